@@ -1,0 +1,32 @@
+//! The Rust client, for services and tools.
+//!
+//! ```no_run
+//! # async fn mine() -> Result<(), Box<dyn std::error::Error>> {
+//! use leasehold_client::{ChunkId, Client, Expect, ObjectId, Outcome};
+//!
+//! let client = Client::new("http://127.0.0.1:7701")?;
+//! let (chunk, node) = (ChunkId::overworld(3, -2), ObjectId(7));
+//! match client.cas(chunk, node, Expect::Value(1), Some(0.into())).await {
+//!     Outcome::Applied(_) => println!("the last unit is ours"),
+//!     Outcome::Conflict { found, .. } => println!("too late: {found:?}"),
+//!     failed => println!("{failed:?}"),
+//! }
+//! # Ok(()) }
+//! ```
+
+mod client;
+mod servers;
+mod watch;
+
+pub use client::Client;
+pub use leasehold_proto::{
+    DEFAULT_TIMEOUT, LinkError, Pipeline,
+    grpc::BadUrl,
+    v1::{ClusterStatus, Lease, StoreStatus, WorkerStatus},
+};
+pub use leasehold_world::{
+    ChunkId, ChunkView, Content, Entry, EntryEvent, Expect, ObjectId, Op, Outcome, Payload, Rejection, Space,
+    Transaction, UtcMillis, Version, limits,
+};
+pub use servers::Servers;
+pub use watch::{Area, Watch, WatchError, WatchEvent};

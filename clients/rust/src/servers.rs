@@ -1,0 +1,83 @@
+use std::{sync::Arc, time::Duration};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use leasehold_proto::{
+    DEFAULT_TIMEOUT, LinkError, Pipeline, Replies,
+    exchange::{Exchange, SenderId},
+    grpc::{self, BadUrl, MAX_MESSAGE_BYTES, RemoteExchange},
+    v1::{self, ClusterStatus, Lease, world_client::WorldClient},
+};
+use tokio::time::timeout;
+use tonic::{Response, Status, transport::Channel};
+
+use crate::{Area, Client, Watch};
+
+/// Where a world is served. When one server fails, the next is used. Nothing connects until it is needed.
+#[derive(Clone)]
+pub struct Servers {
+    channels: Vec<Channel>,
+    timeout: Duration,
+}
+
+impl Servers {
+    /// `urls` are gateways' API ports, separated by commas. Workers serve operations too, but nothing else.
+    /// Needs a Tokio runtime.
+    pub fn new(urls: &str) -> Result<Self, BadUrl> {
+        let channels = urls.split(',').map(|url| grpc::channel(url.trim())).collect::<Result<_, _>>()?;
+        Ok(Self { channels, timeout: DEFAULT_TIMEOUT })
+    }
+
+    /// The deadline of each operation: 5 s by default, and 60 s at most.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    pub fn client(&self) -> Client {
+        Client::spawn(self.pipeline())
+    }
+
+    /// The fastest way to run many operations from one task.
+    pub fn pipeline<T>(&self) -> Pipeline<T> {
+        let link = |channel: &Channel| Arc::new(RemoteExchange::new(channel.clone())) as Arc<dyn Exchange>;
+        Pipeline::new(self.channels.iter().map(link).collect(), SenderId(rand::random()), self.timeout)
+    }
+
+    pub fn watch(&self, area: Area) -> Watch {
+        Watch::new(self.worlds().collect(), area, self.timeout)
+    }
+
+    pub async fn status(&self) -> Result<ClusterStatus, LinkError> {
+        self.ask(|mut world| async move { world.get_status(v1::GetStatusRequest {}).await }).await
+    }
+
+    pub async fn leases(&self) -> Result<Replies<Lease>, LinkError> {
+        let pages =
+            self.ask(|mut world| async move { world.list_leases(v1::ListLeasesRequest {}).await }).await?;
+        Ok(pages
+            .map_err(LinkError::from)
+            .map_ok(|page| stream::iter(page.leases).map(Ok))
+            .try_flatten()
+            .boxed())
+    }
+
+    fn worlds(&self) -> impl Iterator<Item = WorldClient<Channel>> {
+        self.channels
+            .iter()
+            .map(|channel| WorldClient::new(channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    }
+
+    async fn ask<T, F>(&self, call: impl Fn(WorldClient<Channel>) -> F) -> Result<T, LinkError>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        let mut failure = LinkError::Broken("no answer came in time".into());
+        for world in self.worlds() {
+            match timeout(self.timeout, call(world)).await {
+                Ok(Ok(response)) => return Ok(response.into_inner()),
+                Ok(Err(status)) => failure = status.into(),
+                Err(_) => {}
+            }
+        }
+        Err(failure)
+    }
+}

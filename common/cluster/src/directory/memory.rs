@@ -1,0 +1,138 @@
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream::BoxStream};
+use leasehold_world::Map;
+use parking_lot::{Mutex, MutexGuard};
+use tokio::{
+    sync::broadcast,
+    time::{Instant, timeout},
+};
+
+use super::{Change, Directory, DirectoryError, SESSION_LIFETIME, SessionId, Update};
+
+const QUEUED_UPDATES: usize = 1024;
+const EXPIRY_CHECK: Duration = Duration::from_millis(500);
+
+/// The directory of `dev` and of the simulation.
+#[derive(Clone)]
+pub struct MemoryDirectory(Arc<Mutex<State>>);
+
+struct State {
+    keys: BTreeMap<String, String>,
+    sessions: Map<SessionId, Session>,
+    last_session: i64,
+    updates: broadcast::Sender<Update>,
+}
+
+struct Session {
+    ends_at: Instant,
+    keys: Vec<String>,
+}
+
+impl Default for MemoryDirectory {
+    fn default() -> Self {
+        let updates = broadcast::Sender::new(QUEUED_UPDATES);
+        Self(Arc::new(Mutex::new(State {
+            keys: BTreeMap::new(),
+            sessions: Map::default(),
+            last_session: 0,
+            updates,
+        })))
+    }
+}
+
+impl State {
+    fn write(&mut self, changes: Vec<Change>) {
+        for (key, value) in changes.iter().cloned() {
+            match value {
+                Some(value) => self.keys.insert(key, value),
+                None => self.keys.remove(&key),
+            };
+        }
+        self.updates.send(Update::Changes(changes)).ok();
+    }
+
+    fn end_session(&mut self, session: SessionId) {
+        if let Some(session) = self.sessions.shift_remove(&session) {
+            self.write(session.keys.into_iter().map(|key| (key, None)).collect());
+        }
+    }
+}
+
+impl MemoryDirectory {
+    /// The state, after ending the sessions that are overdue.
+    fn current(&self) -> MutexGuard<'_, State> {
+        let mut state = self.0.lock();
+        let now = Instant::now();
+        while let Some((&overdue, _)) = state.sessions.iter().find(|(_, session)| session.ends_at <= now) {
+            state.end_session(overdue);
+        }
+        state
+    }
+
+    fn subscribe(&self) -> (Update, broadcast::Receiver<Update>) {
+        let state = self.current();
+        (Update::Reset(state.keys.clone().into_iter().collect()), state.updates.subscribe())
+    }
+}
+
+#[async_trait]
+impl Directory for MemoryDirectory {
+    fn watch(&self) -> BoxStream<'static, Update> {
+        let directory = self.clone();
+        async_stream::stream! {
+            loop {
+                let (everything, mut updates) = directory.subscribe();
+                yield everything;
+                loop {
+                    match timeout(EXPIRY_CHECK, updates.recv()).await {
+                        Ok(Ok(update)) => yield update,
+                        Ok(Err(_lagged)) => break,
+                        Err(_quiet) => drop(directory.current()),
+                    }
+                }
+            }
+        }
+        .boxed()
+    }
+
+    async fn open_session(&self) -> Result<SessionId, DirectoryError> {
+        let mut state = self.current();
+        state.last_session += 1;
+        let session = SessionId(state.last_session);
+        state
+            .sessions
+            .insert(session, Session { ends_at: Instant::now() + SESSION_LIFETIME, keys: Vec::new() });
+        Ok(session)
+    }
+
+    async fn renew(&self, session: SessionId) -> Result<bool, DirectoryError> {
+        let ends_at = Instant::now() + SESSION_LIFETIME;
+        Ok(self.current().sessions.get_mut(&session).map(|session| session.ends_at = ends_at).is_some())
+    }
+
+    async fn close_session(&self, session: SessionId) -> Result<(), DirectoryError> {
+        self.current().end_session(session);
+        Ok(())
+    }
+
+    async fn create(&self, key: &str, value: &str, session: SessionId) -> Result<(), DirectoryError> {
+        let mut state = self.current();
+        if !state.keys.contains_key(key) {
+            let session = state.sessions.get_mut(&session);
+            session.ok_or_else(|| DirectoryError("the session has ended".into()))?.keys.push(key.into());
+            state.write(vec![(key.into(), Some(value.into()))]);
+        }
+        Ok(())
+    }
+
+    async fn write_if(&self, (key, value): (&str, &str), changes: &[Change]) -> Result<bool, DirectoryError> {
+        let mut state = self.current();
+        let holds = state.keys.get(key).is_some_and(|found| found == value);
+        if holds {
+            state.write(changes.to_vec());
+        }
+        Ok(holds)
+    }
+}

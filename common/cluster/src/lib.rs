@@ -1,0 +1,15 @@
+//! How roles find and reach each other.
+
+pub mod demand;
+pub mod directory;
+pub mod links;
+mod peers;
+pub mod server;
+mod shared_set;
+pub mod table;
+pub mod telemetry;
+mod waiting;
+
+pub use peers::{Peer, Peers};
+pub use shared_set::{SetDelta, SharedSet};
+pub use waiting::Waiting;

@@ -1,0 +1,100 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream::BoxStream};
+use leasehold_proto::{
+    LinkError, Replies,
+    exchange::{Answers, Batch, Exchange},
+    grpc::{self, BadUrl, MAX_MESSAGE_BYTES, RemoteExchange},
+    v1::{
+        LeasePage, Nothing, Packed, StoreStatus, WorkerStatus, coordinator_client::CoordinatorClient,
+        worker_client::WorkerClient,
+    },
+};
+use tonic::transport::Channel;
+
+use super::{CoordinatorLink, Feed, Links, Nobody, Subscriptions, WorkerLink};
+use crate::demand::Report;
+
+/// Addresses are `host:port`.
+pub struct GrpcLinks;
+
+fn channel(address: &str) -> Result<Channel, BadUrl> {
+    grpc::channel(&format!("http://{address}"))
+}
+
+impl Links for GrpcLinks {
+    fn worker(&self, address: &str) -> Arc<dyn WorkerLink> {
+        match (channel(address), channel(address)) {
+            (Ok(requests), Ok(replication)) => Arc::new(RemoteWorker {
+                exchange: RemoteExchange::new(requests.clone()),
+                control: WorkerClient::new(requests),
+                replication: WorkerClient::new(replication).max_decoding_message_size(MAX_MESSAGE_BYTES),
+            }),
+            _ => Arc::new(Nobody(address.into())),
+        }
+    }
+
+    fn coordinator(&self, address: &str) -> Arc<dyn CoordinatorLink> {
+        match channel(address) {
+            Ok(channel) => Arc::new(RemoteCoordinator(CoordinatorClient::new(channel))),
+            Err(_) => Arc::new(Nobody(address.into())),
+        }
+    }
+}
+
+struct RemoteWorker {
+    exchange: RemoteExchange,
+    control: WorkerClient<Channel>,
+    /// On its own connection, so that unread frames cannot stall requests.
+    replication: WorkerClient<Channel>,
+}
+
+impl Exchange for RemoteWorker {
+    fn exchange(&self, batch: Batch) -> Replies<Answers> {
+        self.exchange.exchange(batch)
+    }
+}
+
+#[async_trait]
+impl WorkerLink for RemoteWorker {
+    fn replicate(&self, subscriptions: BoxStream<'static, Subscriptions>) -> Replies<Feed> {
+        let (mut client, packed) = (self.replication.clone(), pack_all(subscriptions));
+        grpc::replies(async move { client.replicate(packed).await }).map(|feed| feed?.open()).boxed()
+    }
+
+    async fn wake(&self) -> Result<(), LinkError> {
+        self.control.clone().wake(Nothing {}).await?;
+        Ok(())
+    }
+
+    async fn describe(&self) -> Result<WorkerStatus, LinkError> {
+        Ok(self.control.clone().describe(Nothing {}).await?.into_inner())
+    }
+}
+
+struct RemoteCoordinator(CoordinatorClient<Channel>);
+
+#[async_trait]
+impl CoordinatorLink for RemoteCoordinator {
+    async fn attend(&self, reports: BoxStream<'static, Report>) -> Result<(), LinkError> {
+        let (mut client, packed) = (self.0.clone(), pack_all(reports));
+        let mut open = grpc::replies(async move { client.attend(packed).await });
+        open.next().await.transpose().map(drop)
+    }
+
+    async fn describe_store(&self) -> Result<StoreStatus, LinkError> {
+        Ok(self.0.clone().describe_store(Nothing {}).await?.into_inner())
+    }
+
+    fn leases(&self) -> Replies<LeasePage> {
+        let mut client = self.0.clone();
+        grpc::replies(async move { client.list_leases(Nothing {}).await })
+    }
+}
+
+fn pack_all<T: serde::Serialize + 'static>(
+    values: BoxStream<'static, T>,
+) -> impl futures::Stream<Item = Packed> + Send + 'static {
+    values.map(|value| Packed::of(&value))
+}

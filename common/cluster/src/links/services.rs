@@ -1,0 +1,91 @@
+//! Serves a role's link over gRPC.
+
+use std::{future::ready, sync::Arc};
+
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
+use leasehold_proto::{
+    grpc::{self, ResponseStream},
+    v1::{
+        LeasePage, Nothing, Packed, StoreStatus, WorkerStatus,
+        coordinator_server::{Coordinator, CoordinatorServer},
+        worker_server::{Worker, WorkerServer},
+    },
+};
+use serde::de::DeserializeOwned;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{CoordinatorLink, WorkerLink};
+
+/// Ends at the first message that is lost or cannot be read.
+fn open_all<T: DeserializeOwned + Send + 'static>(
+    request: Request<Streaming<Packed>>,
+) -> BoxStream<'static, T> {
+    request
+        .into_inner()
+        .scan((), |(), packed| ready(packed.ok().and_then(|packed| packed.open().ok())))
+        .boxed()
+}
+
+pub struct WorkerService(Arc<dyn WorkerLink>);
+
+impl WorkerService {
+    pub fn server(link: Arc<dyn WorkerLink>) -> WorkerServer<Self> {
+        WorkerServer::new(Self(link))
+    }
+}
+
+#[tonic::async_trait]
+impl Worker for WorkerService {
+    type ReplicateStream = ResponseStream<Packed>;
+
+    async fn replicate(
+        &self,
+        request: Request<Streaming<Packed>>,
+    ) -> Result<Response<Self::ReplicateStream>, Status> {
+        grpc::respond(self.0.replicate(open_all(request)).map_ok(|feed| Packed::of(&feed)).boxed()).await
+    }
+
+    async fn wake(&self, _: Request<Nothing>) -> Result<Response<Nothing>, Status> {
+        self.0.wake().await?;
+        Ok(Response::new(Nothing {}))
+    }
+
+    async fn describe(&self, _: Request<Nothing>) -> Result<Response<WorkerStatus>, Status> {
+        Ok(Response::new(self.0.describe().await?))
+    }
+}
+
+pub struct CoordinatorService(Arc<dyn CoordinatorLink>);
+
+impl CoordinatorService {
+    pub fn server(link: Arc<dyn CoordinatorLink>) -> CoordinatorServer<Self> {
+        CoordinatorServer::new(Self(link))
+    }
+}
+
+#[tonic::async_trait]
+impl Coordinator for CoordinatorService {
+    type AttendStream = ResponseStream<Nothing>;
+    type ListLeasesStream = ResponseStream<LeasePage>;
+
+    async fn attend(
+        &self,
+        request: Request<Streaming<Packed>>,
+    ) -> Result<Response<Self::AttendStream>, Status> {
+        // It runs in the response's body, which the server's deadline does not cover.
+        let (link, reports) = (self.0.clone(), open_all(request));
+        let attend = async move { Ok(link.attend(reports).await.map(|()| Nothing {})?) };
+        Ok(Response::new(stream::once(attend).boxed()))
+    }
+
+    async fn describe_store(&self, _: Request<Nothing>) -> Result<Response<StoreStatus>, Status> {
+        Ok(Response::new(self.0.describe_store().await?))
+    }
+
+    async fn list_leases(&self, _: Request<Nothing>) -> Result<Response<Self::ListLeasesStream>, Status> {
+        grpc::respond(self.0.leases()).await
+    }
+}

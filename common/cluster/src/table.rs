@@ -1,0 +1,181 @@
+//! What the lease directory holds, as each role mirrors it.
+
+use std::fmt;
+
+use leasehold_world::{Incarnation, Map, Set, UnitId, WorldId};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::directory::Update;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    World,
+    /// Lasts as long as the leader's session.
+    Leader,
+    /// Written by the leader for each incarnation that is not sealed.
+    Worker(Incarnation),
+    /// Lasts as long as that worker's session.
+    Presence(Incarnation),
+    Lease(UnitId),
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::World => f.write_str("world"),
+            Self::Leader => f.write_str("leader"),
+            Self::Worker(incarnation) => write!(f, "workers/{incarnation}"),
+            Self::Presence(incarnation) => write!(f, "present/{incarnation}"),
+            Self::Lease(unit) => write!(f, "leases/{unit}"),
+        }
+    }
+}
+
+fn incarnation(text: &str) -> Option<Incarnation> {
+    u64::from_str_radix(text, 16).ok().map(Incarnation)
+}
+
+impl Key {
+    fn parse(text: &str) -> Option<Self> {
+        match text.split_once('/').unwrap_or((text, "")) {
+            ("world", "") => Some(Self::World),
+            ("leader", "") => Some(Self::Leader),
+            ("workers", id) => incarnation(id).map(Self::Worker),
+            ("present", id) => incarnation(id).map(Self::Presence),
+            ("leases", unit) => unit.parse().ok().map(Self::Lease),
+            _ => None,
+        }
+    }
+}
+
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("our own types always serialize")
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PublishedWorld {
+    pub id: WorldId,
+    pub generator_version: u32,
+    plan: serde_json::Value,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorldError {
+    #[error("the lease directory now belongs to world {found}, not to {own}; check --etcd and --etcd-prefix")]
+    Other { own: WorldId, found: WorldId },
+    #[error("the plan in the lease directory cannot be read ({0}); do all roles run the same Leasehold?")]
+    Unreadable(#[from] serde_json::Error),
+}
+
+impl PublishedWorld {
+    pub fn new(id: WorldId, generator_version: u32, plan: &impl Serialize) -> Self {
+        let plan = serde_json::to_value(plan).expect("a plan always serializes");
+        Self { id, generator_version, plan }
+    }
+
+    pub fn plan<T: DeserializeOwned>(&self) -> Result<T, WorldError> {
+        Ok(T::deserialize(&self.plan)?)
+    }
+
+    pub fn require(&self, own: WorldId) -> Result<(), WorldError> {
+        if self.id == own { Ok(()) } else { Err(WorldError::Other { own, found: self.id }) }
+    }
+}
+
+/// How to reach a role.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contact {
+    pub name: String,
+    pub address: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Leader {
+    pub contact: Contact,
+    /// Random, to tell a coordinator from its own earlier life.
+    pub life: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Table {
+    pub world: Option<PublishedWorld>,
+    pub leader: Option<Leader>,
+    pub workers: Map<Incarnation, Contact>,
+    pub present: Set<Incarnation>,
+    pub leases: Map<UnitId, Incarnation>,
+}
+
+impl Table {
+    /// Gives the keys that may have changed. Keys and values that are not ours count as absent.
+    pub fn apply(&mut self, update: Update) -> Vec<Key> {
+        let changes = match update {
+            Update::Reset(everything) => {
+                let before = self.keys().map(|key| (key, None));
+                let now =
+                    everything.into_iter().filter_map(|(key, value)| Some((Key::parse(&key)?, Some(value))));
+                before.chain(now).collect::<Map<_, _>>()
+            }
+            Update::Changes(changes) => {
+                changes.into_iter().filter_map(|(key, value)| Some((Key::parse(&key)?, value))).collect()
+            }
+        };
+        changes.iter().for_each(|(key, value)| self.set(*key, value.as_deref()));
+        changes.into_keys().collect()
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        ([Key::World, Key::Leader].into_iter())
+            .chain(self.workers.keys().copied().map(Key::Worker))
+            .chain(self.present.iter().copied().map(Key::Presence))
+            .chain(self.leases.keys().copied().map(Key::Lease))
+    }
+
+    /// The value as it is written in the directory.
+    pub fn value(&self, key: Key) -> Option<String> {
+        match key {
+            Key::World => self.world.as_ref().map(to_json),
+            Key::Leader => self.leader.as_ref().map(to_json),
+            Key::Worker(id) => self.workers.get(&id).map(to_json),
+            Key::Presence(id) => self.present.contains(&id).then(String::new),
+            Key::Lease(unit) => self.leases.get(&unit).map(Incarnation::to_string),
+        }
+    }
+
+    /// The worker that should hold the unit, if it can be reached.
+    pub fn holder(&self, unit: UnitId) -> Option<Incarnation> {
+        self.leases.get(&unit).copied().filter(|holder| self.workers.contains_key(holder))
+    }
+
+    pub fn leader_address(&self) -> Option<String> {
+        self.leader.as_ref().map(|leader| leader.contact.address.clone())
+    }
+
+    fn set(&mut self, key: Key, value: Option<&str>) {
+        fn json<T: DeserializeOwned>(value: Option<&str>) -> Option<T> {
+            serde_json::from_str(value?).ok()
+        }
+        match key {
+            Key::World => self.world = json(value),
+            Key::Leader => self.leader = json(value),
+            Key::Worker(id) => match json(value) {
+                Some(contact) => drop(self.workers.insert(id, contact)),
+                None => drop(self.workers.shift_remove(&id)),
+            },
+            Key::Presence(id) if value.is_some() => drop(self.present.insert(id)),
+            Key::Presence(id) => drop(self.present.swap_remove(&id)),
+            Key::Lease(unit) => match value.and_then(incarnation) {
+                Some(holder) => drop(self.leases.insert(unit, holder)),
+                None => drop(self.leases.swap_remove(&unit)),
+            },
+        }
+    }
+}
+
+/// Sets a watched value, and wakes its watchers only if that changed it.
+pub fn publish<T: PartialEq>(watched: &tokio::sync::watch::Sender<T>, value: T) {
+    watched.send_if_modified(|current| {
+        let changed = *current != value;
+        *current = value;
+        changed
+    });
+}

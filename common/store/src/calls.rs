@@ -1,0 +1,184 @@
+//! What can be asked of a store.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use leasehold_world::{Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId};
+use serde::{Deserialize, Serialize};
+
+/// A back end. Use it through the typed methods on `dyn Store`.
+pub trait Store: Send + Sync {
+    fn call(&self, call: Call) -> BoxFuture<'static, Result<Reply, StoreError>>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum StoreError {
+    /// Drop everything, and join as a new incarnation.
+    #[error("this incarnation was sealed")]
+    Sealed,
+    /// The call may have taken effect. Every call is safe to repeat.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    /// Stop.
+    #[error(
+        "the store does not hold world {0}, which the lease directory belongs to; check --store and --etcd"
+    )]
+    OtherWorld(WorldId),
+    /// Repeating will not help.
+    #[error("{0} is damaged")]
+    Damaged(String),
+}
+
+macro_rules! calls {
+    ($($(#[$doc:meta])* $variant:ident: fn $method:ident($($name:ident: $input:ty),*) -> $output:ty;)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub enum Call {
+            $($variant { $($name: $input),* },)*
+        }
+
+        #[derive(Debug, Serialize, Deserialize)]
+        pub enum Reply {
+            $($variant($output),)*
+        }
+
+        impl dyn Store {
+            $($(#[$doc])*
+            pub fn $method(&self, $($name: $input),*) -> impl Future<Output = Result<$output, StoreError>> + use<> {
+                let reply = self.call(Call::$variant { $($name),* });
+                async move {
+                    match reply.await? {
+                        Reply::$variant(output) => Ok(output),
+                        _ => Err(StoreError::Unavailable("it answered another call".into())),
+                    }
+                }
+            })*
+        }
+    };
+}
+
+calls! {
+    /// Gives the stored world, which is `proposed` if there was none.
+    OpenWorld: fn open_world(proposed: World) -> World;
+    /// Starts an incarnation. Never repeat it with the same one: that could undo a seal.
+    Join: fn join(world: WorldId, member: Member) -> UtcMillis;
+    /// Shows life, without a sync.
+    Heartbeat: fn heartbeat(incarnation: Incarnation) -> UtcMillis;
+    /// An incarnation has one commit in flight at a time, and resends it until it is answered.
+    Commit: fn commit(commit: Arc<Commit>) -> Receipt;
+    Roster: fn roster() -> Roster;
+    /// If the incarnation has been silent this long, seals it, folds its journal and drops its claims.
+    /// Says whether it is gone.
+    Evict: fn evict(incarnation: Incarnation, silence: Duration) -> bool;
+    /// One page of claims, in the store's own order. The last page is empty.
+    Claims: fn claims(after: Option<UnitId>) -> Vec<Claim>;
+    /// Some of the unclaimed units that have parcels waiting.
+    Awaited: fn awaited() -> Vec<UnitId>;
+    Counts: fn counts() -> Counts;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct World {
+    pub id: WorldId,
+    pub foundation: Foundation,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Member {
+    pub incarnation: Incarnation,
+    pub name: String,
+    pub address: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Roster {
+    pub world: Option<WorldId>,
+    /// Each with the time since it was last heard, leaving out time in which the store was away.
+    pub members: Vec<(Member, Duration)>,
+}
+
+/// All that a worker did since its last commit. The parts take effect together, in the order listed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Commit {
+    pub incarnation: Incarnation,
+    /// Counts the commits that write, from 1.
+    pub number: u64,
+    /// The worker's clock. The store's never falls below it again.
+    pub time: UtcMillis,
+    /// The highest version that the worker has issued.
+    pub version: Version,
+    /// A finished [`crate::format::RecordWriter`].
+    pub record: Option<Bytes>,
+    /// Parcels up to this number are deleted from the unit's inbox.
+    pub consumed: Vec<(UnitId, ParcelNumber)>,
+    pub sent: Vec<(UnitId, Bytes)>,
+    pub checkpoints: Vec<Checkpoint>,
+    /// Checkpoints cover all records up to this number, so those are deleted.
+    pub trim_through: Option<u64>,
+    pub releases: Vec<UnitId>,
+    pub claims: Vec<UnitId>,
+    /// Asks for the parcels that wait for this incarnation's units.
+    pub fetch_parcels: bool,
+}
+
+impl Commit {
+    /// Without writes it is only a check of the seal, which needs no sync and takes no number.
+    pub fn writes(&self) -> bool {
+        self.record.is_some()
+            || self.trim_through.is_some()
+            || !(self.consumed.is_empty() && self.sent.is_empty() && self.checkpoints.is_empty())
+            || !(self.releases.is_empty() && self.claims.is_empty())
+    }
+}
+
+/// A unit as it is after the record of the same commit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub unit: UnitId,
+    /// A finished [`crate::format::ImageWriter`]. An empty unit has none, and leaves nothing.
+    pub image: Option<Bytes>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Receipt {
+    pub time: UtcMillis,
+    /// No unit has had a higher version.
+    pub version: Version,
+    /// The claims that succeeded. The others are held elsewhere, or did not fit in this receipt.
+    pub grants: Vec<Grant>,
+    /// In commit order for each unit. They come again until they are consumed.
+    pub parcels: Vec<Parcel>,
+    pub more_parcels: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grant {
+    pub unit: UnitId,
+    pub epoch: Epoch,
+    pub image: Option<Bytes>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ParcelNumber(pub u64);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parcel {
+    pub to: UnitId,
+    pub number: ParcelNumber,
+    pub body: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Claim {
+    pub unit: UnitId,
+    pub holder: Incarnation,
+    pub epoch: Epoch,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub records: u64,
+    pub claims: u64,
+    pub parcels: u64,
+    pub journal_records: u64,
+}

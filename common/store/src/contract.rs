@@ -1,0 +1,258 @@
+//! What every back end must do. Each test runs on memory, on disk, and on disk through gRPC.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use bytes::Bytes;
+use leasehold_proto::unpack;
+use leasehold_world::{ChunkId, Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId};
+use tonic::transport::{Server, server::TcpIncoming};
+
+use crate::{
+    format::{ImageWriter, RecordWriter, read_image},
+    *,
+};
+
+const WORLD: World =
+    World { id: WorldId(7), foundation: Foundation { chunk_size: 64.0, seed: 1, generator_version: 1 } };
+const HERE: UnitId = UnitId::Chunk(ChunkId::overworld(0, 0));
+const THERE: UnitId = UnitId::Chunk(ChunkId::overworld(1, 0));
+
+struct Worker {
+    store: Arc<dyn Store>,
+    incarnation: Incarnation,
+    number: u64,
+}
+
+impl Worker {
+    async fn join(store: &Arc<dyn Store>, id: u64) -> Self {
+        store.open_world(WORLD).await.unwrap();
+        let member = Member { incarnation: Incarnation(id), name: "w".into(), address: "a".into() };
+        store.join(WORLD.id, member).await.unwrap();
+        Self { store: store.clone(), incarnation: Incarnation(id), number: 0 }
+    }
+
+    async fn commit(&mut self, commit: Commit) -> Result<Receipt, StoreError> {
+        self.number += u64::from(commit.writes());
+        self.store
+            .commit(Arc::new(Commit { incarnation: self.incarnation, number: self.number, ..commit }))
+            .await
+    }
+
+    async fn claim(&mut self, unit: UnitId) -> Option<Grant> {
+        self.commit(Commit { claims: vec![unit], ..Commit::default() }).await.unwrap().grants.pop()
+    }
+
+    async fn write(&mut self, grant: &Grant, key: u8, value: Option<u8>) -> Result<Receipt, StoreError> {
+        let mut record = RecordWriter::default();
+        record.write(grant.unit, grant.epoch, &key, value.as_ref());
+        self.commit(Commit { record: record.finish(), ..Commit::default() }).await
+    }
+
+    async fn release(&mut self, unit: UnitId, image: Option<Bytes>) {
+        let checkpoints = vec![Checkpoint { unit, image }];
+        self.commit(Commit { checkpoints, releases: vec![unit], ..Commit::default() }).await.unwrap();
+    }
+
+    async fn parcels(&mut self) -> Vec<Parcel> {
+        self.commit(Commit { fetch_parcels: true, ..Commit::default() }).await.unwrap().parcels
+    }
+
+    async fn evict(&self) {
+        assert_eq!(self.store.evict(self.incarnation, Duration::ZERO).await, Ok(true));
+    }
+}
+
+fn image(key: u8, value: u8) -> Option<Bytes> {
+    let mut image = ImageWriter::default();
+    image.put(&key, &value);
+    image.finish()
+}
+
+fn cells(grant: &Grant) -> Vec<(u8, u8)> {
+    let cells = read_image(grant.image.as_deref()).unwrap().into_iter();
+    let sorted: BTreeMap<_, _> =
+        cells.map(|(key, value)| (unpack(key).unwrap(), unpack(value).unwrap())).collect();
+    sorted.into_iter().collect()
+}
+
+async fn a_unit_has_one_holder_and_its_epoch_rises(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    let first = a.claim(HERE).await.unwrap();
+    assert!(b.claim(HERE).await.is_none());
+    b.release(HERE, image(9, 9)).await;
+    assert_eq!(
+        store.claims(None).await.unwrap(),
+        [Claim { unit: HERE, holder: a.incarnation, epoch: first.epoch }]
+    );
+    assert_eq!(store.claims(Some(HERE)).await.unwrap(), []);
+    a.release(HERE, None).await;
+    assert_eq!(store.counts().await.unwrap(), Counts::default());
+    assert!(b.claim(HERE).await.unwrap().epoch > first.epoch);
+}
+
+async fn a_sealed_worker_is_refused_and_its_journal_survives(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    let grant = a.claim(HERE).await.unwrap();
+    for (key, value) in [(1, Some(1)), (2, Some(2)), (1, Some(3)), (2, None)] {
+        a.write(&grant, key, value).await.unwrap();
+    }
+    assert_eq!(store.evict(a.incarnation, Duration::from_secs(60)).await, Ok(false));
+    a.evict().await;
+    a.evict().await;
+    assert_eq!(a.write(&grant, 1, Some(4)).await.unwrap_err(), StoreError::Sealed);
+    assert_eq!(a.commit(Commit::default()).await.unwrap_err(), StoreError::Sealed);
+    assert_eq!(store.heartbeat(a.incarnation).await, Err(StoreError::Sealed));
+    assert_eq!(cells(&b.claim(HERE).await.unwrap()), [(1, 3)]);
+    assert_eq!(store.counts().await.unwrap().journal_records, 0);
+}
+
+async fn fold_leaves_out_what_an_earlier_claim_wrote(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    for unit in [HERE, THERE] {
+        let old = a.claim(unit).await.unwrap();
+        a.write(&old, 1, Some(1)).await.unwrap();
+        a.release(unit, image(1, 1)).await;
+        b.claim(unit).await.unwrap();
+        b.release(unit, image(1, 2)).await;
+    }
+    let new = a.claim(HERE).await.unwrap();
+    a.write(&new, 5, Some(5)).await.unwrap();
+    a.evict().await;
+    assert_eq!(cells(&b.claim(HERE).await.unwrap()), [(1, 2), (5, 5)]);
+    assert_eq!(cells(&b.claim(THERE).await.unwrap()), [(1, 2)]);
+}
+
+async fn a_checkpoint_covers_the_records_before_it(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    let grant = a.claim(HERE).await.unwrap();
+    a.write(&grant, 1, Some(1)).await.unwrap();
+    a.write(&grant, 1, Some(2)).await.unwrap();
+    let checkpoints = vec![Checkpoint { unit: HERE, image: image(1, 3) }];
+    a.commit(Commit { checkpoints, trim_through: Some(2), ..Commit::default() }).await.unwrap();
+    assert_eq!(store.counts().await.unwrap().journal_records, 1);
+    a.evict().await;
+    assert_eq!(cells(&b.claim(HERE).await.unwrap()), [(1, 3)]);
+}
+
+async fn parcels_come_in_order_until_consumed_and_resending_is_harmless(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    let sending = Commit {
+        sent: vec![(THERE, "x".into()), (THERE, "y".into())],
+        claims: vec![HERE],
+        ..Commit::default()
+    };
+    let first = a.commit(sending.clone()).await.unwrap();
+    a.number -= 1;
+    assert_eq!(a.commit(sending).await.unwrap().grants[0].epoch, first.grants[0].epoch);
+    assert_eq!(store.awaited().await.unwrap(), [THERE]);
+
+    b.claim(THERE).await.unwrap();
+    assert!(a.parcels().await.is_empty() && store.awaited().await.unwrap().is_empty());
+    let waiting = b.parcels().await;
+    assert_eq!(waiting.iter().map(|parcel| &parcel.body).collect::<Vec<_>>(), ["x", "y"]);
+    b.commit(Commit { consumed: vec![(THERE, waiting[0].number)], ..Commit::default() }).await.unwrap();
+    assert_eq!(b.parcels().await.iter().map(|parcel| &parcel.body).collect::<Vec<_>>(), ["y"]);
+}
+
+async fn the_first_world_stays(store: Arc<dyn Store>) {
+    let other = World { id: WorldId(8), ..WORLD };
+    assert_eq!(store.open_world(WORLD).await, Ok(WORLD));
+    assert_eq!(store.open_world(other).await, Ok(WORLD));
+    let member = Member { incarnation: Incarnation(1), name: "w".into(), address: "a".into() };
+    assert_eq!(store.join(other.id, member).await, Err(StoreError::OtherWorld(other.id)));
+}
+
+async fn a_damaged_record_is_named_and_not_skipped(store: Arc<dyn Store>) {
+    let mut a = Worker::join(&store, 1).await;
+    a.commit(Commit { record: Some("not a record".into()), ..Commit::default() }).await.unwrap();
+    let error = store.evict(a.incarnation, Duration::ZERO).await.unwrap_err();
+    assert_eq!(error.to_string(), "journal record 1 of worker 0000000000000001 is damaged");
+}
+
+fn disk(folder: &tempfile::TempDir) -> Arc<dyn Store> {
+    Arc::new(DiskStore::open(folder.path(), WallClock::system()).unwrap())
+}
+
+fn served(store: Arc<dyn Store>) -> Arc<dyn Store> {
+    let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap().with_nodelay(Some(true));
+    let url = format!("http://{}", incoming.local_addr().unwrap());
+    tokio::spawn(Server::builder().serve_with_incoming(StoreService::server(store), incoming));
+    Arc::new(RemoteStore::new(&url).unwrap())
+}
+
+macro_rules! on_every_back_end {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use super::*;
+
+            #[tokio::test]
+            async fn in_memory() {
+                $test(Arc::new(MemoryStore::new(WallClock::system()))).await;
+            }
+
+            #[tokio::test]
+            async fn on_disk() {
+                $test(disk(&tempfile::tempdir().unwrap())).await;
+            }
+
+            #[tokio::test]
+            async fn over_grpc() {
+                $test(served(disk(&tempfile::tempdir().unwrap()))).await;
+            }
+        }
+    )*};
+}
+
+on_every_back_end!(
+    a_unit_has_one_holder_and_its_epoch_rises,
+    a_sealed_worker_is_refused_and_its_journal_survives,
+    fold_leaves_out_what_an_earlier_claim_wrote,
+    a_checkpoint_covers_the_records_before_it,
+    parcels_come_in_order_until_consumed_and_resending_is_harmless,
+    the_first_world_stays,
+    a_damaged_record_is_named_and_not_skipped,
+);
+
+#[tokio::test]
+async fn time_versions_and_epochs_never_fall_across_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let wall = Arc::new(AtomicU64::new(5000));
+    let open = || -> Result<Arc<dyn Store>, OpenError> {
+        let wall = wall.clone();
+        let clock = WallClock(Arc::new(move || UtcMillis(wall.load(Ordering::Relaxed))));
+        Ok(Arc::new(DiskStore::open(folder.path(), clock)?))
+    };
+    let mut a = Worker::join(&open().unwrap(), 1).await;
+    assert!(matches!(open(), Err(OpenError::InUse)));
+    a.commit(Commit { claims: vec![HERE], version: Version(40), ..Commit::default() }).await.unwrap();
+    a.evict().await;
+    drop(a);
+
+    wall.store(1000, Ordering::Relaxed);
+    let mut b = Worker::join(&open().unwrap(), 2).await;
+    let receipt = b.commit(Commit { claims: vec![HERE], ..Commit::default() }).await.unwrap();
+    assert_eq!(
+        (receipt.time, receipt.version, receipt.grants[0].epoch),
+        (UtcMillis(5000), Version(40), Epoch(2))
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn time_in_which_the_store_was_away_is_not_silence() {
+    let store: Arc<dyn Store> = Arc::new(MemoryStore::new(WallClock::system()));
+    let a = Worker::join(&store, 1).await;
+    tokio::time::advance(Duration::from_secs(60)).await;
+    assert_eq!(store.evict(a.incarnation, Duration::from_millis(200)).await, Ok(false));
+    for _ in 0..2 {
+        tokio::time::advance(Duration::from_millis(50)).await;
+        store.roster().await.unwrap();
+    }
+    assert_eq!(store.evict(a.incarnation, Duration::from_millis(200)).await, Ok(true));
+}

@@ -1,0 +1,142 @@
+//! Journal records and unit images. Both are runs of postcard values, closed by a CRC-32.
+
+use bytes::Bytes;
+use leasehold_proto::{Packer, Unpacker};
+use leasehold_world::{Epoch, UnitId};
+use serde::{Deserialize, Serialize};
+
+/// Rises with any change to what is stored that an older build could not read.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("its checksum or layout is wrong")]
+pub struct Damaged;
+
+impl From<leasehold_proto::Malformed> for Damaged {
+    fn from(_: leasehold_proto::Malformed) -> Self {
+        Self
+    }
+}
+
+fn close(packer: Packer) -> Option<Bytes> {
+    let mut bytes = packer.into_vec();
+    (!bytes.is_empty()).then(|| {
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes.into()
+    })
+}
+
+fn open<'a, T: Deserialize<'a>>(
+    bytes: &'a [u8],
+) -> Result<impl Iterator<Item = Result<T, Damaged>>, Damaged> {
+    match bytes.split_last_chunk() {
+        Some((body, checksum)) if !body.is_empty() && crc32fast::hash(body).to_le_bytes() == *checksum => {
+            Ok(Unpacker::new(body).values().map(|value| Ok(value?)))
+        }
+        _ => Err(Damaged),
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) enum Line<'a> {
+    /// The lines that follow are about this unit.
+    Unit(UnitId, Epoch),
+    Put(&'a [u8], &'a [u8]),
+    Delete(&'a [u8]),
+}
+
+/// The variants of [`Line`], for writing one piece by piece.
+#[derive(Serialize)]
+enum Tag {
+    Unit,
+    Put,
+    Delete,
+}
+
+/// Puts and deletes, over any of a worker's units.
+#[derive(Debug, Default)]
+pub struct RecordWriter {
+    lines: Packer,
+    unit: Option<(UnitId, Epoch)>,
+}
+
+impl RecordWriter {
+    /// `None` deletes the key.
+    pub fn write(
+        &mut self,
+        unit: UnitId,
+        epoch: Epoch,
+        key: &impl Serialize,
+        value: Option<&impl Serialize>,
+    ) {
+        if self.unit.replace((unit, epoch)) != Some((unit, epoch)) {
+            self.lines.value(&(Tag::Unit, unit, epoch));
+        }
+        self.lines.value(&if value.is_some() { Tag::Put } else { Tag::Delete });
+        self.lines.nested(key);
+        if let Some(value) = value {
+            self.lines.nested(value);
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// `None` if nothing was written.
+    pub fn finish(self) -> Option<Bytes> {
+        close(self.lines)
+    }
+}
+
+pub(crate) fn read_record(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Line<'_>, Damaged>>, Damaged> {
+    open(bytes)
+}
+
+/// One whole unit.
+#[derive(Debug, Default)]
+pub struct ImageWriter(Packer);
+
+impl ImageWriter {
+    pub fn put(&mut self, key: &impl Serialize, value: &impl Serialize) {
+        self.0.nested(key);
+        self.0.nested(value);
+    }
+
+    pub(crate) fn put_bytes(&mut self, key: &[u8], value: &[u8]) {
+        self.0.bytes(key);
+        self.0.bytes(value);
+    }
+
+    /// `None` if the unit is empty.
+    pub fn finish(self) -> Option<Bytes> {
+        close(self.0)
+    }
+}
+
+/// A key and its value.
+pub type Cell<'a> = (&'a [u8], &'a [u8]);
+
+pub fn read_image(image: Option<&[u8]>) -> Result<Vec<Cell<'_>>, Damaged> {
+    image.map_or(Ok(Vec::new()), |bytes| open(bytes)?.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_or_altered_image_is_never_read() {
+        let mut writer = ImageWriter::default();
+        writer.put(&1u8, &"one");
+        let image = writer.finish().unwrap();
+        assert_eq!(read_image(Some(&image)).unwrap().len(), 1);
+        for index in 0..image.len() {
+            let mut altered = image.to_vec();
+            altered[index] ^= 1;
+            assert_eq!(read_image(Some(&altered)), Err(Damaged));
+            assert_eq!(read_image(Some(&image[..index])), Err(Damaged));
+        }
+        assert_eq!(read_image(Some(&[0; 4])), Err(Damaged));
+    }
+}

@@ -1,0 +1,107 @@
+//! What the store knows without touching its tables: who is alive, and the time.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use leasehold_world::{Incarnation, Map, UtcMillis, WorldId};
+use tokio::time::Instant;
+
+use crate::{Call, Member, Receipt, Reply, Roster, StoreError};
+
+/// A gap between calls that is longer than this means that the store was stalled or cut off.
+const LONGEST_COUNTED_GAP: Duration = Duration::from_millis(100);
+
+/// The one wall clock of a cluster.
+#[derive(Clone)]
+pub struct WallClock(pub Arc<dyn Fn() -> UtcMillis + Send + Sync>);
+
+impl WallClock {
+    pub fn system() -> Self {
+        Self(Arc::new(|| UtcMillis(0) + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()))
+    }
+}
+
+struct Seat {
+    member: Member,
+    heard_at: Duration,
+    sealed: bool,
+}
+
+pub(crate) struct Attendance {
+    pub world: Option<WorldId>,
+    seats: Map<Incarnation, Seat>,
+    /// How long the store has been within reach.
+    awake: Duration,
+    last_call: Instant,
+    wall_clock: WallClock,
+    time: UtcMillis,
+}
+
+impl Attendance {
+    pub fn new(wall_clock: WallClock) -> Self {
+        Self {
+            world: None,
+            seats: Map::default(),
+            awake: Duration::ZERO,
+            last_call: Instant::now(),
+            wall_clock,
+            time: UtcMillis::default(),
+        }
+    }
+
+    /// The time, which from now on is at least `floor`. It never runs backwards.
+    pub fn time(&mut self, floor: UtcMillis) -> UtcMillis {
+        self.time = self.time.max(floor).max((self.wall_clock.0)());
+        self.time
+    }
+
+    pub fn seat(&mut self, member: Member) {
+        self.seats.insert(member.incarnation, Seat { member, heard_at: self.awake, sealed: false });
+    }
+
+    pub fn unseat(&mut self, incarnation: Incarnation) {
+        self.seats.shift_remove(&incarnation);
+    }
+
+    /// Every call passes here first. `None` sends it on to the tables.
+    pub fn answer(&mut self, call: &Call) -> Result<Option<Reply>, StoreError> {
+        let now = Instant::now();
+        self.awake += now.duration_since(self.last_call).min(LONGEST_COUNTED_GAP);
+        self.last_call = now;
+        Ok(match call {
+            Call::Heartbeat { incarnation } => {
+                self.hear(*incarnation)?;
+                Some(Reply::Heartbeat(self.time(UtcMillis::default())))
+            }
+            Call::Commit { commit } => {
+                self.hear(commit.incarnation)?;
+                let time = self.time(commit.time);
+                let bare = !commit.writes() && !commit.fetch_parcels;
+                bare.then(|| Reply::Commit(Receipt { time, ..Receipt::default() }))
+            }
+            Call::Roster {} => {
+                let members =
+                    self.seats.values().map(|seat| (seat.member.clone(), self.awake - seat.heard_at));
+                Some(Reply::Roster(Roster { world: self.world, members: members.collect() }))
+            }
+            Call::Evict { incarnation, silence } => match self.seats.get_mut(incarnation) {
+                None => Some(Reply::Evict(true)),
+                Some(seat) if self.awake - seat.heard_at < *silence => Some(Reply::Evict(false)),
+                Some(seat) => {
+                    // Checks fail from here on, which is before anyone else can claim its units.
+                    seat.sealed = true;
+                    None
+                }
+            },
+            _ => None,
+        })
+    }
+
+    fn hear(&mut self, incarnation: Incarnation) -> Result<(), StoreError> {
+        let seat = self.seats.get_mut(&incarnation).filter(|seat| !seat.sealed).ok_or(StoreError::Sealed)?;
+        seat.heard_at = self.awake;
+        Ok(())
+    }
+}

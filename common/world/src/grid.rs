@@ -1,0 +1,91 @@
+use glam::DVec2;
+use serde::{Deserialize, Serialize};
+
+use crate::{ChunkId, Space, limits::WATCH_RADIUS_CHUNKS};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum GridError {
+    #[error("the position {0:?}, {1:?} is not on the grid")]
+    Position(f64, f64),
+    #[error("the radius is {given:?}, and must be from 0 to the limit of {limit}")]
+    Radius { given: f64, limit: f64 },
+}
+
+/// Square cells on the x,z plane. A cell owns its low edges, and not its high ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grid {
+    pub chunk_size: f64,
+}
+
+impl Grid {
+    /// `point` is (x, z).
+    pub fn chunk_at(self, space: Space, point: DVec2) -> Result<ChunkId, GridError> {
+        let cell = (point / self.chunk_size).floor();
+        let on_grid = |index: f64| (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&index);
+        if on_grid(cell.x) && on_grid(cell.y) {
+            Ok(ChunkId { space, x: cell.x as i32, z: cell.y as i32 })
+        } else {
+            Err(GridError::Position(point.x, point.y))
+        }
+    }
+
+    /// The chunk's lowest corner, as (x, z).
+    pub fn origin(self, chunk: ChunkId) -> DVec2 {
+        DVec2::new(chunk.x.into(), chunk.z.into()) * self.chunk_size
+    }
+
+    /// The point of the chunk's square that is nearest to `point`.
+    pub fn nearest(self, chunk: ChunkId, point: DVec2) -> DVec2 {
+        let low = self.origin(chunk);
+        point.clamp(low, low + self.chunk_size)
+    }
+
+    /// Every chunk that has a point within `radius` of `centre`, nearest first.
+    pub fn chunks_within(self, space: Space, centre: DVec2, radius: f64) -> Result<Vec<ChunkId>, GridError> {
+        let limit = WATCH_RADIUS_CHUNKS * self.chunk_size;
+        if !(0.0..=limit).contains(&radius) {
+            return Err(GridError::Radius { given: radius, limit });
+        }
+        let home = self.chunk_at(space, centre)?;
+        let reach = (radius / self.chunk_size).ceil() as i32;
+        let mut found: Vec<(f64, ChunkId)> = (-reach..=reach)
+            .flat_map(|dx| (-reach..=reach).filter_map(move |dz| home.offset(dx, dz)))
+            .map(|chunk| (self.nearest(chunk, centre).distance(centre), chunk))
+            .filter(|&(distance, chunk)| {
+                let owns_nearest_point = chunk.x >= home.x && chunk.z >= home.z;
+                chunk == home || distance < radius || (distance == radius && owns_nearest_point)
+            })
+            .collect();
+        found.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(found.into_iter().map(|(_, chunk)| chunk).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn within(x: f64, z: f64, radius: f64) -> Result<Vec<(i32, i32)>, GridError> {
+        let chunks = Grid { chunk_size: 10.0 }.chunks_within(Space::Overworld, DVec2::new(x, z), radius)?;
+        let mut cells: Vec<_> = chunks.iter().map(|chunk| (chunk.x, chunk.z)).collect();
+        cells.sort();
+        Ok(cells)
+    }
+
+    #[test]
+    fn a_circle_takes_exactly_the_cells_it_touches() {
+        assert_eq!(within(0.0, 0.0, 0.0).unwrap(), [(0, 0)]);
+        assert_eq!(within(-0.1, 5.0, 0.0).unwrap(), [(-1, 0)]);
+        assert_eq!(within(5.0, 5.0, 5.0).unwrap(), [(0, 0), (0, 1), (1, 0)]);
+        assert_eq!(within(5.0, 5.0, 7.0).unwrap(), [(-1, 0), (0, -1), (0, 0), (0, 1), (1, 0)]);
+        assert_eq!(within(5.0, 5.0, 7.1).unwrap().len(), 9);
+    }
+
+    #[test]
+    fn wild_numbers_are_refused() {
+        for wild in [f64::NAN, f64::INFINITY, 1e300, -1e300] {
+            assert!(matches!(within(wild, 0.0, 1.0), Err(GridError::Position(..))));
+            assert!(matches!(within(0.0, 0.0, wild), Err(GridError::Radius { .. })));
+        }
+    }
+}

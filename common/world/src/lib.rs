@@ -1,0 +1,57 @@
+//! Ids, geometry and entries: the words that every part of Leasehold shares.
+
+mod entry;
+mod grid;
+mod ids;
+pub mod limits;
+mod op;
+mod unit;
+mod view;
+
+pub use entry::{Content, Entry, EntryEvent, Payload};
+pub use glam::DVec2;
+pub use grid::{Grid, GridError};
+pub use ids::{Epoch, Incarnation, ObjectId, UtcMillis, Version, WorldId};
+pub use op::{Expect, Op, Outcome, Rejection, Transaction, Verdict};
+pub use unit::{ChunkId, Name, ParseError, Space, UnitId};
+pub use view::ChunkView;
+
+/// A hash map whose order follows only from what was done to it, so that a seeded run replays exactly.
+pub type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+/// The set that goes with [`Map`].
+pub type Set<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
+
+/// What decides which object a stored id means. It is fixed when a world is first started.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Foundation {
+    pub chunk_size: f64,
+    pub seed: u64,
+    pub generator_version: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this world was made with {setting} {stored}, but is being started with {setting} {given}; \
+     its saved state would land on other objects. Go back to {stored}, or start a new world"
+)]
+pub struct FoundationMismatch {
+    setting: &'static str,
+    stored: String,
+    given: String,
+}
+
+impl Foundation {
+    pub fn require(&self, given: &Self) -> Result<(), FoundationMismatch> {
+        let settings = |of: &Self| {
+            [
+                ("chunk size", of.chunk_size.to_string()),
+                ("seed", of.seed.to_string()),
+                ("generator version", of.generator_version.to_string()),
+            ]
+        };
+        match settings(self).into_iter().zip(settings(given)).find(|(stored, given)| stored != given) {
+            Some(((setting, stored), (_, given))) => Err(FoundationMismatch { setting, stored, given }),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,237 @@
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::limits::NAME_BYTES;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ParseError {
+    #[error("{0:?} is not a name: use 1 to {NAME_BYTES} of a-z, 0-9, '-' and '_'")]
+    Name(String),
+    #[error("{0:?} is not a chunk: write x,z or space/x,z with 32-bit whole numbers, such as -3,4")]
+    Chunk(String),
+    #[error("a space cannot be named \"region\"")]
+    ReservedSpace,
+}
+
+/// The start of bad input, so that an error stays short.
+fn excerpt(text: &str) -> String {
+    text.chars().take(80).collect()
+}
+
+/// The name of a space or a region. It is kept inline, so that ids are `Copy`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name([u8; NAME_BYTES]);
+
+impl Name {
+    const fn padded(text: &str) -> Self {
+        let mut bytes = [0; NAME_BYTES];
+        bytes.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
+        Self(bytes)
+    }
+
+    pub fn as_str(&self) -> &str {
+        let length = self.0.iter().position(|&byte| byte == 0).unwrap_or(NAME_BYTES);
+        std::str::from_utf8(&self.0[..length]).expect("names are ASCII")
+    }
+}
+
+impl FromStr for Name {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
+        if (1..=NAME_BYTES).contains(&text.len()) && text.bytes().all(allowed) {
+            Ok(Self::padded(text))
+        } else {
+            Err(ParseError::Name(excerpt(text)))
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Text;
+        impl de::Visitor<'_> for Text {
+            type Value = Name;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a name")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Name, E> {
+                text.parse().map_err(E::custom)
+            }
+        }
+        deserializer.deserialize_str(Text)
+    }
+}
+
+/// A coordinate frame with a grid of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Space {
+    #[default]
+    Overworld,
+    /// One that the world file declares.
+    Named(Name),
+    /// `scratch-N`. It needs no declaration and belongs to tools, such as the benchmarks.
+    Scratch(u32),
+}
+
+impl FromStr for Space {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let scratch = text.strip_prefix("scratch-").and_then(|number| number.parse().ok());
+        match (text, scratch) {
+            ("overworld", _) => Ok(Self::Overworld),
+            ("region", _) => Err(ParseError::ReservedSpace),
+            (_, Some(number)) => Ok(Self::Scratch(number)),
+            (_, None) => text.parse().map(Self::Named),
+        }
+    }
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Overworld => f.write_str("overworld"),
+            Self::Named(name) => name.fmt(f),
+            Self::Scratch(number) => write!(f, "scratch-{number}"),
+        }
+    }
+}
+
+/// One grid cell of a space, written `overworld/3,-2`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ChunkId {
+    pub space: Space,
+    pub x: i32,
+    pub z: i32,
+}
+
+impl ChunkId {
+    pub const fn overworld(x: i32, z: i32) -> Self {
+        Self { space: Space::Overworld, x, z }
+    }
+
+    /// `None` past the end of the grid.
+    pub fn offset(self, dx: i32, dz: i32) -> Option<Self> {
+        Some(Self { x: self.x.checked_add(dx)?, z: self.z.checked_add(dz)?, ..self })
+    }
+
+    /// The chunks that touch this one, corners included.
+    pub fn neighbours(self) -> impl Iterator<Item = Self> {
+        [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)]
+            .into_iter()
+            .filter_map(move |(dx, dz)| self.offset(dx, dz))
+    }
+}
+
+impl FromStr for ChunkId {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let (space, cell) = match text.split_once('/') {
+            Some((space, cell)) => (space.trim().parse()?, cell),
+            None => (Space::Overworld, text),
+        };
+        cell.split_once(',')
+            .and_then(|(x, z)| Some(Self { space, x: x.trim().parse().ok()?, z: z.trim().parse().ok()? }))
+            .ok_or_else(|| ParseError::Chunk(excerpt(text)))
+    }
+}
+
+impl fmt::Display for ChunkId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{},{}", self.space, self.x, self.z)
+    }
+}
+
+impl fmt::Debug for ChunkId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Anything that is leased.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum UnitId {
+    Chunk(ChunkId),
+    Region(Name),
+}
+
+impl UnitId {
+    pub fn chunk(self) -> Option<ChunkId> {
+        match self {
+            Self::Chunk(chunk) => Some(chunk),
+            Self::Region(_) => None,
+        }
+    }
+}
+
+impl From<ChunkId> for UnitId {
+    fn from(chunk: ChunkId) -> Self {
+        Self::Chunk(chunk)
+    }
+}
+
+impl FromStr for UnitId {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        match text.strip_prefix("region/") {
+            Some(name) => name.parse().map(Self::Region),
+            None => text.parse().map(Self::Chunk),
+        }
+    }
+}
+
+impl fmt::Display for UnitId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Chunk(chunk) => chunk.fmt(f),
+            Self::Region(name) => write!(f, "region/{name}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn units_read_as_they_are_written() {
+        for text in ["overworld/3,-2", "cave/-2147483648,0", "scratch-7/0,0", "region/castle"] {
+            assert_eq!(text.parse::<UnitId>().unwrap().to_string(), text);
+        }
+        assert_eq!(" -3, 4".parse(), Ok(ChunkId::overworld(-3, 4)));
+    }
+
+    #[test]
+    fn bad_chunks_are_named() {
+        for text in ["", "3", "1,2,3", "1.5,2", "2147483648,0"] {
+            assert_eq!(text.parse::<ChunkId>(), Err(ParseError::Chunk(text.into())));
+        }
+        assert_eq!("Cave/1,2".parse::<ChunkId>(), Err(ParseError::Name("Cave".into())));
+        assert_eq!("region/1,2".parse::<ChunkId>(), Err(ParseError::ReservedSpace));
+    }
+}

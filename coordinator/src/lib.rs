@@ -1,0 +1,42 @@
+//! The coordinator: it stands for election and, while it leads, turns demand into leases and evicts
+//! workers that have gone silent. Safety never rests on it: a wrong or late decision costs only time.
+
+mod assignment;
+mod driver;
+mod link;
+mod reconciler;
+mod watchdog;
+
+use std::sync::Arc;
+
+pub use driver::run;
+use leasehold_cluster::{
+    directory::Directory,
+    table::{Contact, WorldError},
+};
+use leasehold_plan::Plan;
+use leasehold_store::{Store, StoreError};
+use leasehold_world::FoundationMismatch;
+pub use link::{Inbox, link};
+
+/// All that a coordinator is handed.
+pub struct Coordinator {
+    pub contact: Contact,
+    pub plan: Plan,
+    pub generator_version: u32,
+    pub store: Arc<dyn Store>,
+    pub directory: Arc<dyn Directory>,
+    /// Random. It names this life, and the world if that is new.
+    pub nonce: u64,
+}
+
+/// Why a coordinator had to stop.
+#[derive(Debug, thiserror::Error)]
+pub enum CoordinatorError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    World(#[from] WorldError),
+    #[error(transparent)]
+    Foundation(#[from] FoundationMismatch),
+}

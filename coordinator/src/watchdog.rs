@@ -1,0 +1,116 @@
+//! Decides which workers are evicted, and which may be given leases.
+
+use std::time::Duration;
+
+use leasehold_cluster::table::{Contact, Table};
+use leasehold_store::Member;
+use leasehold_world::{Incarnation, Map};
+
+/// A broken stream or an ended session is only suspicion: the heartbeats must have stopped too.
+const SILENCE_WHEN_SUSPECT: Duration = Duration::from_millis(200);
+const SILENCE_OTHERWISE: Duration = Duration::from_secs(2);
+/// A worker that has been silent this long gets no new leases.
+const SILENCE_OF_THE_UNWELL: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Default)]
+struct Standing {
+    /// `None` until the store's roster has listed it.
+    contact: Option<Contact>,
+    silence: Duration,
+    streams: usize,
+    has_attended: bool,
+    draining: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Watchdog {
+    workers: Map<Incarnation, Standing>,
+}
+
+impl Watchdog {
+    pub fn contact(&self, worker: Incarnation) -> Option<&Contact> {
+        self.workers.get(&worker)?.contact.as_ref()
+    }
+
+    pub fn is_draining(&self, worker: Incarnation) -> bool {
+        self.workers.get(&worker).is_some_and(|standing| standing.draining)
+    }
+
+    pub fn on_stream_opened(&mut self, worker: Incarnation) {
+        let standing = self.workers.entry(worker).or_default();
+        standing.streams += 1;
+        standing.has_attended = true;
+    }
+
+    pub fn on_stream_closed(&mut self, worker: Incarnation) {
+        self.workers.entry(worker).and_modify(|standing| standing.streams -= 1);
+    }
+
+    pub fn on_draining(&mut self, worker: Incarnation) {
+        self.workers.entry(worker).or_default().draining = true;
+    }
+
+    /// Gives the workers that joined or were sealed since the last roster.
+    pub fn on_roster(&mut self, members: Vec<(Member, Duration)>) -> Vec<Incarnation> {
+        let mut changed = Vec::new();
+        let mut members: Map<_, _> =
+            members.into_iter().map(|listed| (listed.0.incarnation, listed)).collect();
+        self.workers.retain(|id, standing| {
+            if !members.contains_key(id) && standing.contact.take().is_some() {
+                changed.push(*id);
+            }
+            members.contains_key(id) || standing.streams > 0
+        });
+        for (id, (Member { name, address, .. }, silence)) in members.drain(..) {
+            let standing = self.workers.entry(id).or_default();
+            standing.silence = silence;
+            if standing.contact.replace(Contact { name, address }).is_none() {
+                changed.push(id);
+            }
+        }
+        changed
+    }
+
+    /// Each with the silence that the store must confirm.
+    pub fn to_evict(&self, table: &Table) -> Vec<(Incarnation, Duration)> {
+        let overdue = self.workers.iter().filter_map(|(id, standing)| {
+            let is_suspect = (standing.has_attended && standing.streams == 0) || !table.present.contains(id);
+            let limit = if is_suspect { SILENCE_WHEN_SUSPECT } else { SILENCE_OTHERWISE };
+            (standing.contact.is_some() && standing.silence >= limit).then_some((*id, limit))
+        });
+        overdue.collect()
+    }
+
+    pub fn eligible(&self, table: &Table) -> Vec<Incarnation> {
+        let is_well = |standing: &Standing| {
+            standing.contact.is_some() && standing.streams > 0 && standing.silence < SILENCE_OF_THE_UNWELL
+        };
+        (self.workers.iter())
+            .filter(|(id, standing)| is_well(standing) && !standing.draining && table.present.contains(*id))
+            .map(|(id, _)| *id)
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suspicion_alone_evicts_nobody_and_silence_alone_takes_longer() {
+        let id = Incarnation(1);
+        let evicts = |stream_broke: bool, silent_ms: u64| {
+            let (mut watchdog, mut table) = (Watchdog::default(), Table::default());
+            table.present.insert(id);
+            watchdog.on_stream_opened(id);
+            if stream_broke {
+                watchdog.on_stream_closed(id);
+            }
+            let member = Member { incarnation: id, name: "w".into(), address: "a".into() };
+            watchdog.on_roster(vec![(member, Duration::from_millis(silent_ms))]);
+            !watchdog.to_evict(&table).is_empty()
+        };
+        assert_eq!([evicts(true, 199), evicts(true, 200)], [false, true]);
+        assert_eq!([evicts(false, 1999), evicts(false, 2000)], [false, true]);
+    }
+}

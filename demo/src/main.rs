@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    leasehold::main(leasehold_demo::Demo)
+}

@@ -1,0 +1,153 @@
+//! The gRPC settings and conversions that every client and service shares.
+
+use std::{error::Error, sync::Arc, time::Duration};
+
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use opentelemetry::propagation::Injector;
+use serde::{Serialize, de::DeserializeOwned};
+use tonic::{
+    Code, Request, Response, Status, Streaming,
+    metadata::{MetadataKey, MetadataMap},
+    transport::{Channel, Endpoint},
+};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+
+use crate::{
+    LinkError, Replies,
+    exchange::{Answers, Batch, Exchange},
+    v1::{self, Packed, exchange_client::ExchangeClient, exchange_server::ExchangeServer},
+};
+
+/// The largest message between roles, and from a role to a client. Senders stop far below it.
+pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
+pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(1);
+pub const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(3);
+pub const STREAM_WINDOW_BYTES: u32 = 4 << 20;
+pub const CONNECTION_WINDOW_BYTES: u32 = 32 << 20;
+pub const FRAME_BYTES: u32 = 1 << 20;
+
+pub type ResponseStream<T> = stream::BoxStream<'static, Result<T, Status>>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a server's URL: write it like http://127.0.0.1:7701")]
+pub struct BadUrl(String);
+
+/// Connects when first used, and again after a failure. Needs a Tokio runtime.
+pub fn channel(url: &str) -> Result<Channel, BadUrl> {
+    let endpoint = Endpoint::from_shared(url.to_owned()).ok();
+    let endpoint = endpoint.filter(|endpoint| endpoint.uri().scheme_str() == Some("http"));
+    Ok(endpoint
+        .ok_or_else(|| BadUrl(url.to_owned()))?
+        .connect_timeout(Duration::from_secs(1))
+        .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
+        .keep_alive_timeout(KEEPALIVE_TIMEOUT)
+        .initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+        .max_frame_size(FRAME_BYTES)
+        .connect_lazy())
+}
+
+/// A request that continues the current trace.
+pub fn traced<T>(message: T) -> Request<T> {
+    struct Carrier<'a>(&'a mut MetadataMap);
+    impl Injector for Carrier<'_> {
+        fn set(&mut self, key: &str, value: String) {
+            if let (Ok(key), Ok(value)) = (MetadataKey::from_bytes(key.as_bytes()), value.parse()) {
+                self.0.insert(key, value);
+            }
+        }
+    }
+
+    let mut request = Request::new(message);
+    let span = tracing::Span::current();
+    if !span.is_disabled() {
+        opentelemetry::global::get_text_map_propagator(|propagator| {
+            propagator.inject_context(&span.context(), &mut Carrier(request.metadata_mut()));
+        });
+    }
+    request
+}
+
+impl From<Status> for LinkError {
+    fn from(status: Status) -> Self {
+        let causes = || std::iter::successors(status.source(), |&cause| cause.source());
+        let root = causes().last().map_or_else(|| status.message().to_owned(), ToString::to_string);
+        if causes().any(|cause| cause.is::<tonic::ConnectError>()) {
+            Self::Unsent(format!("cannot connect: {root}"))
+        } else if status.code() == Code::FailedPrecondition {
+            Self::Unsent(root)
+        } else if status.code() == Code::Unimplemented {
+            Self::Unsent("that port does not serve this call".into())
+        } else {
+            Self::Broken(root)
+        }
+    }
+}
+
+impl From<LinkError> for Status {
+    fn from(error: LinkError) -> Self {
+        match error {
+            LinkError::Unsent(reason) => Self::failed_precondition(reason),
+            LinkError::Broken(reason) => Self::unavailable(reason),
+        }
+    }
+}
+
+/// The messages of a streaming call.
+pub fn replies<T: Send + 'static>(
+    call: impl Future<Output = Result<Response<Streaming<T>>, Status>> + Send + 'static,
+) -> Replies<T> {
+    call.map_ok(Response::into_inner).try_flatten_stream().map_err(LinkError::from).boxed()
+}
+
+/// Waits for the first message, so that the server's deadline and load shedding cover that wait.
+pub async fn respond<T: Send + 'static>(
+    mut replies: Replies<T>,
+) -> Result<Response<ResponseStream<T>>, Status> {
+    let first = replies.try_next().await?;
+    Ok(Response::new(stream::iter(first.map(Ok)).chain(replies.map_err(Status::from)).boxed()))
+}
+
+impl Packed {
+    pub fn of(value: &impl Serialize) -> Self {
+        Self { body: crate::pack(value) }
+    }
+
+    pub fn open<T: DeserializeOwned>(&self) -> Result<T, LinkError> {
+        crate::unpack(&self.body)
+            .map_err(|error| LinkError::Broken(format!("{error}; do all roles run the same Leasehold?")))
+    }
+}
+
+/// A gateway or worker in another process.
+pub struct RemoteExchange(ExchangeClient<Channel>);
+
+impl RemoteExchange {
+    pub fn new(channel: Channel) -> Self {
+        Self(ExchangeClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    }
+}
+
+impl Exchange for RemoteExchange {
+    fn exchange(&self, batch: Batch) -> Replies<Answers> {
+        let (mut client, request) = (self.0.clone(), traced(batch));
+        replies(async move { client.exchange(request).await })
+    }
+}
+
+pub struct ExchangeService(Arc<dyn Exchange>);
+
+impl ExchangeService {
+    pub fn server(exchange: Arc<dyn Exchange>) -> ExchangeServer<Self> {
+        ExchangeServer::new(Self(exchange))
+    }
+}
+
+#[tonic::async_trait]
+impl v1::exchange_server::Exchange for ExchangeService {
+    type ExchangeStream = ResponseStream<Answers>;
+
+    async fn exchange(&self, request: Request<Batch>) -> Result<Response<Self::ExchangeStream>, Status> {
+        respond(self.0.exchange(request.into_inner())).await
+    }
+}

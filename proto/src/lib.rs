@@ -1,0 +1,38 @@
+//! What Leasehold's processes say to each other, and how a sender gets each request applied once.
+
+mod clock;
+mod convert;
+pub mod exchange;
+pub mod frame;
+pub mod grpc;
+mod packed;
+mod pipeline;
+mod session;
+
+pub use clock::ServerClock;
+pub use convert::BadMessage;
+pub use packed::{Malformed, Packer, Unpacker, pack, unpack};
+pub use pipeline::Pipeline;
+pub use session::{DEFAULT_TIMEOUT, MAX_TIMEOUT};
+
+/// Generated from the `.proto` files.
+pub mod v1 {
+    tonic::include_proto!("leasehold.v1");
+
+    /// For gRPC reflection.
+    pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+}
+
+/// Why a call to another process failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LinkError {
+    /// The other side certainly did not act on it.
+    #[error("{0}")]
+    Unsent(String),
+    /// The other side may have acted on it.
+    #[error("{0}")]
+    Broken(String),
+}
+
+/// What comes back over a link. It ends after its first error.
+pub type Replies<T> = futures::stream::BoxStream<'static, Result<T, LinkError>>;

@@ -1,0 +1,25 @@
+//! `bench`: load generators that check what they get back.
+
+mod cas;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use leasehold_client::Servers;
+
+use crate::output::Output;
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Durable compare-and-set on uniformly random keys, each with a 16-byte payload
+    Cas(cas::Options),
+}
+
+impl Command {
+    pub async fn run(self, servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Cas(options) => output.print(&cas::run(servers, &options).await?)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

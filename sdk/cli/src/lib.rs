@@ -1,0 +1,69 @@
+//! The commands that talk to a running world.
+
+mod bench;
+mod cluster;
+mod output;
+mod state;
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{Args, Subcommand};
+use leasehold_client::Servers;
+use output::Output;
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Show the leader, the workers and what they hold
+    Status(Connection),
+    /// List the units that workers have claimed
+    Leases(Connection),
+    /// Read, change and watch the entries of a chunk
+    State {
+        #[command(subcommand)]
+        command: state::Command,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Measure a running world, in a scratch space that is removed again
+    Bench {
+        #[command(subcommand)]
+        command: bench::Command,
+        #[command(flatten)]
+        connection: Connection,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Connection {
+    /// A gateway's API port, or several with commas between
+    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7701")]
+    server: String,
+    /// Print JSON
+    #[arg(long, global = true, value_parser = clap::builder::BoolishValueParser::new())]
+    json: bool,
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let (Self::Status(connection)
+        | Self::Leases(connection)
+        | Self::State { connection, .. }
+        | Self::Bench { connection, .. }) = &self;
+        let (servers, url) = (Servers::new(&connection.server)?, connection.server.clone());
+        let output = Output { json: connection.json };
+        let ended = match self {
+            Self::Status(_) => cluster::status(&servers, output).await,
+            Self::Leases(_) => cluster::leases(&servers, output).await,
+            Self::State { command, .. } => command.run(&servers, output).await,
+            Self::Bench { command, .. } => command.run(&servers, output).await,
+        };
+        match ended {
+            Err(error) if output::is_closed_pipe(&error) => Ok(ExitCode::FAILURE),
+            Err(error) if error.is::<leasehold_client::LinkError>() => {
+                Err(error).context(format!("no answer from a world at {url}; start one, or give --server"))
+            }
+            ended => ended,
+        }
+    }
+}

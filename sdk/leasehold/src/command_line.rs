@@ -1,0 +1,76 @@
+use std::{process::ExitCode, sync::Arc, time::Duration};
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use leasehold_cluster::telemetry::Telemetry;
+use leasehold_game::erased::Rules;
+use tokio_util::sync::CancellationToken;
+
+#[cfg(feature = "etcd")]
+use crate::cluster_roles;
+use crate::{dev, setup};
+
+/// A server for persistent game worlds too big for one process
+#[derive(Debug, Parser)]
+#[command(name = "leasehold", version)]
+#[command(
+    after_help = "Each option also reads LEASEHOLD_<OPTION>. Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict."
+)]
+enum Command {
+    /// Run a whole world in this process
+    Dev(dev::Options),
+    #[cfg(feature = "etcd")]
+    #[command(flatten)]
+    Role(cluster_roles::Role),
+    #[command(flatten)]
+    Client(leasehold_cli::Command),
+}
+
+fn with_environment(command: clap::Command) -> clap::Command {
+    command.mut_subcommands(with_environment).mut_args(|option| match option.get_long() {
+        Some(name) => {
+            let variable = format!("LEASEHOLD_{}", name.to_uppercase().replace('-', "_"));
+            option.env(variable).hide_env_values(true)
+        }
+        None => option,
+    })
+}
+
+pub fn main(rules: Arc<dyn Rules>) -> ExitCode {
+    let matches = with_environment(Command::command()).get_matches();
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let role = matches.subcommand_name().unwrap_or_default();
+    run(command, role, rules).unwrap_or_else(|error| {
+        error.downcast_ref::<clap::Error>().map(clap::Error::exit);
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command, role: &str, rules: Arc<dyn Rules>) -> anyhow::Result<ExitCode> {
+    // A client does one thing at a time, and handing work between threads would only slow it.
+    let mut runtime = match command {
+        Command::Client(_) => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    let runtime = runtime.enable_all().build()?;
+    let ended = runtime.block_on(async {
+        match command {
+            Command::Client(command) => command.run().await,
+            Command::Dev(options) => serve(role, |stop| dev::run(options, rules, stop)).await,
+            #[cfg(feature = "etcd")]
+            Command::Role(options) => serve(role, |stop| options.run(rules, stop)).await,
+        }
+    });
+    runtime.shutdown_timeout(Duration::from_secs(5));
+    ended
+}
+
+async fn serve<F>(role: &str, run: impl FnOnce(CancellationToken) -> F) -> anyhow::Result<ExitCode>
+where
+    F: Future<Output = anyhow::Result<()>> + Send + 'static,
+{
+    let telemetry = Telemetry::start(role)?;
+    let ended = tokio::spawn(run(setup::stop_on_signal()?)).await;
+    telemetry.stop().await;
+    ended?.map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,140 @@
+//! A whole cluster in one thread, on a simulated clock and network. It runs the real coordinator, worker,
+//! gateway and store, and one seed replays exactly.
+
+mod network;
+mod node;
+
+use std::{sync::Arc, time::Duration};
+
+use leasehold_cluster::{
+    directory::{Directory, MemoryDirectory},
+    links::LocalLinks,
+    table::Contact,
+};
+use leasehold_coordinator::Coordinator;
+use leasehold_game::{Game, Random, erased::Rules};
+use leasehold_gateway::Gateway;
+use leasehold_plan::Plan;
+use leasehold_proto::{DEFAULT_TIMEOUT, Pipeline, exchange::SenderId};
+use leasehold_store::{MemoryStore, Store, WallClock};
+use leasehold_worker::Worker;
+use leasehold_world::UtcMillis;
+use network::{Far, Network};
+pub use node::Node;
+use rand::SeedableRng;
+use tokio::time::Instant;
+
+/// The store's clock when a simulation starts: the first moment of 2030.
+const START: UtcMillis = UtcMillis(1_893_456_000_000);
+
+/// Runs `test` against an empty cluster. Time passes only while everything waits, so `tokio::time::sleep`
+/// costs nothing.
+pub fn simulate<T>(game: impl Game, seed: u64, test: impl AsyncFnOnce(&Cluster) -> T) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    runtime.expect("a runtime without I/O always starts").block_on(async {
+        let started = Instant::now();
+        let rules: Arc<dyn Rules> = Arc::new(game);
+        let cluster = Cluster {
+            plan: rules.built_in_world().parse().expect("the game's built-in world is valid"),
+            rules,
+            network: Network::new(seed),
+            store: Arc::new(MemoryStore::new(WallClock(Arc::new(move || START + started.elapsed())))),
+            directory: MemoryDirectory::default(),
+            links: Arc::default(),
+        };
+        test(&cluster).await
+    })
+}
+
+pub struct Cluster {
+    rules: Arc<dyn Rules>,
+    plan: Plan,
+    network: Network,
+    store: Arc<dyn Store>,
+    directory: MemoryDirectory,
+    links: Arc<LocalLinks>,
+}
+
+impl Cluster {
+    /// A new stream of numbers that follows from the seed.
+    pub fn random(&self) -> Random {
+        Random::seed_from_u64(self.network.random())
+    }
+
+    /// From now on, this share of calls is held up for as long as `delay`, or loses its reply.
+    pub fn set_trouble(&self, share: f64, delay: Duration) {
+        self.network.set_trouble(share, delay);
+    }
+
+    /// A digest of when each message so far was delivered. Two runs of one seed agree on it.
+    pub fn fingerprint(&self) -> u64 {
+        self.network.fingerprint()
+    }
+
+    /// The store itself, with no network between.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.store
+    }
+
+    pub fn start_coordinator(&self) -> Node {
+        let (link, inbox) = leasehold_coordinator::link(self.far_store());
+        let coordinator = Coordinator {
+            contact: self.new_contact("coordinator"),
+            plan: self.plan.clone(),
+            generator_version: self.rules.generator_version(),
+            store: self.far_store(),
+            directory: self.far_directory(),
+            nonce: self.network.random(),
+        };
+        self.links.add_coordinator(&coordinator.contact.address, Arc::new(self.far(link)));
+        Node::start(coordinator.contact.name.clone(), |stop| {
+            leasehold_coordinator::run(coordinator, inbox, stop)
+        })
+    }
+
+    pub fn start_worker(&self) -> Node {
+        let (link, inbox) = leasehold_worker::link();
+        let worker = Worker {
+            contact: self.new_contact("worker"),
+            rules: self.rules.clone(),
+            store: self.far_store(),
+            directory: self.far_directory(),
+            links: self.links.clone(),
+            random: self.random(),
+        };
+        self.links.add_worker(&worker.contact.address, Arc::new(self.far(link)));
+        Node::start(worker.contact.name.clone(), |stop| leasehold_worker::run(worker, inbox, stop))
+    }
+
+    pub fn start_gateway(&self) -> (Node, Gateway) {
+        let gateway = Gateway::new(self.links.clone(), self.network.random());
+        let (running, directory) = (gateway.clone(), self.far_directory());
+        let node = Node::start(self.new_contact("gateway").name, |stop| async move {
+            stop.run_until_cancelled(running.run(&*directory)).await.unwrap_or(Ok(()))
+        });
+        (node, gateway)
+    }
+
+    /// A client of that gateway, across the network.
+    pub fn pipeline<T>(&self, gateway: &Gateway) -> Pipeline<T> {
+        let link = Arc::new(self.far(Arc::new(gateway.clone())));
+        Pipeline::new(vec![link], SenderId(self.network.random()), DEFAULT_TIMEOUT)
+    }
+
+    fn new_contact(&self, role: &str) -> Contact {
+        let name = format!("{role}-{:08x}", self.network.random() as u32);
+        Contact { address: name.clone(), name }
+    }
+
+    fn far<T: ?Sized>(&self, target: Arc<T>) -> Far<T> {
+        Far { network: self.network.clone(), target }
+    }
+
+    fn far_store(&self) -> Arc<dyn Store> {
+        Arc::new(self.far(self.store.clone()))
+    }
+
+    fn far_directory(&self) -> Arc<dyn Directory> {
+        Arc::new(self.far(Arc::new(self.directory.clone())))
+    }
+}

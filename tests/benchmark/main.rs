@@ -1,0 +1,63 @@
+//! Runs the benchmarks beside the peer on the same cores, and prints the figures as Markdown.
+
+mod cas;
+mod failover;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Part {
+    Cas,
+    Failover,
+}
+
+#[derive(Debug, Parser)]
+struct Options {
+    /// The `leasehold` binary to measure
+    #[arg(long)]
+    binary: PathBuf,
+    /// A folder with the peers' scripts. Without it, only Leasehold is measured
+    #[arg(long)]
+    peers: Option<PathBuf>,
+    /// Runs of each measurement
+    #[arg(long, default_value_t = 3)]
+    runs: usize,
+    /// All of them, if none is named
+    parts: Vec<Part>,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let options = Options::parse();
+    let wanted = |part| options.parts.is_empty() || options.parts.contains(&part);
+    if wanted(Part::Cas) {
+        cas::run(&options).await?;
+    }
+    if wanted(Part::Failover) {
+        failover::run(&options).await?;
+    }
+    Ok(())
+}
+
+/// Runs a command that prints one JSON object.
+async fn figures(command: &mut tokio::process::Command) -> anyhow::Result<serde_json::Value> {
+    let output = command.stderr(std::process::Stdio::inherit()).output().await?;
+    anyhow::ensure!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+/// The run in the middle, by one of its figures.
+fn median_by(mut runs: Vec<serde_json::Value>, figure: &str) -> Option<serde_json::Value> {
+    runs.sort_by(|a, b| number(a, figure).total_cmp(&number(b, figure)));
+    runs.get(runs.len() / 2).cloned()
+}
+
+fn number(run: &serde_json::Value, figure: &str) -> f64 {
+    run[figure].as_f64().unwrap_or(f64::NAN)
+}

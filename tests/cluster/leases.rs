@@ -1,0 +1,132 @@
+use std::collections::HashSet;
+
+use etcd_client::GetOptions;
+use leasehold_client::{Area, ChunkId, ObjectId, Space, StoreStatus, WatchEvent};
+use leasehold_tests::{Cluster, Shape, free_address, until};
+
+use crate::{cluster, counters::Counters};
+
+async fn await_nothing_left(cluster: &Cluster) {
+    let is_empty = |status: &leasehold_client::ClusterStatus| {
+        let is_idle = |worker: &leasehold_client::WorkerStatus| {
+            worker.reachable && worker.chunks + worker.regions + worker.in_transition == 0
+        };
+        status.store == Some(StoreStatus::default()) && status.workers.iter().all(is_idle)
+    };
+    cluster.await_status("no record, claim or loaded unit is left", is_empty).await;
+    let mut etcd = etcd_client::Client::connect([cluster.etcd.urls()], None).await.unwrap();
+    let count = GetOptions::new().with_prefix().with_count_only();
+    until("no lease is left", async || {
+        etcd.get("/leasehold/leases/", Some(count.clone())).await.unwrap().count() == 0
+    })
+    .await;
+}
+
+/// Walks east, waiting at each stop until all in range has arrived.
+async fn walk(cluster: &Cluster, z: f64, at_least: usize) {
+    let area =
+        |stop: u32| Area::Circle { space: Space::Overworld, x: f64::from(stop) * 4096.0, z, radius: 1200.0 };
+    let grid = leasehold::Grid { chunk_size: 64.0 };
+    let in_range = grid.chunks_within(Space::Overworld, leasehold::DVec2::new(0.0, z), 1200.0).unwrap().len();
+    let mut watch = cluster.servers().watch(area(0));
+    let mut seen = HashSet::new();
+    for stop in 0..at_least.div_ceil(in_range) {
+        watch.set_area(area(stop as u32));
+        while seen.len() < (stop + 1) * in_range {
+            if let WatchEvent::Entered(chunk, view) = watch.next().await.unwrap() {
+                assert!(seen.insert(chunk) && view.iter().next().is_none());
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn walking_over_100_000_untouched_chunks_leaves_nothing_behind() {
+    let mut cluster = cluster(Shape::default()).await;
+    // The first walk takes buffers and the allocator to their working size.
+    walk(&cluster, -64_000.0, 30_000).await;
+    await_nothing_left(&cluster).await;
+    let before: Vec<_> = cluster.processes().map(|process| process.memory()).collect();
+    walk(&cluster, 0.0, 100_000).await;
+    await_nothing_left(&cluster).await;
+    for (process, before) in cluster.processes().zip(before) {
+        let after = process.memory();
+        eprintln!("{}: {} KiB, then {} KiB", process.name, before >> 10, after >> 10);
+        assert!(after < before + (8 << 20), "{} grew from {before} to {after} bytes", process.name);
+    }
+}
+
+#[tokio::test]
+async fn the_record_goes_with_the_last_entry_and_versions_still_rise() {
+    let mut cluster = cluster(Shape::default()).await;
+    let (client, chunk, object) = (cluster.client(), ChunkId::overworld(-3, 4), ObjectId(1));
+    let first = client.set(chunk, object, 1).await.entry().unwrap().version;
+    let units: Vec<_> = cluster.leases().await.into_iter().map(|lease| lease.unit).collect();
+    assert!(units.contains(&"overworld/-3,4".into()), "{units:?}");
+    until("its region is leased", async || {
+        cluster.leases().await.iter().any(|lease| lease.unit == "region/wilderness")
+    })
+    .await;
+    let asleep = Some(StoreStatus { records: 1, ..StoreStatus::default() });
+    cluster.await_status("it is stored and released", |status| status.store == asleep).await;
+
+    assert!(client.clear(chunk, object).await.is_applied());
+    let holder = cluster.holder(chunk).await;
+    cluster.workers[holder].restart();
+    await_nothing_left(&cluster).await;
+    assert!(client.set(chunk, object, 1).await.entry().unwrap().version > first);
+}
+
+#[tokio::test]
+async fn a_new_worker_gets_its_share_and_a_draining_one_hands_over_without_a_failed_request() {
+    let mut cluster = cluster(Shape { workers: 1, ..Shape::default() }).await;
+    let load = Counters::start(cluster.servers().with_timeout(leasehold_proto::MAX_TIMEOUT).pipeline(), 64);
+    load.advance().await;
+    cluster.add_worker(&cluster.etcd.urls());
+    let is_even = |status: &leasehold_client::ClusterStatus| {
+        status.workers.len() == 2 && status.workers.iter().all(|worker| worker.chunks >= 26)
+    };
+    cluster.await_status("the chunks are shared", is_even).await;
+
+    assert!(cluster.workers[0].terminate().await.success());
+    assert!(cluster.workers[0].log().contains("has drained"));
+    load.advance().await;
+    assert!(cluster.leases().await.iter().all(|lease| lease.worker == "worker-1"));
+    assert!(load.finish().await.iter().all(|counter| counter.failures == 0));
+
+    assert!(cluster.workers[1].terminate().await.success());
+    for process in cluster.gateways.iter_mut().chain(&mut cluster.coordinators).chain(&mut cluster.store) {
+        assert!(process.terminate().await.success(), "{}", process.name);
+    }
+}
+
+#[tokio::test]
+async fn roles_refuse_another_seed_chunk_size_or_world() {
+    let cluster = cluster(Shape { workers: 0, ..Shape::default() }).await;
+    let (etcd, world) = (cluster.etcd.urls(), cluster.path("world.toml"));
+    for (text, stored, given) in
+        [("seed = 5", "seed 2027", "seed 5"), ("seed = 2027\nchunk_size = 32", "size 64", "size 32")]
+    {
+        std::fs::write(&world, text).unwrap();
+        let mut coordinator = cluster.member("coordinator", 9, &etcd, &["--world", &world]);
+        assert_eq!(coordinator.exit().await.code(), Some(1));
+        assert!(
+            coordinator.log().contains(stored) && coordinator.log().contains(given),
+            "{}",
+            coordinator.log()
+        );
+    }
+
+    let address = free_address();
+    let other = cluster.spawn(
+        "other-store",
+        &address,
+        &["store", "--listen", &address, "--data", &cluster.path("other")],
+    );
+    for role in ["worker", "coordinator"] {
+        let arguments = [role, "--etcd", &etcd, "--store", &other.url(), "--listen", "127.0.0.1:0"];
+        let mut stray = cluster.spawn(&format!("stray-{role}"), "", &arguments);
+        assert_eq!(stray.exit().await.code(), Some(1));
+        assert!(stray.log().contains("--etcd"), "{}", stray.log());
+    }
+}

@@ -1,0 +1,24 @@
+//! Whole-cluster tests, in one binary so that they link once.
+
+mod api;
+mod command_line;
+mod counters;
+mod directory;
+mod failover;
+mod leases;
+mod simulation;
+mod state;
+mod tracing;
+mod watching;
+
+use leasehold_tests::{Cluster, Shape};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_leasehold-under-test");
+
+async fn cluster(shape: Shape) -> Cluster {
+    Cluster::start(BINARY, shape).await
+}
+
+async fn dev() -> Cluster {
+    Cluster::dev(BINARY, 2).await
+}

@@ -1,0 +1,167 @@
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use futures::TryStreamExt;
+use leasehold_client::{ChunkId, Client, ClusterStatus, Lease, Servers};
+use tempfile::TempDir;
+
+use crate::{EtcdCluster, Process, eventually, free_address};
+
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub etcd_members: usize,
+    pub coordinators: usize,
+    pub workers: usize,
+    pub gateways: usize,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self { etcd_members: 1, coordinators: 1, workers: 2, gateways: 1, environment: Vec::new() }
+    }
+}
+
+/// Processes in a folder of their own. A gateway's `address` is its API port.
+pub struct Cluster {
+    pub gateways: Vec<Process>,
+    pub workers: Vec<Process>,
+    pub coordinators: Vec<Process>,
+    pub store: Option<Process>,
+    pub etcd: EtcdCluster,
+    /// Each gateway's WebSocket URL.
+    pub player_urls: Vec<String>,
+    binary: PathBuf,
+    environment: Vec<(&'static str, String)>,
+    folder: TempDir,
+}
+
+impl Cluster {
+    fn empty(binary: &Path, shape: &Shape) -> Self {
+        Self {
+            gateways: Vec::new(),
+            workers: Vec::new(),
+            coordinators: Vec::new(),
+            store: None,
+            etcd: EtcdCluster::start(shape.etcd_members),
+            player_urls: Vec::new(),
+            binary: binary.into(),
+            environment: shape.environment.clone(),
+            folder: TempDir::new().expect("a temporary folder"),
+        }
+    }
+
+    /// Starts all roles at once, and waits until they are serving.
+    pub async fn start(binary: impl AsRef<Path>, shape: Shape) -> Self {
+        let mut cluster = Self::empty(binary.as_ref(), &shape);
+        let store = free_address();
+        let data = cluster.path("data");
+        cluster.store = Some(cluster.spawn("store", &store, &["store", "--listen", &store, "--data", &data]));
+        let etcd = cluster.etcd.urls();
+        (0..shape.gateways).for_each(|_| cluster.add_gateway(&["gateway", "--etcd", &etcd]));
+        (0..shape.workers).for_each(|_| cluster.add_worker(&etcd));
+        for index in 0..shape.coordinators {
+            cluster.coordinators.push(cluster.member("coordinator", index, &etcd, &[]));
+        }
+        cluster.await_workers(shape.workers).await;
+        cluster
+    }
+
+    /// One `dev` process, which stands in `gateways`.
+    pub async fn dev(binary: impl AsRef<Path>, workers: usize) -> Self {
+        let mut cluster = Self::empty(binary.as_ref(), &Shape { etcd_members: 0, ..Shape::default() });
+        cluster.add_gateway(&["dev", "--data", &cluster.path("data"), "--workers", &workers.to_string()]);
+        cluster.await_workers(workers).await;
+        cluster
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.folder.path().join(name).to_string_lossy().into_owned()
+    }
+
+    pub fn spawn(&self, name: &str, address: &str, arguments: &[&str]) -> Process {
+        let mut command = Command::new(&self.binary);
+        command.args(arguments).envs(self.environment.iter().cloned());
+        Process::start(name, address, command, self.folder.path())
+    }
+
+    /// A coordinator or a worker, named by its role and `index`.
+    pub fn member(&self, role: &str, index: usize, etcd: &str, more: &[&str]) -> Process {
+        let (name, address) = (format!("{role}-{index}"), free_address());
+        let store = self.store.as_ref().expect("the cluster has a store").url();
+        let usual = [role, "--name", &name, "--etcd", etcd, "--store", &store, "--listen", &address];
+        self.spawn(&name, &address, &[&usual, more].concat())
+    }
+
+    pub fn add_worker(&mut self, etcd: &str) {
+        self.workers.push(self.member("worker", self.workers.len(), etcd, &[]));
+    }
+
+    pub fn add_gateway(&mut self, arguments: &[&str]) {
+        let (players, api) = (free_address(), free_address());
+        let arguments = [arguments, &["--listen", &players, "--api-listen", &api]].concat();
+        self.gateways.push(self.spawn(&format!("gateway-{}", self.gateways.len()), &api, &arguments));
+        self.player_urls.push(format!("ws://{players}"));
+    }
+
+    pub fn urls(&self) -> String {
+        self.gateways.iter().map(Process::url).collect::<Vec<_>>().join(",")
+    }
+
+    pub fn servers(&self) -> Servers {
+        Servers::new(&self.urls()).expect("the URLs are well formed")
+    }
+
+    pub fn client(&self) -> Client {
+        self.servers().client()
+    }
+
+    /// A client command of the binary, aimed at this cluster.
+    pub fn command(&self, arguments: &[&str]) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(&self.binary);
+        command.args(arguments).args(["--server", &self.urls()]).kill_on_drop(true);
+        command
+    }
+
+    pub async fn await_status(&self, what: &str, holds: impl Fn(&ClusterStatus) -> bool) -> ClusterStatus {
+        let servers = self.servers();
+        eventually(what, async || servers.status().await.ok().filter(&holds)).await
+    }
+
+    pub async fn await_workers(&self, count: usize) -> ClusterStatus {
+        let is_whole = |status: &ClusterStatus| {
+            status.store.is_some()
+                && status.workers.len() == count
+                && status.workers.iter().all(|worker| worker.reachable)
+        };
+        self.await_status("the leader and all workers serve", is_whole).await
+    }
+
+    pub async fn leases(&self) -> Vec<Lease> {
+        let servers = self.servers();
+        eventually("the leases are listed", async || servers.leases().await.ok()?.try_collect().await.ok())
+            .await
+    }
+
+    /// The index of the worker that has claimed the chunk.
+    pub async fn holder(&self, chunk: ChunkId) -> usize {
+        let find = async || {
+            let lease = self.leases().await.into_iter().find(|lease| lease.unit == chunk.to_string())?;
+            self.workers.iter().position(|worker| worker.name == lease.worker)
+        };
+        eventually("a worker has claimed the chunk", find).await
+    }
+
+    pub async fn leader(&self) -> usize {
+        let status = self.await_status("a leader answers", |status| status.store.is_some()).await;
+        let is_leader = |coordinator: &Process| Some(&coordinator.name) == status.leader.as_ref();
+        self.coordinators.iter().position(is_leader).expect("the leader is one of ours")
+    }
+
+    /// Every Leasehold process.
+    pub fn processes(&mut self) -> impl Iterator<Item = &mut Process> {
+        self.gateways.iter_mut().chain(&mut self.workers).chain(&mut self.coordinators).chain(&mut self.store)
+    }
+}

@@ -1,0 +1,314 @@
+//! Carries inputs to the state machine, and its effects to the store and the other roles.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use futures::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, Fuse, FusedFuture},
+    stream::{self, BoxStream, FuturesUnordered, SelectAll},
+};
+use leasehold_cluster::{
+    Peers, SharedSet, Waiting,
+    demand::{self, Owner},
+    directory::{self, Update},
+    links::Subscriptions,
+    table::{Key, PublishedWorld, Table, publish},
+};
+use leasehold_plan::Plan;
+use leasehold_proto::exchange::Fate;
+use leasehold_store::{Commit, Member, Receipt, Store, StoreError};
+use leasehold_world::{Incarnation, UnitId, UtcMillis, WorldId};
+use rand::Rng;
+use tokio::{
+    sync::watch,
+    time::{Instant, MissedTickBehavior, interval, sleep, sleep_until, timeout},
+};
+use tokio_stream::wrappers::IntervalStream;
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
+
+use crate::{
+    Inbox, Worker, WorkerError,
+    link::Input,
+    machine::{Effect, GatewayId, Machine},
+};
+
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(50);
+const HEARTBEATS_IN_FLIGHT: usize = 32;
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(1);
+const STORE_TIMEOUT: Duration = Duration::from_secs(5);
+const STORE_RETRY_DELAY: Duration = Duration::from_millis(20);
+/// After this, a draining worker just stops, and failover does the rest.
+const DRAIN_LIMIT: Duration = Duration::from_secs(15);
+const RELAYS_IN_FLIGHT: usize = 4096;
+const RELAY_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Runs until `stop` has drained it. Each time it finds itself sealed, it starts over as a new incarnation.
+pub async fn run(mut worker: Worker, mut inbox: Inbox, stop: CancellationToken) -> Result<(), WorkerError> {
+    loop {
+        let refuse_all = async {
+            while let Some(input) = inbox.0.recv().await {
+                input.refuse("the worker is waiting for a coordinator and the store");
+            }
+            std::future::pending().await
+        };
+        let joined = tokio::select! {
+            biased;
+            () = stop.cancelled() => return Ok(()),
+            joined = join(&mut worker) => joined?,
+            () = refuse_all => return Ok(()),
+        };
+        match live(&worker, joined, &mut inbox, &stop).await {
+            Err(WorkerError::Store(StoreError::Sealed)) => {
+                tracing::warn!("this worker was sealed; it drops what it held and joins again");
+            }
+            ended => return ended,
+        }
+    }
+}
+
+struct Joined {
+    world: WorldId,
+    incarnation: Incarnation,
+    machine: Machine,
+    updates: BoxStream<'static, Update>,
+}
+
+fn plan_for(worker: &Worker, world: &PublishedWorld) -> Result<Arc<Plan>, WorkerError> {
+    let plan: Plan = world.plan()?;
+    plan.foundation(world.generator_version).require(&plan.foundation(worker.rules.generator_version()))?;
+    Ok(Arc::new(plan))
+}
+
+async fn join(worker: &mut Worker) -> Result<Joined, WorkerError> {
+    let mut updates = worker.directory.watch();
+    let mut table = Table::default();
+    let mut waiting = Waiting::default();
+    let world = loop {
+        match timeout(Duration::from_secs(1), updates.next()).await {
+            Ok(Some(update)) => drop(table.apply(update)),
+            _ => waiting.say("a coordinator", "none has published the world"),
+        }
+        if let Some(world) = &table.world {
+            break world.clone();
+        }
+    };
+    let plan = plan_for(worker, &world)?;
+    let mut waiting = Waiting::default();
+    loop {
+        let incarnation = Incarnation(worker.random.next_u64());
+        let member = Member {
+            incarnation,
+            name: worker.contact.name.clone(),
+            address: worker.contact.address.clone(),
+        };
+        match within(STORE_TIMEOUT, worker.store.join(world.id, member)).await {
+            Ok(time) => {
+                tracing::info!(name = worker.contact.name, %incarnation, "the worker has joined");
+                let machine =
+                    Machine::new(incarnation, worker.rules.clone(), plan, table, time, Instant::now());
+                return Ok(Joined { world: world.id, incarnation, machine, updates });
+            }
+            Err(StoreError::Unavailable(cause)) => waiting.say("the store", cause),
+            Err(error) => return Err(error.into()),
+        }
+        sleep(5 * STORE_RETRY_DELAY).await;
+    }
+}
+
+async fn live(
+    worker: &Worker,
+    joined: Joined,
+    inbox: &mut Inbox,
+    stop: &CancellationToken,
+) -> Result<(), WorkerError> {
+    let incarnation = joined.incarnation;
+    let life = Life {
+        worker,
+        world: joined.world,
+        incarnation,
+        machine: joined.machine,
+        peers: Peers::new(worker.links.clone()),
+        demand: SharedSet::default(),
+        leader: watch::Sender::new(None),
+        absent: watch::Sender::new(true),
+        calls: FuturesUnordered::new(),
+        subscriptions: SelectAll::new(),
+    };
+    let (demand, leader, absent) = (life.demand.clone(), life.leader.subscribe(), life.absent.subscribe());
+    let over = CancellationToken::new();
+    let presence = (Key::Presence(incarnation).to_string(), String::new());
+    let serve = async {
+        let _ends_presence = over.drop_guard_ref();
+        tokio::select! {
+            biased;
+            () = stop.cancelled().then(|()| sleep(DRAIN_LIMIT)) => tracing::warn!("the drain did not finish in time"),
+            () = demand::attend(&*worker.links, leader, Owner::Worker(incarnation), &demand, stop) => {}
+            drained = life.serve(joined.updates, inbox, stop) => {
+                drained?;
+                // If this fails, the leader seals it a moment later.
+                within(STORE_TIMEOUT, worker.store.evict(incarnation, Duration::ZERO)).await.ok();
+                tracing::info!("the worker has drained");
+            }
+        }
+        Ok(())
+    };
+    futures::join!(directory::keep_key(&*worker.directory, presence, absent, &over), serve).1
+}
+
+/// One incarnation's machine and its connections.
+struct Life<'a> {
+    worker: &'a Worker,
+    world: WorldId,
+    incarnation: Incarnation,
+    machine: Machine,
+    peers: Peers,
+    demand: SharedSet<UnitId>,
+    leader: watch::Sender<Option<String>>,
+    absent: watch::Sender<bool>,
+    /// Relays and wake-ups that are under way.
+    calls: FuturesUnordered<BoxFuture<'static, ()>>,
+    /// `None` ends a gateway's stream.
+    subscriptions: SelectAll<BoxStream<'static, (GatewayId, Option<Subscriptions>)>>,
+}
+
+impl Life<'_> {
+    /// Ends when drained.
+    async fn serve(
+        mut self,
+        mut updates: BoxStream<'static, Update>,
+        inbox: &mut Inbox,
+        stop: &CancellationToken,
+    ) -> Result<(), WorkerError> {
+        let store = &*self.worker.store;
+        let mut heartbeats = pin!(heartbeats(store, self.incarnation));
+        let mut commit = pin!(Fuse::terminated());
+        let mut alarm = pin!(sleep_until(Instant::now()));
+        let mut stopped = pin!(stop.cancelled().fuse());
+        self.follow_table();
+        while !self.machine.is_drained() {
+            if let Some((next, spans)) = self.machine.next_commit(Instant::now()) {
+                commit.set(commit_until_answered(store, next, spans).fuse());
+            }
+            self.carry_out_effects();
+            if alarm.deadline() != self.machine.due_at() {
+                alarm.as_mut().reset(self.machine.due_at());
+            }
+            tokio::select! {
+                biased;
+                receipt = &mut commit, if !commit.is_terminated() => self.machine.on_receipt(receipt?, Instant::now()),
+                Some(heartbeat) = heartbeats.next() => match heartbeat {
+                    Ok(time) => self.machine.on_time(time, Instant::now()),
+                    Err(StoreError::Unavailable(_)) => {}
+                    Err(error) => return Err(error.into()),
+                },
+                () = &mut stopped => self.machine.drain(),
+                Some(update) = updates.next() => self.on_update(update)?,
+                Some(()) = self.calls.next() => {}
+                Some((gateway, change)) = self.subscriptions.next() => self.machine.on_subscriptions(gateway, change),
+                Some(input) = inbox.0.recv(), if !self.machine.is_congested() => self.on_input(input),
+                () = &mut alarm => {}
+                () = tokio::task::yield_now(), if self.machine.has_work() => {}
+            }
+            self.machine.advance(Instant::now());
+        }
+        Ok(())
+    }
+
+    fn on_input(&mut self, input: Input) {
+        match input {
+            Input::Batch { batch, answers, span } => {
+                self.machine.on_batch(&batch, answers, span, Instant::now())
+            }
+            Input::Replicate { subscriptions, feed } => {
+                let gateway = self.machine.on_gateway(feed);
+                let changes = subscriptions.map(Some).chain(stream::iter([None]));
+                self.subscriptions.push(changes.map(move |change| (gateway, change)).boxed());
+            }
+            Input::Wake => self.machine.on_wake(),
+            Input::Describe(asker) => drop(asker.send(self.machine.describe())),
+        }
+    }
+
+    fn on_update(&mut self, update: Update) -> Result<(), WorkerError> {
+        let changed = self.machine.on_update(update, Instant::now());
+        if changed.contains(&Key::World)
+            && let Some(world) = &self.machine.table().world
+        {
+            world.require(self.world)?;
+            self.machine.set_plan(plan_for(self.worker, world)?);
+        }
+        self.follow_table();
+        Ok(())
+    }
+
+    fn follow_table(&mut self) {
+        let table = self.machine.table();
+        self.peers.follow(table);
+        publish(&self.leader, table.leader_address());
+        publish(&self.absent, !table.present.contains(&self.incarnation));
+    }
+
+    fn carry_out_effects(&mut self) {
+        for effect in self.machine.take_effects() {
+            let peer =
+                |id| self.peers.all().get(&id).filter(|_| self.calls.len() < RELAYS_IN_FLIGHT).cloned();
+            match effect {
+                Effect::Demand(unit, wanted) => self.demand.set(unit, wanted),
+                Effect::Wake(holder) => {
+                    let Some(peer) = peer(holder) else { continue };
+                    self.calls
+                        .push(async move { drop(timeout(RELAY_TIMEOUT, peer.link.wake()).await) }.boxed());
+                }
+                Effect::Forward { holder, batch, caller } => {
+                    let Some(peer) = peer(holder) else {
+                        caller.send(batch.answer_all(Fate::Refused, "the worker is overloaded"));
+                        continue;
+                    };
+                    let answers = caller.span.in_scope(|| peer.relay(batch)).take_until(sleep(RELAY_TIMEOUT));
+                    self.calls.push(answers.map(move |answers| caller.send(answers)).collect().boxed());
+                }
+            }
+        }
+    }
+}
+
+async fn within<T>(
+    limit: Duration,
+    call: impl Future<Output = Result<T, StoreError>>,
+) -> Result<T, StoreError> {
+    timeout(limit, call).await.map_err(|_| StoreError::Unavailable("it did not answer".into()))?
+}
+
+/// They do not wait for each other, so a slow way back from the store does not look like silence.
+fn heartbeats(
+    store: &(dyn Store + 'static),
+    incarnation: Incarnation,
+) -> impl futures::Stream<Item = Result<UtcMillis, StoreError>> {
+    let mut beats = interval(HEARTBEAT_INTERVAL);
+    beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    IntervalStream::new(beats)
+        .map(move |_| within(HEARTBEAT_TIMEOUT, store.heartbeat(incarnation)))
+        .buffer_unordered(HEARTBEATS_IN_FLIGHT)
+}
+
+/// Each sampled request gets a span for the commit. The store's own span joins the first of them.
+async fn commit_until_answered(
+    store: &(dyn Store + 'static),
+    commit: Arc<Commit>,
+    requests: Vec<Span>,
+) -> Result<Receipt, StoreError> {
+    let spans: Vec<_> =
+        requests.iter().map(|request| tracing::info_span!(parent: request, "commit")).collect();
+    let mut waiting = Waiting::default();
+    let resend = async {
+        loop {
+            match within(STORE_TIMEOUT, store.commit(commit.clone())).await {
+                Err(StoreError::Unavailable(cause)) => waiting.say("the store", cause),
+                answer => return answer,
+            }
+            sleep(STORE_RETRY_DELAY).await;
+        }
+    };
+    resend.instrument(spans.first().cloned().unwrap_or_else(Span::none)).await
+}

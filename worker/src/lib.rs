@@ -1,0 +1,39 @@
+//! The worker: it claims the units that are leased to it, simulates them, and makes each step durable
+//! before anybody outside sees it.
+
+mod driver;
+mod link;
+mod machine;
+
+use std::sync::Arc;
+
+pub use driver::run;
+use leasehold_cluster::{
+    directory::Directory,
+    links::Links,
+    table::{Contact, WorldError},
+};
+use leasehold_game::{Random, erased::Rules};
+use leasehold_store::{Store, StoreError};
+pub use link::{Inbox, link};
+
+/// All that a worker is handed.
+pub struct Worker {
+    pub contact: Contact,
+    pub rules: Arc<dyn Rules>,
+    pub store: Arc<dyn Store>,
+    pub directory: Arc<dyn Directory>,
+    pub links: Arc<dyn Links>,
+    pub random: Random,
+}
+
+/// Why a worker had to stop.
+#[derive(Debug, thiserror::Error)]
+pub enum WorkerError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    World(#[from] WorldError),
+    #[error(transparent)]
+    Foundation(#[from] leasehold_world::FoundationMismatch),
+}

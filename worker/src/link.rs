@@ -1,0 +1,93 @@
+//! The way into a running worker.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use leasehold_cluster::links::{Feed, Subscriptions, WorkerLink};
+use leasehold_proto::{
+    LinkError, Replies,
+    exchange::{Answers, Batch, Exchange, Fate, REQUESTS_PER_BATCH},
+    v1::WorkerStatus,
+};
+use tokio::sync::{mpsc, oneshot};
+use tokio_stream::wrappers::ReceiverStream;
+use tracing::Span;
+
+const QUEUED_INPUTS: usize = 1024;
+/// A gateway that falls this far behind is cut off, and subscribes afresh.
+const QUEUED_FEEDS: usize = 128;
+/// Each request is answered once, or twice if the worker that it was sent on to fails.
+const QUEUED_ANSWERS: usize = 2 * REQUESTS_PER_BATCH + 1;
+
+pub(crate) enum Input {
+    Batch { batch: Batch, answers: mpsc::Sender<Answers>, span: Span },
+    Replicate { subscriptions: BoxStream<'static, Subscriptions>, feed: mpsc::Sender<Feed> },
+    Wake,
+    Describe(oneshot::Sender<WorkerStatus>),
+}
+
+impl Input {
+    pub fn refuse(self, reason: &str) {
+        if let Self::Batch { batch, answers, .. } = self {
+            answers.try_send(batch.answer_all(Fate::Refused, reason)).ok();
+        }
+    }
+}
+
+pub struct Inbox(pub(crate) mpsc::Receiver<Input>);
+
+/// A link, and the inbox at its other end for [`crate::run`].
+pub fn link() -> (Arc<dyn WorkerLink>, Inbox) {
+    let (inputs, inbox) = mpsc::channel(QUEUED_INPUTS);
+    (Arc::new(Handle(inputs)), Inbox(inbox))
+}
+
+struct Handle(mpsc::Sender<Input>);
+
+impl Handle {
+    fn send(&self, input: Input) -> Result<(), LinkError> {
+        self.0.try_send(input).map_err(|error| match error {
+            mpsc::error::TrySendError::Full(_) => LinkError::Unsent("the worker is overloaded".into()),
+            mpsc::error::TrySendError::Closed(_) => LinkError::Unsent("the worker has stopped".into()),
+        })
+    }
+
+    fn open<T: Send + 'static>(
+        &self,
+        capacity: usize,
+        input: impl FnOnce(mpsc::Sender<T>) -> Input,
+    ) -> Replies<T> {
+        let (sender, receiver) = mpsc::channel(capacity);
+        match self.send(input(sender)) {
+            Ok(()) => ReceiverStream::new(receiver).map(Ok).boxed(),
+            Err(error) => stream::iter([Err(error)]).boxed(),
+        }
+    }
+}
+
+impl Exchange for Handle {
+    fn exchange(&self, batch: Batch) -> Replies<Answers> {
+        self.open(QUEUED_ANSWERS, |answers| Input::Batch { batch, answers, span: Span::current() })
+    }
+}
+
+#[async_trait]
+impl WorkerLink for Handle {
+    fn replicate(&self, subscriptions: BoxStream<'static, Subscriptions>) -> Replies<Feed> {
+        self.open(QUEUED_FEEDS, |feed| Input::Replicate { subscriptions, feed })
+    }
+
+    async fn wake(&self) -> Result<(), LinkError> {
+        self.send(Input::Wake)
+    }
+
+    async fn describe(&self) -> Result<WorkerStatus, LinkError> {
+        let (asker, status) = oneshot::channel();
+        self.send(Input::Describe(asker))?;
+        status.await.map_err(|_| LinkError::Broken("the worker has not joined".into()))
+    }
+}

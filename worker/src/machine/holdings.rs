@@ -1,0 +1,214 @@
+//! A unit's way through this worker: leased, claimed, preparing, live and releasing.
+
+use std::{collections::VecDeque, time::Duration};
+
+use leasehold_engine::Entries;
+use leasehold_store::{Commit, Grant};
+use leasehold_world::{Epoch, Map, Set, UnitId, Version};
+use tokio::time::Instant;
+
+use super::{Machine, cells, outcomes::Outcomes};
+
+const MOVES_PER_COMMIT: usize = 1024;
+const RELEASE_BYTES_PER_COMMIT: usize = 8 << 20;
+const PREPARES_PER_TURN: usize = 32;
+/// How soon a claim is tried again while the last holder still has the unit.
+const CLAIM_RETRY: Duration = Duration::from_millis(5);
+
+pub enum Phase {
+    /// The directory names this worker, and the store does not yet.
+    Leased,
+    /// The claim is in the commit in flight.
+    Claiming,
+    Claimed {
+        grant: Grant,
+        highest_version: Version,
+    },
+    /// Its state is read, and it waits for the game's generator.
+    Preparing {
+        live: Live,
+        entries: Entries,
+        highest_version: Version,
+    },
+    Live(Live),
+    /// Its checkpoint cannot be read. It is never written, and every request is rejected.
+    Damaged,
+    /// The release is in the commit in flight.
+    Releasing,
+}
+
+pub struct Live {
+    pub epoch: Epoch,
+    pub outcomes: Outcomes,
+}
+
+#[derive(Default)]
+pub struct Holdings {
+    phases: Map<UnitId, Phase>,
+    to_claim: Set<UnitId>,
+    refused: Vec<UnitId>,
+    retry_at: Option<Instant>,
+    to_prepare: VecDeque<UnitId>,
+    to_release: Set<UnitId>,
+}
+
+impl Holdings {
+    pub fn is_empty(&self) -> bool {
+        self.phases.is_empty()
+    }
+
+    pub fn units(&self) -> impl Iterator<Item = UnitId> {
+        self.phases.keys().copied()
+    }
+
+    pub fn phase(&self, unit: UnitId) -> Option<&Phase> {
+        self.phases.get(&unit)
+    }
+
+    pub fn live_mut(&mut self, unit: UnitId) -> Option<&mut Live> {
+        match self.phases.get_mut(&unit)? {
+            Phase::Live(live) => Some(live),
+            _ => None,
+        }
+    }
+
+    /// The unit must be live.
+    pub fn epoch(&self, unit: UnitId) -> Epoch {
+        match self.phase(unit) {
+            Some(Phase::Live(live)) => live.epoch,
+            _ => unreachable!("the engine has only live units"),
+        }
+    }
+
+    pub fn outcomes_mut(&mut self) -> impl Iterator<Item = (UnitId, &mut Outcomes)> {
+        self.phases.iter_mut().filter_map(|(unit, phase)| match phase {
+            Phase::Live(live) => Some((*unit, &mut live.outcomes)),
+            _ => None,
+        })
+    }
+
+    pub fn has_preparing(&self) -> bool {
+        !self.to_prepare.is_empty()
+    }
+
+    pub fn retry_at(&self) -> Option<Instant> {
+        self.retry_at
+    }
+
+    pub fn retry_refused(&mut self, now: Instant) {
+        if self.retry_at.take_if(|retry_at| *retry_at <= now).is_some() {
+            let still_leased = |unit: &UnitId| matches!(self.phases.get(unit), Some(Phase::Leased));
+            self.to_claim.extend(self.refused.drain(..).filter(still_leased));
+        }
+    }
+
+    pub fn start_claims(&mut self) -> Vec<UnitId> {
+        let claims: Vec<_> = self.to_claim.drain(..self.to_claim.len().min(MOVES_PER_COMMIT)).collect();
+        claims.iter().for_each(|unit| self.phases[unit] = Phase::Claiming);
+        claims
+    }
+}
+
+impl Machine {
+    /// Moves a unit towards what the directory says. While a commit is deciding, its receipt calls again.
+    pub(super) fn follow_lease(&mut self, unit: UnitId) {
+        let is_mine = !self.draining && self.table.leases.get(&unit) == Some(&self.incarnation);
+        let holdings = &mut self.holdings;
+        match (holdings.phases.get(&unit), is_mine) {
+            (None, true) => {
+                holdings.phases.insert(unit, Phase::Leased);
+                holdings.to_claim.insert(unit);
+            }
+            (Some(Phase::Leased), false) => {
+                holdings.phases.swap_remove(&unit);
+                holdings.to_claim.swap_remove(&unit);
+            }
+            (None | Some(Phase::Leased | Phase::Claiming | Phase::Releasing), _) => {}
+            (Some(_), true) => drop(holdings.to_release.swap_remove(&unit)),
+            (Some(_), false) => drop(holdings.to_release.insert(unit)),
+        }
+        if !is_mine {
+            self.unpark(unit);
+        }
+    }
+
+    pub(super) fn settle_claims(&mut self, commit: &Commit, grants: Vec<Grant>, highest_version: Version) {
+        let holdings = &mut self.holdings;
+        for grant in grants {
+            holdings.to_prepare.push_back(grant.unit);
+            holdings.phases.insert(grant.unit, Phase::Claimed { grant, highest_version });
+        }
+        for unit in &commit.claims {
+            if let phase @ Phase::Claiming = &mut holdings.phases[unit] {
+                *phase = Phase::Leased;
+                holdings.refused.push(*unit);
+                holdings.retry_at.get_or_insert(self.now + CLAIM_RETRY);
+            }
+        }
+        for unit in &commit.releases {
+            holdings.phases.swap_remove(unit);
+        }
+        commit.claims.iter().chain(&commit.releases).for_each(|unit| self.follow_lease(*unit));
+    }
+
+    pub(super) fn prepare_some(&mut self) {
+        for _ in 0..2 * PREPARES_PER_TURN {
+            if self.is_congested() {
+                break;
+            }
+            let Some(unit) = self.holdings.to_prepare.pop_front() else { break };
+            let Some(phase) = self.holdings.phases.get_mut(&unit) else { continue };
+            match std::mem::replace(phase, Phase::Damaged) {
+                Phase::Claimed { grant, highest_version } => match cells::restore(grant.image.as_deref()) {
+                    Ok((entries, outcomes)) => {
+                        let live = Live { epoch: grant.epoch, outcomes };
+                        *phase = Phase::Preparing { live, entries, highest_version };
+                        self.holdings.to_prepare.push_front(unit);
+                    }
+                    Err(damage) => {
+                        tracing::error!(%unit, "its checkpoint is damaged: {damage}");
+                        self.unpark(unit);
+                    }
+                },
+                Phase::Preparing { live, entries, highest_version } => {
+                    let remembered_until = live.outcomes.last_deadline();
+                    *phase = Phase::Live(live);
+                    self.engine.load(unit, entries, highest_version);
+                    self.go_live(unit, remembered_until.map(|deadline| deadline.since(self.engine.now())));
+                }
+                other => *phase = other,
+            }
+        }
+    }
+
+    fn go_live(&mut self, unit: UnitId, remembers_for: Option<Duration>) {
+        self.record_steps();
+        // Held until its outcomes are forgotten, so that they leave no record behind.
+        if let Some(duration) = remembers_for {
+            self.want(unit, duration);
+        }
+        self.replication.owe_snapshots(unit);
+        self.journal.next.fetch_parcels = true;
+        self.unpark(unit);
+    }
+
+    pub(super) fn release_some(&mut self) {
+        let start = self.journal.bytes();
+        while self.journal.next.releases.len() < MOVES_PER_COMMIT
+            && self.journal.bytes() - start < RELEASE_BYTES_PER_COMMIT
+            && let Some(unit) = self.holdings.to_release.pop()
+        {
+            if self
+                .holdings
+                .live_mut(unit)
+                .is_some_and(|live| live.outcomes.forget_overdue(self.engine.now()))
+            {
+                self.journal.mark_dirty(unit);
+            }
+            self.journal.release(unit, || cells::image(&self.engine, &self.holdings, unit));
+            self.engine.unload(unit);
+            self.replication.drop_changes(unit);
+            self.holdings.phases[&unit] = Phase::Releasing;
+        }
+    }
+}

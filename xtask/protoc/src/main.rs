@@ -1,0 +1,6 @@
+//! Prints where the vendored `protoc` is.
+
+fn main() -> Result<(), protoc_bin_vendored::Error> {
+    println!("{}", protoc_bin_vendored::protoc_bin_path()?.display());
+    Ok(())
+}
