@@ -45,7 +45,7 @@ pub async fn run(
         let me = Leader { contact: coordinator.contact.clone(), life: coordinator.nonce };
         let (vacant, vacancy) = watch::channel(false);
         let candidacy = (Key::Leader.to_string(), to_json(&me));
-        let over = stop.child_token();
+        let over = CancellationToken::new();
         let updates = coordinator.directory.watch();
         let mut candidate =
             Candidate { coordinator: &coordinator, me, world, table: Table::default(), updates, vacant };

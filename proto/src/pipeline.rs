@@ -5,7 +5,10 @@ use futures::{
     stream::{BoxStream, SelectAll},
 };
 use leasehold_world::{ChunkId, Op, Outcome, UtcMillis};
-use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, timeout_at};
+use tokio::{
+    task::unconstrained,
+    time::{Instant, Interval, MissedTickBehavior, interval_at, timeout_at},
+};
 
 use crate::{
     LinkError, Replies,
@@ -106,16 +109,21 @@ impl<T> Pipeline<T> {
             let progress = follow(self.links[link].exchange(batch), link, now + ATTEMPT_TIMEOUT);
             self.attempts.push(progress.map(move |progress| (attempt, progress)).boxed());
         }
-        tokio::select! {
+        let is_sweep_due = tokio::select! {
             biased;
-            _ = self.sweeps.tick() => {
-                // What has arrived goes first, so that a caller who was slow to ask is not told "timed out".
-                while let Some(Some((attempt, progress))) = self.attempts.next().now_or_never() {
-                    self.on_progress(attempt, progress);
-                }
-                self.session.sweep(Instant::now());
+            _ = self.sweeps.tick() => true,
+            Some((attempt, progress)) = self.attempts.next() => {
+                self.on_progress(attempt, progress);
+                false
             }
-            Some((attempt, progress)) = self.attempts.next() => self.on_progress(attempt, progress),
+        };
+        // All that has arrived is taken now, so that the next batch is large, and so that a caller who was
+        // slow to ask is not told "timed out".
+        while let Some(Some((attempt, progress))) = unconstrained(self.attempts.next()).now_or_never() {
+            self.on_progress(attempt, progress);
+        }
+        if is_sweep_due {
+            self.session.sweep(Instant::now());
         }
     }
 

@@ -37,8 +37,12 @@ impl Telemetry {
             provider = Some(builder.with_batch_exporter(SpanExporter::builder().build()?).build());
         }
         let traces = provider.as_ref().map(|provider| {
-            let ours = filter_fn(|metadata| metadata.is_span() && metadata.target().starts_with("leasehold"));
-            tracing_opentelemetry::layer().with_tracer(provider.tracer("leasehold")).with_filter(ours)
+            let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("leasehold"));
+            layer.with_filter(LevelFilter::INFO.and(filter_fn(|metadata| metadata.is_span())))
+        });
+        // For all layers, so that a span which nobody exports is never even made.
+        let wanted = filter_fn(move |metadata| {
+            metadata.is_event() || (exports && metadata.target().starts_with("leasehold"))
         });
         let levels = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).from_env_lossy();
         let logs = tracing_subscriber::fmt::layer()
@@ -46,7 +50,7 @@ impl Telemetry {
             .with_ansi(std::io::stderr().is_terminal())
             .with_target(false)
             .with_filter(levels.and(filter_fn(|metadata| metadata.is_event())));
-        tracing_subscriber::registry().with(logs).with(traces).init();
+        tracing_subscriber::registry().with(logs).with(traces).with(wanted).init();
         Ok(Self(provider))
     }
 
