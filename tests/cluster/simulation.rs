@@ -19,7 +19,7 @@ async fn apply(pipeline: &mut Pipeline<()>, chunk: ChunkId, op: Op) -> Outcome {
 }
 
 /// Crashes, freezes and drains processes on a bad network, and then leaves all well.
-async fn wreak_havoc(cluster: &Cluster, coordinators: &mut Vec<Node>, workers: &mut Vec<Node>) {
+async fn wreak_havoc(cluster: &Cluster, coordinators: &mut [Node], workers: &mut [Node]) {
     let mut random = cluster.random();
     cluster.set_trouble(0.01, Duration::from_millis(random.random_range(1..3000)));
     for _ in 0..6 {
