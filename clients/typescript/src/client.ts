@@ -1,0 +1,213 @@
+import { createNanoEvents, type Emitter, type Unsubscribe } from "nanoevents";
+import { Gateways } from "./gateways.js";
+import type { PlayerFrame } from "./generated/leasehold/v1/play_pb.js";
+import { InputQueue } from "./input-queue.js";
+import { Link, type SocketConstructor } from "./link.js";
+import { ServerClock } from "./server-clock.js";
+import type { ClientEvents, CloseCause, ConnectionState, GameTypes, Session } from "./types.js";
+import { FrameView, type View } from "./view.js";
+
+const REFUSED = 4000;
+const REPLACED = 4001;
+const SESSION_ENDED = 4002;
+const DEFAULT_SILENCE_MS = 5000;
+/** A connection that ends sooner than this does not reset the backoff. */
+const STEADY_AFTER_MS = 5000;
+
+export interface ConnectOptions {
+  /** The players' address of each gateway, without "/play". They are tried in turn. */
+  url: string | readonly string[];
+  /** A function is asked on each connection, so that it can give a renewed token. */
+  identity: { token: string | (() => string) } | { guest: string };
+  /** Needed where there is no global one, as in Node 20. */
+  WebSocket?: SocketConstructor;
+  /** Asks for far entities as often as near ones. */
+  everyUpdate?: boolean;
+  /** How long a connection may go without a frame. */
+  silenceMs?: number;
+  /** A monotonic clock in milliseconds. */
+  now?: () => number;
+}
+
+/** Starts to log in. Listeners added right after this call miss nothing. */
+export function connect<G extends GameTypes = GameTypes>(options: ConnectOptions): Client<G> {
+  return new Client(options);
+}
+
+/** One player, over as many connections and sessions as it takes. */
+export class Client<G extends GameTypes = GameTypes> {
+  readonly #events: Emitter = createNanoEvents();
+  readonly #view = new FrameView<G>();
+  readonly #clock = new ServerClock();
+  readonly #gateways: Gateways;
+  readonly #Socket: SocketConstructor;
+  #inputs = new InputQueue<G["input"]>();
+  #state: ConnectionState = { status: "connecting" };
+  #link: Link | undefined;
+  #retry: ReturnType<typeof setTimeout> | undefined;
+  #resumeSecret: bigint | undefined;
+  #joinedMs = 0;
+  #isLeaving = false;
+
+  readonly view: View<G> = this.#view;
+
+  constructor(readonly options: Readonly<ConnectOptions>) {
+    const Socket = options.WebSocket ?? (globalThis as { WebSocket?: SocketConstructor }).WebSocket;
+    if (!Socket) throw new TypeError('there is no global WebSocket: pass one, such as the "ws" package\'s');
+    this.#Socket = Socket;
+    this.#gateways = new Gateways(options.url);
+    this.#open();
+  }
+
+  get state(): ConnectionState {
+    return this.#state;
+  }
+
+  /** The inputs that the avatar's pose does not reflect yet, oldest first. */
+  get unapplied(): readonly G["input"][] {
+    return this.#inputs.after(this.#view.applied);
+  }
+
+  localNow(): number {
+    return this.options.now?.() ?? performance.now();
+  }
+
+  /** The server's clock in UTC milliseconds, less the network's delay. Valid from the first frame on. */
+  serverNow(): number {
+    return this.#clock.at(this.localNow());
+  }
+
+  on<Name extends keyof ClientEvents<G>>(name: Name, listener: ClientEvents<G>[Name]): Unsubscribe {
+    return this.#events.on(name, listener);
+  }
+
+  /** Resolves once the player is in the world, and rejects if the client is closed first. */
+  async joined(): Promise<Session> {
+    const state = await this.#reach("playing", "closed");
+    if (state.status === "closed") throw new Error(`${state.cause}: ${state.reason}`);
+    return this.#view.session as Session;
+  }
+
+  /**
+   * Sends an input now, or once connected, and gives its number. Gives undefined and takes nothing if the
+   * client is closing or 256 inputs are not yet committed.
+   */
+  send(input: G["input"]): bigint | undefined {
+    if (this.#isLeaving || this.#state.status === "closed") return undefined;
+    const number = this.#inputs.push(input);
+    if (number === undefined) return undefined;
+    this.#flush();
+    this.#events.emit("input", input);
+    return number;
+  }
+
+  /** Closes for good. If connected, the avatar is stored at once; otherwise when its session lapses. */
+  async leave(): Promise<void> {
+    if (!this.#isLeaving && this.#state.status !== "closed") {
+      this.#isLeaving = true;
+      if (this.#state.status === "playing") this.#link?.send({ case: "leave", value: {} });
+      else if (this.#link) this.#link.end("the player left");
+      else this.#close("left", "the player left");
+    }
+    await this.#reach("closed");
+  }
+
+  #reach(...statuses: ConnectionState["status"][]): Promise<ConnectionState> {
+    return new Promise((resolve) => {
+      const check = (state: ConnectionState): void => {
+        if (!statuses.includes(state.status)) return;
+        stop();
+        resolve(state);
+      };
+      const stop = this.on("state", check);
+      check(this.#state);
+    });
+  }
+
+  #open(): void {
+    const socket = new this.#Socket(this.#gateways.current);
+    this.#link = new Link(socket, this.options.silenceMs ?? DEFAULT_SILENCE_MS, {
+      opened: () => this.#greet(),
+      frame: (frame) => this.#receive(frame),
+      ended: (reason, code) => this.#recover(reason, code),
+    });
+  }
+
+  #greet(): void {
+    const { identity: who, everyUpdate } = this.options;
+    const identity =
+      "guest" in who
+        ? ({ case: "guest", value: who.guest } as const)
+        : ({ case: "token", value: typeof who.token === "string" ? who.token : who.token() } as const);
+    this.#link?.send({ case: "hello", value: { identity, everyUpdate, resume: this.#resumeSecret } });
+  }
+
+  #receive(frame: PlayerFrame): void {
+    const { joined } = frame;
+    const resumed = joined?.session === this.#resumeSecret;
+    if (joined && !resumed && this.#resumeSecret !== undefined) this.#endSession();
+    // A listener of `dropped` may have left.
+    if (!this.#link) return;
+    try {
+      this.#view.apply(frame);
+    } catch (error) {
+      this.#emitChanges();
+      this.#link.end(`a bad frame: ${String(error)}`);
+      return;
+    }
+    const { applied, committed, frameMs } = this.#view;
+    this.#clock.observe(frameMs, this.localNow());
+    this.#inputs.acknowledge(applied, committed, frameMs);
+    if (joined) {
+      this.#resumeSecret = joined.session;
+      this.#joinedMs = frameMs;
+      this.#inputs.resend();
+      this.#setState({ status: "playing", url: this.#gateways.current, resumed });
+    }
+    if (frameMs - this.#joinedMs >= STEADY_AFTER_MS) this.#gateways.succeeded();
+    this.#flush();
+    this.#emitChanges();
+    this.#events.emit("frame", frameMs);
+  }
+
+  #emitChanges(): void {
+    for (const [name, ...details] of this.#view.takeChanges()) this.#events.emit(name, ...details);
+  }
+
+  #flush(): void {
+    if (this.#state.status !== "playing" || this.#isLeaving) return;
+    for (const value of this.#inputs.takeUnsent()) this.#link?.send({ case: "inputs", value });
+  }
+
+  #recover(reason: string, code?: number): void {
+    this.#link = undefined;
+    if (this.#isLeaving) this.#close("left", reason);
+    else if (code === REFUSED) this.#close("refused", reason);
+    else if (code === REPLACED) this.#close("replaced", reason);
+    else {
+      const delayMs = this.#gateways.failed();
+      this.#retry = setTimeout(() => this.#open(), delayMs);
+      this.#setState({ status: "reconnecting", reason, delayMs });
+      if (code === SESSION_ENDED) this.#endSession();
+    }
+  }
+
+  #close(cause: CloseCause, reason: string): void {
+    clearTimeout(this.#retry);
+    this.#setState({ status: "closed", cause, reason });
+    this.#endSession();
+  }
+
+  #endSession(): void {
+    const dropped = this.#inputs.after(0n);
+    this.#inputs = new InputQueue();
+    this.#resumeSecret = undefined;
+    this.#view.endSession();
+    if (dropped.length > 0) this.#events.emit("dropped", dropped);
+  }
+
+  #setState(state: ConnectionState): void {
+    this.#state = state;
+    this.#events.emit("state", state);
+  }
+}

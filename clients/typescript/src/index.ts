@@ -1,0 +1,17 @@
+export { Client, connect, type ConnectOptions } from "./client.js";
+export { Interpolator, type InterpolatorOptions } from "./interpolator.js";
+export type { Socket, SocketConstructor } from "./link.js";
+export type { Pose } from "./pose.js";
+export { Predictor, type PredictorOptions } from "./predictor.js";
+export type {
+  Chunk,
+  ChunkOf,
+  ClientEvents,
+  CloseCause,
+  ConnectionState,
+  Entity,
+  Entry,
+  GameTypes,
+  Session,
+} from "./types.js";
+export type { View } from "./view.js";

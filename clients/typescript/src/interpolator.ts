@@ -1,0 +1,50 @@
+import type { Client } from "./client.js";
+import { distance, type Pose } from "./pose.js";
+import { Track } from "./track.js";
+import type { Entity, GameTypes } from "./types.js";
+
+const EVERY_SECOND_TICK_BEYOND = 50;
+const EVERY_FOURTH_TICK_BEYOND = 75;
+
+export interface InterpolatorOptions {
+  /** How late a frame may be without a stutter. 60 by default. */
+  jitterMs?: number;
+  /** A longer move in one update is a teleport. 10 units by default. */
+  snapDistance?: number;
+}
+
+/** Smooth poses for other entities, a little in the past. */
+export class Interpolator<G extends GameTypes> {
+  readonly #tracks = new WeakMap<Entity<G>, Track>();
+  readonly #jitterMs: number;
+
+  constructor(
+    private readonly client: Client<G>,
+    { jitterMs = 60, snapDistance = 10 }: InterpolatorOptions = {},
+  ) {
+    this.#jitterMs = jitterMs;
+    const { view } = client;
+    const begin = (entity: Entity<G>): void => {
+      this.#tracks.set(entity, new Track(view.frameMs, entity.pose));
+    };
+    view.entities.forEach(begin);
+    client.on("enter", begin);
+    client.on("space", () => view.entities.forEach(begin));
+    client.on("move", (entity) => {
+      this.#tracks.get(entity)?.record(view.frameMs, entity.pose, this.#intervalMs(entity), snapDistance);
+    });
+  }
+
+  /** Where to draw the entity now. */
+  pose(entity: Entity<G>): Pose {
+    const delayMs = this.#intervalMs(entity) + this.#jitterMs;
+    return this.#tracks.get(entity)?.read(this.client.serverNow(), delayMs) ?? entity.pose;
+  }
+
+  #intervalMs(entity: Entity<G>): number {
+    const { avatar, session } = this.client.view;
+    const away = avatar && !this.client.options.everyUpdate ? distance(avatar.pose, entity.pose) : 0;
+    const ticks = away > EVERY_FOURTH_TICK_BEYOND ? 4 : away > EVERY_SECOND_TICK_BEYOND ? 2 : 1;
+    return ticks * (session?.tickMs ?? 0);
+  }
+}

@@ -1,0 +1,99 @@
+import type { Pose } from "./pose.js";
+
+/** A game's own types, as they are in JSON. The client trusts the server and does not check them. */
+export interface GameTypes {
+  input: unknown;
+  event: unknown;
+  public: unknown;
+  private: unknown;
+}
+
+/** One object stands for an entity from its enter to its leave, and is updated in place. */
+export interface Entity<G extends GameTypes> {
+  readonly id: bigint;
+  readonly kind: string;
+  /** The player's name, if this is an avatar. */
+  readonly player: string | undefined;
+  /** As last received. Draw the one from an `Interpolator` or a `Predictor` instead. */
+  readonly pose: Pose;
+  readonly public: G["public"];
+}
+
+/** How one generated object differs from what the generator made. */
+export interface Entry {
+  readonly version: bigint;
+  readonly value: number;
+  readonly payload: Uint8Array;
+  /** UTC, on the server's clock. */
+  readonly expiresAtMs: number | undefined;
+}
+
+export interface Chunk<Scenery = unknown> {
+  /** Such as "overworld/3,-2". */
+  readonly id: string;
+  readonly space: string;
+  readonly x: number;
+  readonly z: number;
+  /** By object. An untouched object has none. */
+  readonly entries: ReadonlyMap<bigint, Entry>;
+  /** What the game's generator chose to show. */
+  readonly scenery: Scenery | undefined;
+  /** Differs between workers, for drawing who simulates what. */
+  readonly worker: number | undefined;
+}
+
+/** A chunk whose scenery has the game's `scenery` type, if it names one. */
+export type ChunkOf<G extends GameTypes> = Chunk<G extends { scenery: infer Scenery } ? Scenery : unknown>;
+
+export interface Session {
+  readonly player: string;
+  readonly avatar: bigint;
+  readonly worldId: bigint;
+  readonly seed: bigint;
+  readonly chunkSize: number;
+  readonly tickMs: number;
+  readonly viewRadius: number;
+}
+
+export type CloseCause = "left" | "refused" | "replaced";
+
+export type ConnectionState =
+  | { readonly status: "connecting" }
+  | { readonly status: "playing"; readonly url: string; readonly resumed: boolean }
+  | { readonly status: "reconnecting"; readonly reason: string; readonly delayMs: number }
+  | { readonly status: "closed"; readonly cause: CloseCause; readonly reason: string };
+
+/** What a frame did to the view, as an event's name and arguments. */
+export type ViewChange<G extends GameTypes> =
+  | ["enter" | "leave" | "move" | "change", Entity<G>]
+  | ["event", G["event"]]
+  | ["private", G["private"]]
+  | ["space", string]
+  | ["scenery" | "forget", ChunkOf<G>]
+  | ["entries", ChunkOf<G>, readonly bigint[]];
+
+/** A frame's events are raised after the whole frame has been applied. */
+export interface ClientEvents<G extends GameTypes> {
+  state(state: ConnectionState): void;
+  /** Alternates strictly with `leave` for each id, across connections too. */
+  enter(entity: Entity<G>): void;
+  leave(entity: Entity<G>): void;
+  move(entity: Entity<G>): void;
+  /** The entity's public state changed. */
+  change(entity: Entity<G>): void;
+  event(event: G["event"]): void;
+  private(state: G["private"]): void;
+  /** The avatar is in another space. */
+  space(space: string): void;
+  /** A chunk came into view, or the entries of these objects were set or removed. */
+  entries(chunk: ChunkOf<G>, objects: readonly bigint[]): void;
+  /** A chunk's scenery or worker is new. */
+  scenery(chunk: ChunkOf<G>): void;
+  forget(chunk: ChunkOf<G>): void;
+  /** `send` took this input. */
+  input(input: G["input"]): void;
+  /** The session ended before these were acknowledged as committed. Each applied once or not at all. */
+  dropped(inputs: readonly G["input"][]): void;
+  /** The last event of each frame. */
+  frame(serverMs: number): void;
+}

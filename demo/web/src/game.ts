@@ -1,0 +1,46 @@
+/*! Bundles @bufbuild/protobuf (Apache-2.0 and BSD-3-Clause), nanoevents (MIT) and simplex-noise (MIT). */
+
+import { connect, type Session } from "@leasehold/client";
+import { Controls } from "./controls.js";
+import { element } from "./element.js";
+import { notify, showHud } from "./hud.js";
+import { askName, chooseIdentity } from "./login.js";
+import type { Demo, DemoClient } from "./rules.js";
+import { Scene } from "./scene.js";
+import { serverFor } from "./settings.js";
+
+declare global {
+  interface Window {
+    /** For the browser's console, and the browser test. */
+    leasehold: DemoClient;
+  }
+}
+
+const page = new URL(location.href);
+const identity = await chooseIdentity(page);
+const client = connect<Demo>({ url: serverFor(page), identity });
+window.leasehold = client;
+showHud(client);
+
+async function offerAnotherLogin(reason: string): Promise<void> {
+  page.searchParams.delete("token");
+  page.searchParams.set("name", await askName(`Disconnected: ${reason}`));
+  location.assign(page);
+}
+
+function play({ seed, tickMs }: Session): void {
+  const canvas = element("world", HTMLCanvasElement);
+  const controls = new Controls(client, canvas, notify);
+  const scene = new Scene(client, canvas, Number(BigInt.asUintN(32, seed)));
+  setInterval(() => controls.tick(), tickMs);
+  addEventListener("keydown", ({ code, repeat }) => code === "KeyB" && !repeat && scene.toggleBorders());
+  canvas.addEventListener("wheel", ({ deltaY }) => scene.camera.zoom(deltaY), { passive: true });
+  requestAnimationFrame(function draw(): void {
+    scene.draw();
+    requestAnimationFrame(draw);
+  });
+}
+
+client.on("state", (state) => state.status === "closed" && void offerAnotherLogin(state.reason));
+// A refusal is dealt with above, like any later end.
+client.joined().then(play, () => undefined);

@@ -1,0 +1,99 @@
+import type { Brush } from "./brush.js";
+import type { Camera } from "./camera.js";
+import { crownRadius, paintBroadleaf, paintOre, paintPine, paintRock, paintTreeShadow } from "./nature.js";
+import { PictureCache } from "./picture-cache.js";
+import { seeded } from "./random.js";
+import type { Circle, DemoView, Point } from "./rules.js";
+import { type OreNode, oreNodes } from "./surroundings.js";
+import type { Terrain } from "./terrain.js";
+import { type Fixture, FIXTURE_REACH, FIXTURES } from "./village.js";
+
+const VARIANTS = 4;
+const MAX_PICTURES = 600;
+const TALLEST = 9;
+
+/** Something that hides what stands behind it, further north. */
+export interface Upright {
+  readonly z: number;
+  readonly draw: () => void;
+}
+
+/** Rounds the radius and picks one of a few looks, so that many things share a picture. */
+function lookOf({ x, z, radius }: Circle): { size: number; variant: number } {
+  return { size: Math.round(radius * 5) / 5, variant: Math.floor(seeded(x, z)() * VARIANTS) };
+}
+
+/** All that stands still. */
+export class Props {
+  readonly #pictures: PictureCache;
+
+  constructor(
+    private readonly brush: Brush,
+    private readonly camera: Camera,
+    private readonly terrain: Terrain,
+  ) {
+    this.#pictures = new PictureCache(camera, () => MAX_PICTURES);
+  }
+
+  /** Draws the trees' shadows, and gives the rest to be drawn in order. */
+  layOut(view: DemoView): Upright[] {
+    const seen = <T extends Point>(things: readonly T[]): T[] =>
+      things.filter((thing) => this.camera.sees(thing, TALLEST));
+    const scenery = [...view.chunks.values()].flatMap((chunk) => chunk.scenery ?? []);
+    const trees = scenery.flatMap(({ trees }) => seen(trees));
+    for (const tree of trees) {
+      const { size } = lookOf(tree);
+      this.#pictures.stamp(this.brush, `shadow ${size}`, tree, crownRadius(size) * 1.4, (brush) =>
+        paintTreeShadow(brush, size),
+      );
+    }
+    return [
+      ...trees.map((tree) => this.#tree(tree)),
+      ...scenery.flatMap(({ rocks }) => seen(rocks)).map((rock) => this.#rock(rock)),
+      ...seen(oreNodes(view)).map((node) => this.#ore(node)),
+      ...seen(FIXTURES).map((fixture) => this.#upright(fixture, FIXTURE_REACH, 2.2)),
+    ];
+  }
+
+  #tree(tree: Circle): Upright {
+    const { size, variant } = lookOf(tree);
+    const dryness = this.terrain.dryness(tree.x, tree.z) + seeded(tree.z, tree.x)() * 0.9 - 0.45;
+    const hue = dryness > 0.55 ? 22 + variant * 5 : 105 + variant * 7;
+    const isPine = dryness < -0.15;
+    const paint = (brush: Brush): void =>
+      isPine
+        ? paintPine(brush, size, seeded(variant))
+        : paintBroadleaf(brush, size, hue, seeded(variant, size));
+    const crown = crownRadius(size);
+    return this.#upright(
+      { ...tree, key: `tree ${isPine ? "pine" : hue} ${size} ${variant}`, paint },
+      crown * 2.3 + 1,
+      crown,
+    );
+  }
+
+  #rock(rock: Circle): Upright {
+    const { size, variant } = lookOf(rock);
+    const paint = (brush: Brush): void => paintRock(brush, size, 215, 52, seeded(variant, size));
+    return this.#upright({ ...rock, key: `rock ${size} ${variant}`, paint }, size * 1.5, 0);
+  }
+
+  #ore(node: OreNode): Upright {
+    const { size } = lookOf(node);
+    const paint = (brush: Brush): void => paintOre(brush, size, node.left, seeded(size));
+    return this.#upright({ ...node, key: `ore ${size} ${node.left}`, paint }, size * 1.5 + 1, 0);
+  }
+
+  /** It turns see-through while the player is behind it, within `cover` to either side. */
+  #upright(fixture: Fixture, reach: number, cover: number): Upright {
+    const { brush } = this;
+    const { x, z } = this.camera.centre;
+    const hidesPlayer = Math.abs(x - fixture.x) < cover && z < fixture.z && z > fixture.z - cover * 2;
+    const draw = (): void => {
+      brush.globalAlpha = hidesPlayer ? 0.55 : 1;
+      this.#pictures.stamp(brush, fixture.key, fixture, reach, fixture.paint);
+      brush.globalAlpha = 1;
+    };
+    return { z: fixture.z, draw };
+  }
+}

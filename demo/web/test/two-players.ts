@@ -1,0 +1,119 @@
+// Run by tests/cluster/browser.rs, which gives the page's address and kills a worker when asked on stdout.
+
+import assert from "node:assert/strict";
+import { text } from "node:stream/consumers";
+import { chunkAt, FULL_NODE, gap, type Point } from "../src/rules.js";
+import { launchChromium } from "./chromium.js";
+import { Player, type Sight } from "./player.js";
+import { ahead, type Crossing, findCrossing, workerAt } from "./roads.js";
+
+const NODE = { x: 38, z: 32, chunk: "overworld/0,0", object: "7000000" };
+/** Well beyond the margin within which an entity stays with its old worker. */
+const PAST_BORDER = 12;
+const MAX_CROSSINGS = 5;
+
+function oreInNode({ chunks }: Sight): number {
+  return chunks[NODE.chunk]?.entries[NODE.object] ?? FULL_NODE;
+}
+
+/** Gives how much each holds afterwards. */
+async function mineOneNode(ada: Player, bo: Player): Promise<[number, number]> {
+  await Promise.all([
+    ada.walkTo({ x: NODE.x - 2, z: NODE.z - 2 }),
+    bo.walkTo({ x: NODE.x - 2, z: NODE.z + 2 }),
+  ]);
+  const both = (action: (player: Player) => Promise<number>): Promise<[number, number]> =>
+    Promise.all([action(ada), action(bo)]);
+  assert.deepEqual(await both((player) => player.until("it looks", ({ ore }) => ore)), [0, 0]);
+
+  await both(async (player) => {
+    await player.page.keyboard.press("e");
+    return player.until("a first swing yields ore", ({ ore }) => ore > 0 && ore);
+  });
+  await both((player) =>
+    player.holding("Space", () => player.until("the node is empty", (sight) => oreInNode(sight) === 0 && 0)),
+  );
+  const held = await both(async (player) => {
+    await player.rest();
+    return player.until("it looks", ({ ore }) => ore);
+  });
+  assert.equal(held[0] + held[1], FULL_NODE, "the ore held is the ore that left the node");
+  return held;
+}
+
+/** Ends with the walker just past a border between workers, and the watcher just before it. */
+async function crossBorder(walker: Player, watcher: Player): Promise<Crossing> {
+  const leaves = await watcher.page.evaluateHandle((name) => {
+    const seen = { count: 0 };
+    window.leasehold.on("leave", ({ player }) => (seen.count += Number(player === name)));
+    return seen;
+  }, `guest:${walker.name}`);
+
+  // Walking loads more chunks, and the coordinator may then move the border.
+  for (let attempt = 0; attempt < MAX_CROSSINGS; attempt++) {
+    const crossing = await walker.until(
+      "two workers are in view",
+      (sight) => sight.at && findCrossing(sight, sight.at),
+    );
+    const { route, border, direction } = crossing;
+    const [before, beyond] = [ahead(border, direction, -PAST_BORDER), ahead(border, direction, PAST_BORDER)];
+    for (const crossroads of route)
+      await Promise.all([walker, watcher].map((player) => player.walkTo(crossroads, 3)));
+    await Promise.all([walker.walkTo(beyond, 2), watcher.walkTo(before, 2)]);
+    const there = await walker.rest();
+    await watcher.sees(walker, (at) => gap(at, there) < 0.5);
+    // A second copy cannot hide between looks: the client ends a connection on which an entity enters twice.
+    assert.equal(await leaves.evaluate(({ count }) => count), 0, "the walker never left the watcher's view");
+
+    const workers = await walker.until("it looks", (sight) =>
+      [before, beyond].map((side) => workerAt(sight, side)),
+    );
+    if (workers[0] !== workers[1]) return crossing;
+  }
+  assert.fail("the border moved away each time");
+}
+
+async function killWorkerOf(player: Player, where: Point): Promise<void> {
+  const doomed = await player.until("its worker is known", (sight) => workerAt(sight, where));
+  console.log(`kill the holder of ${chunkAt(where)}`);
+  assert.equal(await text(process.stdin), "killed\n");
+  await player.until(
+    "another worker has taken over",
+    (sight) => (workerAt(sight, where) ?? doomed) !== doomed,
+  );
+}
+
+const browser = await launchChromium();
+try {
+  const origin = process.argv[2] ?? assert.fail("give the page's address");
+  // Markup in a name must reach the page as text.
+  const [ada, bo] = await Promise.all([
+    Player.enter(browser, origin, "Ada"),
+    Player.enter(browser, origin, "<b>Bo</b>"),
+  ]);
+  await Promise.all([ada.sees(bo), bo.sees(ada)]);
+
+  const [adaMined, boMined] = await mineOneNode(ada, bo);
+  await bo.page.keyboard.press("g");
+  await Promise.all([ada.shows("#ore", String(adaMined + 1)), bo.shows("#ore", String(boMined - 1))]);
+
+  await ada.page.keyboard.press("b");
+  const { border, direction } = await crossBorder(ada, bo);
+  await killWorkerOf(ada, await ada.rest());
+
+  const sentBefore = await ada.until("its inputs are applied", ({ settledAt }) => settledAt);
+  await ada.walkTo(ahead(border, direction, 4 - PAST_BORDER), 2);
+  const there = await ada.rest();
+  await bo.sees(ada, (at) => gap(at, there) < 0.5);
+  await ada.page.keyboard.press("g");
+  await Promise.all([ada.shows("#ore", String(adaMined)), bo.shows("#ore", String(boMined))]);
+  await ada.until(
+    "its new inputs are committed",
+    ({ committed, settledAt }) => committed === settledAt && committed > sentBefore,
+  );
+
+  for (const { sockets, errors } of [ada, bo])
+    assert.deepEqual({ sockets, errors }, { sockets: 1, errors: [] });
+} finally {
+  await browser.close();
+}
