@@ -1,6 +1,7 @@
 //! `cargo xtask TASK`.
 
 mod tools;
+mod web;
 
 use std::{env, path::Path};
 
@@ -8,7 +9,8 @@ use anyhow::bail;
 use xshell::{Shell, cmd};
 
 const USAGE: &str = "usage: cargo xtask TASK
-  test [ARGS]    run all tests; ARGS go to `cargo test`
+  test [ARGS]    run all tests; with ARGS, only `cargo test ARGS`
+  check-web      lint the TypeScript, and check that its generated code and bundles are fresh
   bench [ARGS]   run the benchmarks; see `cargo xtask bench --help`";
 
 fn main() -> anyhow::Result<()> {
@@ -18,7 +20,16 @@ fn main() -> anyhow::Result<()> {
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", rest)) => {
             tools::provide_etcd(&shell)?;
+            tools::provide_chromium(&shell)?;
+            web::install(&shell)?;
+            if rest.is_empty() {
+                cmd!(shell, "npm test").run()?;
+            }
             cmd!(shell, "cargo test --workspace --locked {rest...}").run()?;
+        }
+        Some(("check-web", [])) => {
+            web::install(&shell)?;
+            web::check(&shell)?;
         }
         Some(("bench", rest)) => {
             tools::provide_etcd(&shell)?;

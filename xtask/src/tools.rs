@@ -1,16 +1,19 @@
-//! Programs that the tests need. What is missing is unpacked under `target/`, which needs no root.
+//! Programs that the tests need. What is missing is unpacked under `target/` where that works, which needs
+//! no root. Otherwise root gets Debian's package, and others are told what to install.
 
 use std::{env, path::PathBuf};
 
 use anyhow::{bail, ensure};
 use xshell::{Shell, cmd};
 
+const OLDEST_NODE: u32 = 20;
+
 pub fn target(shell: &Shell) -> PathBuf {
     shell.current_dir().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
 fn runs(shell: &Shell, program: &str) -> bool {
-    cmd!(shell, "{program} --version").quiet().read().is_ok()
+    cmd!(shell, "{program} --version").quiet().ignore_stderr().read().is_ok()
 }
 
 /// Puts `etcd` on the shell's path.
@@ -42,4 +45,60 @@ pub fn provide_etcd(shell: &Shell) -> anyhow::Result<()> {
     }
     ensure!(runs(shell, "etcd"), "etcd was fetched to {}, but does not run", folder.display());
     Ok(())
+}
+
+/// Puts `node` and `npm` on the shell's path.
+pub fn provide_node(shell: &Shell) -> anyhow::Result<()> {
+    let folder = target(shell).join("tools/node");
+    // In front, since the system's may be too old.
+    let path = shell.var_os("PATH").unwrap_or_default();
+    shell.set_var("PATH", env::join_paths([folder.join("bin")].into_iter().chain(env::split_paths(&path)))?);
+    if has_node(shell) {
+        return Ok(());
+    }
+    if runs(shell, "micromamba") {
+        let package = format!("nodejs>={OLDEST_NODE}");
+        cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge {package}")
+            .run()?;
+    } else if can_install_from_debian(shell) {
+        install_from_debian(shell, &["nodejs", "npm"])?;
+    }
+    ensure!(
+        has_node(shell),
+        "install Node {OLDEST_NODE} or newer with npm (Debian 12's is too old), or micromamba to fetch it"
+    );
+    Ok(())
+}
+
+fn has_node(shell: &Shell) -> bool {
+    let version = cmd!(shell, "node --version").quiet().read().unwrap_or_default();
+    let major = version.trim_start_matches('v').split('.').next().and_then(|major| major.parse().ok());
+    major >= Some(OLDEST_NODE) && runs(shell, "npm")
+}
+
+/// Makes sure of the browser that `CHROMIUM` names, or else of `chromium` on the path.
+pub fn provide_chromium(shell: &Shell) -> anyhow::Result<()> {
+    if let Ok(named) = shell.var("CHROMIUM") {
+        ensure!(runs(shell, &named), "CHROMIUM names {named}, which does not run");
+        return Ok(());
+    }
+    if !runs(shell, "chromium") && can_install_from_debian(shell) {
+        install_from_debian(shell, &["chromium"])?;
+    }
+    ensure!(
+        runs(shell, "chromium"),
+        "install Chromium (`sudo apt-get install chromium`), or set CHROMIUM to the path of it or of Chrome"
+    );
+    Ok(())
+}
+
+fn can_install_from_debian(shell: &Shell) -> bool {
+    runs(shell, "apt-get") && cmd!(shell, "id -u").quiet().read().is_ok_and(|user| user == "0")
+}
+
+fn install_from_debian(shell: &Shell, packages: &[&str]) -> xshell::Result<()> {
+    cmd!(shell, "apt-get -qq update").run()?;
+    cmd!(shell, "apt-get -qq install --no-install-recommends {packages...}")
+        .env("DEBIAN_FRONTEND", "noninteractive")
+        .run()
 }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { chunkAt, FULL_NODE, gap, type Point } from "../src/rules.js";
 import { launchChromium } from "./chromium.js";
-import { Player, type Sight } from "./player.js";
+import { PATIENCE_MS, Player, type Sight } from "./player.js";
 import { ahead, type Crossing, findCrossing, workerAt } from "./roads.js";
 
 const NODE = { x: 38, z: 32, chunk: "overworld/0,0", object: "7000000" };
@@ -33,10 +33,11 @@ async function mineOneNode(ada: Player, bo: Player): Promise<[number, number]> {
   await both((player) =>
     player.holding("Space", () => player.until("the node is empty", (sight) => oreInNode(sight) === 0 && 0)),
   );
-  const held = await both(async (player) => {
-    await player.rest();
-    return player.until("it looks", ({ ore }) => ore);
-  });
+  // The last unit may reach its miner a little after it has left the node.
+  const deadline = Date.now() + PATIENCE_MS;
+  let held: [number, number];
+  do held = await both((player) => player.until("it looks", ({ ore }) => ore));
+  while (held[0] + held[1] < FULL_NODE && Date.now() < deadline);
   assert.equal(held[0] + held[1], FULL_NODE, "the ore held is the ore that left the node");
   return held;
 }
@@ -102,7 +103,7 @@ try {
   await killWorkerOf(ada, await ada.rest());
 
   const sentBefore = await ada.until("its inputs are applied", ({ settledAt }) => settledAt);
-  await ada.walkTo(ahead(border, direction, 4 - PAST_BORDER), 2);
+  await ada.walkTo(ahead(border, direction, 3 - PAST_BORDER), 2);
   const there = await ada.rest();
   await bo.sees(ada, (at) => gap(at, there) < 0.5);
   await ada.page.keyboard.press("g");
