@@ -2,7 +2,9 @@
 //! workers that have gone silent. Safety never rests on it: a wrong or late decision costs only time.
 
 mod assignment;
+mod audit;
 mod driver;
+mod entities;
 mod link;
 mod reconciler;
 mod watchdog;

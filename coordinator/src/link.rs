@@ -7,14 +7,19 @@ use futures::{
     Stream, StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use leasehold_cluster::{demand::Report, links::CoordinatorLink};
+use leasehold_cluster::{
+    demand::Report,
+    links::{CoordinatorLink, Links},
+};
 use leasehold_proto::{
     LinkError, Replies,
-    v1::{Lease, LeasePage, StoreStatus},
+    v1::{self, Lease, LeasePage, ProcessUsage, StoreStatus},
 };
 use leasehold_store::{Claim, Store, StoreError};
 use leasehold_world::Map;
 use tokio::sync::{mpsc, oneshot};
+
+use crate::{audit, entities};
 
 const QUEUED_OWNERS: usize = 1024;
 
@@ -27,14 +32,15 @@ pub(crate) struct Attendee {
 pub struct Inbox(pub(crate) mpsc::Receiver<Attendee>);
 
 /// A link, and the inbox at its other end for [`crate::run`].
-pub fn link(store: Arc<dyn Store>) -> (Arc<dyn CoordinatorLink>, Inbox) {
+pub fn link(store: Arc<dyn Store>, links: Arc<dyn Links>) -> (Arc<dyn CoordinatorLink>, Inbox) {
     let (attendees, inbox) = mpsc::channel(QUEUED_OWNERS);
-    (Arc::new(Handle { attendees, store }), Inbox(inbox))
+    (Arc::new(Handle { attendees, store, links }), Inbox(inbox))
 }
 
 struct Handle {
     attendees: mpsc::Sender<Attendee>,
     store: Arc<dyn Store>,
+    links: Arc<dyn Links>,
 }
 
 pub(crate) fn claim_pages(store: Arc<dyn Store>) -> impl Stream<Item = Result<Vec<Claim>, StoreError>> {
@@ -59,10 +65,37 @@ impl CoordinatorLink for Handle {
         closed.await.map_err(|_| LinkError::Broken("this coordinator does not lead".into()))
     }
 
-    async fn describe_store(&self) -> Result<StoreStatus, LinkError> {
-        let leasehold_store::Counts { records, claims, parcels, journal_records } =
-            self.store.counts().await.map_err(unanswered)?;
-        Ok(StoreStatus { records, claims, parcels, journal_records })
+    async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {
+        let asked = futures::try_join!(self.store.counts(), self.store.faults(), self.store.usage());
+        let (
+            leasehold_store::Counts { records, claims, parcels, journal_records },
+            (faults, _),
+            (id, cpu_us),
+        ) = asked.map_err(unanswered)?;
+        Ok(v1::ClusterStatus {
+            store: Some(StoreStatus { records, claims, parcels, journal_records }),
+            parked: faults
+                .into_iter()
+                .map(|(unit, reason)| v1::Parked { unit: unit.to_string(), reason })
+                .collect(),
+            processes: vec![ProcessUsage::of_this_process(), ProcessUsage { id, cpu_us }],
+            ..Default::default()
+        })
+    }
+
+    fn entities(&self) -> Replies<v1::EntityPage> {
+        entities::scan(self.store.clone())
+            .and_then(|page| std::future::ready(entities::list(page)))
+            .map_err(unanswered)
+            .boxed()
+    }
+
+    async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
+        audit::run(&self.store, &*self.links).await.map_err(unanswered)
+    }
+
+    async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
+        Ok(v1::UnparkReply { units: self.store.pardon().await.map_err(unanswered)? })
     }
 
     fn leases(&self) -> Replies<LeasePage> {

@@ -18,6 +18,8 @@ use crate::{assignment::Assignment, watchdog::Watchdog};
 /// How long a lease outlasts its demand. It also gives owners the time to report to a new leader.
 const LINGER: Duration = Duration::from_secs(2);
 const REBALANCE_INTERVAL: Duration = Duration::from_millis(500);
+/// With this many writes waiting, unhurried units wait too.
+const BACKLOG_KEYS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StreamId(pub u64);
@@ -26,8 +28,8 @@ pub struct StreamId(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Scope {
     Stream(StreamId),
-    /// Parcels that wait in the store for a unit that nobody holds.
-    Parcels,
+    /// Parcels and wake times that wait in the store for a unit that nobody holds.
+    Store,
 }
 
 pub struct Reconciler {
@@ -40,6 +42,8 @@ pub struct Reconciler {
     /// How many scopes demand each unit. A region also counts its leased chunks.
     demand: Map<UnitId, usize>,
     unassigned: Set<UnitId>,
+    /// Units that only gateways want. They are leased as fast as the directory keeps up, after the others.
+    unhurried: Set<UnitId>,
     /// Leases without demand and when they end, and the same in order of time.
     lingering: Map<UnitId, Instant>,
     linger_queue: VecDeque<(Instant, UnitId)>,
@@ -47,6 +51,8 @@ pub struct Reconciler {
     stray_claims: Set<Claim>,
     /// Keys whose value in the directory may not be the wanted one.
     unwritten: Set<Key>,
+    /// Those of them that are ended leases, for which nobody waits.
+    unwritten_ends: Set<Key>,
     rebalance_at: Instant,
 }
 
@@ -67,10 +73,12 @@ impl Reconciler {
             scopes: Map::default(),
             demand: Map::default(),
             unassigned: Set::default(),
+            unhurried: Set::default(),
             lingering: Map::default(),
             linger_queue: VecDeque::new(),
             stray_claims: Set::default(),
             unwritten: Set::default(),
+            unwritten_ends: Set::default(),
             rebalance_at: now + REBALANCE_INTERVAL,
         };
         table.leases.iter().for_each(|(unit, holder)| reconciler.lease(*unit, Some(*holder), now));
@@ -119,8 +127,8 @@ impl Reconciler {
     }
 
     pub fn on_awaited(&mut self, units: Vec<UnitId>, now: Instant) {
-        self.close_scope(Scope::Parcels, now);
-        units.into_iter().for_each(|unit| self.set_demand(Scope::Parcels, unit, true, now));
+        self.close_scope(Scope::Store, now);
+        units.into_iter().for_each(|unit| self.set_demand(Scope::Store, unit, true, now));
     }
 
     pub fn on_roster(&mut self, members: Vec<(Member, Duration)>) {
@@ -160,6 +168,9 @@ impl Reconciler {
                 self.lease(unit, None, now);
             }
         }
+        if self.unassigned.is_empty() && self.unwritten.len() + self.unwritten_ends.len() < BACKLOG_KEYS {
+            self.unassigned.extend(self.unhurried.drain(self.unhurried.len().saturating_sub(BACKLOG_KEYS)..));
+        }
         if self.unassigned.is_empty() && now < self.rebalance_at {
             return;
         }
@@ -184,7 +195,9 @@ impl Reconciler {
 
     /// The next transaction. If it fails, its keys go to [`on_write_failed`](Self::on_write_failed).
     pub fn next_write(&mut self) -> Option<(Vec<Key>, Vec<Change>)> {
-        let keys: Vec<_> = self.unwritten.drain(..self.unwritten.len().min(CHANGES_PER_WRITE)).collect();
+        let mut keys: Set<_> = self.unwritten.drain(..self.unwritten.len().min(CHANGES_PER_WRITE)).collect();
+        keys.extend(std::iter::from_fn(|| self.unwritten_ends.pop()).take(CHANGES_PER_WRITE - keys.len()));
+        let keys = Vec::from_iter(keys);
         let changes: Vec<_> = keys.iter().map(|key| (key.to_string(), self.wanted(*key))).collect();
         (!keys.is_empty()).then_some((keys, changes))
     }
@@ -204,7 +217,9 @@ impl Reconciler {
 
     fn lease(&mut self, unit: UnitId, holder: Option<Incarnation>, now: Instant) {
         let before = self.assignment.set(unit, holder);
-        self.unwritten.insert(Key::Lease(unit));
+        if holder.is_some() { &mut self.unwritten } else { &mut self.unwritten_ends }
+            .insert(Key::Lease(unit));
+        self.unhurried.swap_remove(&unit);
         self.unassigned.swap_remove(&unit);
         self.lingering.swap_remove(&unit);
         if holder.is_some() && !self.demand.contains_key(&unit) {
@@ -225,6 +240,14 @@ impl Reconciler {
         let changed = if wanted { units.insert(unit) } else { units.swap_remove(&unit) };
         if changed {
             self.count_demand(unit, wanted, now);
+        }
+        if matches!(scope, Scope::Stream(stream) if !self.workers_by_stream.contains_key(&stream))
+            && self.demand.get(&unit) == Some(&1)
+            && wanted
+            && self.assignment.holder(unit).is_none()
+        {
+            self.unassigned.swap_remove(&unit);
+            self.unhurried.insert(unit);
         }
     }
 
@@ -249,6 +272,7 @@ impl Reconciler {
                 self.linger(unit, now);
             } else {
                 self.unassigned.swap_remove(&unit);
+                self.unhurried.swap_remove(&unit);
             }
         }
     }

@@ -1,11 +1,11 @@
 //! The gRPC API for services and operators.
 
-use std::{future::ready, sync::Arc, time::Duration};
+use std::{future::ready, sync::Arc};
 
-use futures::{StreamExt, TryStreamExt, future};
-use leasehold_cluster::{Peer, links::CoordinatorLink, table::Contact};
+use futures::{StreamExt, TryStreamExt};
 use leasehold_proto::{
     BadMessage, DEFAULT_TIMEOUT, Pipeline,
+    exchange::SenderId,
     grpc::{self, ExchangeService, ResponseStream},
     v1::{
         self,
@@ -14,22 +14,17 @@ use leasehold_proto::{
 };
 use leasehold_world::{ChunkId, Op};
 use prost::Message;
-use tokio::time::timeout;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 
-use crate::{Gateway, WatchError};
-
-/// How long `status` waits for each process.
-const DESCRIBE_LIMIT: Duration = Duration::from_secs(1);
+use crate::{Closed, Gateway};
 
 type Answer<T> = Result<Response<T>, Status>;
 
-impl From<WatchError> for Status {
-    fn from(error: WatchError) -> Self {
-        match error {
-            WatchError::BadInterest(bad) => bad.into(),
-            WatchError::NotReady => Self::unavailable(error.to_string()),
-            WatchError::Full | WatchError::TooSlow => Self::resource_exhausted(error.to_string()),
+impl From<Closed> for Status {
+    fn from(closed: Closed) -> Self {
+        match closed {
+            Closed::BadMessage(bad) => bad.into(),
+            other => Self::unavailable(other.to_string()),
         }
     }
 }
@@ -46,27 +41,19 @@ impl Gateway {
         request: Request<impl TryInto<(ChunkId, Op), Error = BadMessage>>,
     ) -> Answer<v1::Outcome> {
         let (chunk, op) = request.into_inner().try_into()?;
-        let mut pipeline = Pipeline::new(vec![Arc::new(self.clone())], self.new_sender(), DEFAULT_TIMEOUT);
+        let mut pipeline =
+            Pipeline::new(vec![Arc::new(self.clone())], SenderId(self.random()), DEFAULT_TIMEOUT);
         pipeline.submit(chunk, op.clone(), ());
         let ((), outcome) = pipeline.next().await.expect("one operation is open");
         Ok(Response::new(v1::Outcome::new(&op, &outcome)))
     }
-
-    fn leader(&self) -> Option<(String, Arc<dyn CoordinatorLink>)> {
-        let contact = self.0.cluster.read().table.leader.clone()?.contact;
-        Some((contact.name, self.0.links.coordinator(&contact.address)))
-    }
-}
-
-async fn describe((Contact { name, address }, peer): (Contact, Peer)) -> v1::WorkerStatus {
-    let status = timeout(DESCRIBE_LIMIT, peer.link.describe()).await.ok().and_then(Result::ok);
-    v1::WorkerStatus { name, address, ..status.unwrap_or_default() }
 }
 
 #[tonic::async_trait]
 impl World for Gateway {
     type WatchStream = ResponseStream<v1::Frame>;
     type ListLeasesStream = ResponseStream<v1::LeasePage>;
+    type ListEntitiesStream = ResponseStream<v1::EntityPage>;
 
     async fn get(&self, request: Request<v1::GetRequest>) -> Answer<v1::Outcome> {
         self.call(request).await
@@ -93,25 +80,26 @@ impl World for Gateway {
     }
 
     async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Answer<v1::ClusterStatus> {
-        let mut workers: Vec<_> = {
-            let cluster = self.0.cluster.read();
-            cluster
-                .peers
-                .all()
-                .iter()
-                .map(|(id, peer)| (cluster.table.workers[id].clone(), peer.clone()))
-                .collect()
-        };
-        workers.sort_by(|a, b| a.0.name.cmp(&b.0.name));
-        let (leader, link) = self.leader().unzip();
-        let store = async { timeout(DESCRIBE_LIMIT, link?.describe_store()).await.ok()?.ok() };
-        let (workers, store) = future::join(future::join_all(workers.into_iter().map(describe)), store).await;
-        Ok(Response::new(v1::ClusterStatus { leader, workers, store }))
+        Ok(Response::new(self.status().await))
     }
 
     async fn list_leases(&self, _: Request<v1::ListLeasesRequest>) -> Answer<Self::ListLeasesStream> {
-        let (_, leader) =
-            self.leader().ok_or_else(|| Status::unavailable("no coordinator leads just now"))?;
-        grpc::respond(leader.leases()).await
+        grpc::respond(self.leader()?.leases()).await
+    }
+
+    async fn list_entities(&self, _: Request<v1::ListEntitiesRequest>) -> Answer<Self::ListEntitiesStream> {
+        grpc::respond(self.leader()?.entities()).await
+    }
+
+    async fn audit(&self, _: Request<v1::AuditRequest>) -> Answer<v1::AuditReport> {
+        Ok(Response::new(self.leader()?.audit().await?))
+    }
+
+    async fn unpark(&self, _: Request<v1::UnparkRequest>) -> Answer<v1::UnparkReply> {
+        Ok(Response::new(self.leader()?.unpark().await?))
+    }
+
+    async fn get_zone(&self, request: Request<v1::GetZoneRequest>) -> Answer<v1::ZoneCensus> {
+        Ok(Response::new(self.zone(request.get_ref().name.parse().map_err(BadMessage::Parse)?).await?))
     }
 }

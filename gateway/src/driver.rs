@@ -1,32 +1,26 @@
-//! Follows the lease directory, and keeps one stream of frames from each worker.
+//! Follows the lease directory and the workers' feeds, and sends players a frame each tick.
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{StreamExt, stream::SelectAll};
 use leasehold_cluster::{
-    Peer, SharedSet, Waiting,
+    FeedStream, Waiting,
     demand::{self, Owner},
     directory::{Directory, Update},
+    links::Feed,
     table::{Key, WorldError, publish},
 };
-use leasehold_world::{ChunkId, Incarnation, UnitId};
+use leasehold_world::{Incarnation, UnitId};
 use tokio::{
     sync::watch,
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep},
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::Gateway;
 
-const RECONNECT_DELAY: Duration = Duration::from_millis(50);
-/// Workers send the time several times a second, so a stream that is quiet this long is dead.
-const FEED_SILENCE: Duration = Duration::from_secs(3);
-
-struct NewFeed {
-    worker: Incarnation,
-    peer: Peer,
-    subscriptions: SharedSet<ChunkId>,
-}
+/// How often the gateway looks again while it knows no world or clock.
+const IDLE_INTERVAL: Duration = Duration::from_millis(250);
 
 impl Gateway {
     /// Runs until it is dropped, or meets another world.
@@ -34,19 +28,23 @@ impl Gateway {
         let leader = watch::Sender::new(None);
         let follow = async {
             let mut updates = directory.watch();
-            let mut feeds = FuturesUnordered::new();
+            let mut feeds = SelectAll::new();
             let mut waiting = Waiting::default();
+            let mut late = pin!(sleep(IDLE_INTERVAL));
             loop {
                 tokio::select! {
                     biased;
                     Some(update) = updates.next() => {
-                        feeds.extend(self.on_update(update)?.into_iter().map(|feed| self.read_feed(feed)));
+                        feeds.extend(self.on_update(update)?);
                         publish(&leader, self.0.cluster.read().table.leader_address());
                     }
-                    Some(_) = feeds.next() => {}
-                    () = sleep(Duration::from_secs(1)), if feeds.is_empty() => {
-                        waiting.say("a worker", "no coordinator has listed one");
+                    () = &mut late => {
+                        late.as_mut().reset(Instant::now() + self.send_late_frames().unwrap_or(IDLE_INTERVAL));
+                        if feeds.is_empty() {
+                            waiting.say("a worker", "no coordinator has listed one");
+                        }
                     }
+                    Some((worker, feed)) = feeds.next() => self.on_feed(worker, feed),
                 }
             }
         };
@@ -58,7 +56,7 @@ impl Gateway {
         }
     }
 
-    fn on_update(&self, update: Update) -> Result<Vec<NewFeed>, WorldError> {
+    fn on_update(&self, update: Update) -> Result<Vec<FeedStream>, WorldError> {
         let cluster = &mut *self.0.cluster.write();
         let changed = cluster.table.apply(update);
         if let Some(world) = cluster.table.world.as_ref().filter(|_| changed.contains(&Key::World)) {
@@ -66,36 +64,31 @@ impl Gateway {
             cluster.world = Some((world.id, Arc::new(world.plan()?)));
         }
         cluster.peers.follow(&cluster.table);
-        let mut hub = self.0.hub.lock();
-        let added = hub.follow_workers(&cluster.table);
+        let feeds = &mut self.0.hub.lock().feeds;
         for key in changed {
             if let Key::Lease(UnitId::Chunk(chunk)) = key {
-                hub.follow_lease(chunk, &cluster.table);
+                feeds.follow_lease(chunk, &cluster.table);
             }
         }
-        let new_feed = |(worker, subscriptions)| NewFeed {
-            worker,
-            peer: cluster.peers.all()[&worker].clone(),
-            subscriptions,
-        };
-        Ok(added.into_iter().map(new_feed).collect())
+        Ok(feeds.follow_workers(&cluster.peers, None))
     }
 
-    /// Ends when the worker is gone.
-    async fn read_feed(&self, NewFeed { worker, peer, subscriptions }: NewFeed) {
-        let read = async {
-            loop {
-                let mut feeds = peer.link.replicate(subscriptions.follow());
-                while let Ok(Some(Ok(feed))) = timeout(FEED_SILENCE, feeds.next()).await {
-                    self.0.clock.lock().hear(feed.now, Instant::now());
-                    if let Err(error) = self.0.hub.lock().on_feed(worker, feed) {
-                        tracing::error!(%worker, "a frame cannot be read: {error}");
-                        break;
-                    }
-                }
-                sleep(RECONNECT_DELAY).await;
-            }
-        };
-        peer.gone.run_until_cancelled(read).await;
+    fn on_feed(&self, worker: Incarnation, feed: Feed) {
+        let now = feed.now;
+        self.0.clock.lock().hear(now, Instant::now());
+        let (cluster, mut hub) = (self.0.cluster.read(), self.0.hub.lock());
+        if let Some((tick, (_, plan))) = hub.on_feed(worker, feed).zip(cluster.world.as_ref()) {
+            hub.send_frames(tick, plan, &cluster.table, now);
+        }
+    }
+
+    /// Near the end of a tick, frames go out without the workers that are late. Gives the time to the next.
+    fn send_late_frames(&self) -> Option<Duration> {
+        let (now, cluster) = (self.now()?, self.0.cluster.read());
+        let (_, plan) = cluster.world.as_ref()?;
+        let grace = plan.tick() * 3 / 4;
+        let tick = plan.tick_at(leasehold_world::UtcMillis(now.0 - grace.as_millis() as u64));
+        self.0.hub.lock().send_frames(tick, plan, &cluster.table, now);
+        Some((plan.start_of(tick + 1) + grace).since(now))
     }
 }

@@ -1,24 +1,30 @@
 //! The gateway: it routes callers' requests to workers, and fans changes out to watchers. It keeps nothing
 //! durable, so a client may reconnect to any gateway.
 
+mod access;
 mod api;
+mod connection;
 mod driver;
 mod hub;
+mod operations;
+mod page;
+mod play;
 mod routing;
 mod watch;
 mod websocket;
 
 use std::sync::Arc;
 
+pub use access::Access;
+pub use connection::Closed;
 use hub::Hub;
 use leasehold_cluster::{Peers, SharedSet, links::Links, table::Table};
 use leasehold_plan::Plan;
-use leasehold_proto::{ServerClock, exchange::SenderId};
-use leasehold_world::{UnitId, UtcMillis, WorldId};
+use leasehold_proto::ServerClock;
+use leasehold_world::{UnitId, UtcMillis, WorldId, player::GatewayId};
 use parking_lot::{Mutex, RwLock};
-use rand::{Rng, SeedableRng, rngs::SmallRng};
+use rand::{Rng, rngs::StdRng};
 use tokio::time::Instant;
-pub use watch::WatchError;
 
 /// Cheap to clone. It does nothing until [`run`](Self::run) is awaited.
 #[derive(Clone)]
@@ -31,7 +37,7 @@ struct Shared {
     hub: Mutex<Hub>,
     demand: SharedSet<UnitId>,
     clock: Mutex<ServerClock>,
-    random: Mutex<SmallRng>,
+    random: Mutex<StdRng>,
 }
 
 /// What the lease directory says.
@@ -42,7 +48,8 @@ struct Cluster {
 }
 
 impl Gateway {
-    pub fn new(links: Arc<dyn Links>, seed: u64) -> Self {
+    /// Sessions' secrets come from `random`.
+    pub fn new(links: Arc<dyn Links>, mut random: StdRng) -> Self {
         let demand = SharedSet::default();
         Self(Arc::new(Shared {
             cluster: RwLock::new(Cluster {
@@ -51,10 +58,10 @@ impl Gateway {
                 world: None,
             }),
             links,
-            hub: Mutex::new(Hub::new(demand.clone())),
+            hub: Mutex::new(Hub::new(GatewayId(random.next_u64()), demand.clone())),
             demand,
             clock: Mutex::default(),
-            random: Mutex::new(SmallRng::seed_from_u64(seed)),
+            random: Mutex::new(random),
         }))
     }
 
@@ -63,7 +70,7 @@ impl Gateway {
         self.0.clock.lock().at(Instant::now())
     }
 
-    fn new_sender(&self) -> SenderId {
-        SenderId(self.0.random.lock().next_u64())
+    fn random(&self) -> u64 {
+        self.0.random.lock().next_u64()
     }
 }

@@ -1,47 +1,31 @@
 //! One watcher: interests in, encoded frames out, whatever the transport.
 
-use std::{pin::pin, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use leasehold_plan::Plan;
 use leasehold_proto::{
-    BadMessage, DEFAULT_TIMEOUT,
+    BadMessage, frame,
     v1::{self, interest::Area},
 };
 use leasehold_world::{ChunkId, DVec2, Space};
-use prost::Message;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep_until},
+};
 
-use crate::{Gateway, hub::WatcherId};
+use crate::{
+    Closed, Gateway,
+    connection::Seat,
+    hub::{Farewell, WatcherId},
+};
 
-const MAX_WATCHERS: usize = 50_000;
 const QUIET_LIMIT: Duration = Duration::from_secs(1);
 /// The pause after an interest, for each chunk in it. Interests that come meanwhile are merged, so one
 /// watcher cannot keep the gateway or the coordinator busy.
 const PAUSE_PER_CHUNK: Duration = Duration::from_micros(50);
 const LEAST_PAUSE: Duration = Duration::from_millis(10);
-
-/// Why a watch was closed.
-#[derive(Debug, thiserror::Error)]
-pub enum WatchError {
-    #[error(transparent)]
-    BadInterest(#[from] BadMessage),
-    #[error("the world is not running yet")]
-    NotReady,
-    #[error("the gateway has its limit of {MAX_WATCHERS} watchers")]
-    Full,
-    #[error("the watcher reads too slowly")]
-    TooSlow,
-}
-
-struct Seat(Gateway, WatcherId);
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        self.0.0.hub.lock().remove_watcher(self.1);
-    }
-}
 
 fn chunks_of(interest: v1::Interest, plan: &Plan) -> Result<Vec<ChunkId>, BadMessage> {
     let chunks = match interest.area {
@@ -58,19 +42,15 @@ fn chunks_of(interest: v1::Interest, plan: &Plan) -> Result<Vec<ChunkId>, BadMes
 
 impl Gateway {
     /// Each item is one encoded `Frame`. It goes on with the last interest when `interests` ends.
-    pub fn watch<I>(&self, interests: I) -> impl Stream<Item = Result<Bytes, WatchError>> + use<I>
+    pub fn watch<I>(&self, interests: I) -> impl Stream<Item = Result<Bytes, Closed>> + use<I>
     where
         I: Stream<Item = Result<v1::Interest, BadMessage>>,
     {
         let gateway = self.clone();
         async_stream::try_stream! {
-            let welcome = timeout(DEFAULT_TIMEOUT, gateway.welcome()).await.map_err(|_| WatchError::NotReady)?;
-            let (id, wake) = {
-                let mut hub = gateway.0.hub.lock();
-                (hub.watcher_count() < MAX_WATCHERS).then(|| hub.add_watcher())
-            }
-            .ok_or(WatchError::Full)?;
-            let _seat = Seat(gateway.clone(), id);
+            let (welcome, wake) = (gateway.welcome().await?, Arc::new(Notify::new()));
+            let seat = Seat::take(&gateway, |hub, _| hub.add_watcher(Some(wake.clone())))?;
+            let id = seat.id;
             yield gateway.frame(Some(welcome), &[]);
             let mut interests = pin!(interests.ready_chunks(256).fuse());
             let (mut listen_at, mut speak_at) = (Instant::now(), Instant::now() + QUIET_LIMIT);
@@ -89,7 +69,7 @@ impl Gateway {
                     listen_at = Instant::now() + gateway.set_interest(id, interest?)?;
                 }
                 let parts = gateway.0.hub.lock().take_parts(id);
-                let parts = parts.ok_or(WatchError::TooSlow)?;
+                let parts = parts.ok_or(Farewell::TooSlow)?;
                 if !parts.is_empty() || Instant::now() >= speak_at {
                     speak_at = Instant::now() + QUIET_LIMIT;
                     yield gateway.frame(None, &parts);
@@ -98,20 +78,10 @@ impl Gateway {
         }
     }
 
-    async fn welcome(&self) -> v1::Welcome {
-        loop {
-            let world = self.0.cluster.read().world.clone();
-            if let Some((id, plan)) = world.filter(|_| self.now().is_some()) {
-                return v1::Welcome { world_id: id.0, seed: plan.seed, chunk_size: plan.grid.chunk_size };
-            }
-            sleep(LEAST_PAUSE).await;
-        }
-    }
-
     /// Gives the pause before the next one.
-    fn set_interest(&self, id: WatcherId, interest: v1::Interest) -> Result<Duration, WatchError> {
+    fn set_interest(&self, id: WatcherId, interest: v1::Interest) -> Result<Duration, Closed> {
         let cluster = self.0.cluster.read();
-        let (_, plan) = cluster.world.as_ref().ok_or(WatchError::NotReady)?;
+        let (_, plan) = cluster.world.as_ref().ok_or(Closed::NotReady)?;
         let chunks = chunks_of(interest, plan)?;
         let pause = LEAST_PAUSE.max(PAUSE_PER_CHUNK * chunks.len() as u32);
         self.0.hub.lock().set_interest(id, chunks.into_iter().collect(), &cluster.table);
@@ -120,9 +90,6 @@ impl Gateway {
 
     fn frame(&self, welcome: Option<v1::Welcome>, parts: &[Bytes]) -> Bytes {
         let head = v1::Frame { now_ms: self.now().unwrap_or_default().0, welcome, ..Default::default() };
-        let mut frame = head.encode_to_vec();
-        frame.reserve(parts.iter().map(Bytes::len).sum());
-        parts.iter().for_each(|part| frame.extend_from_slice(part));
-        frame.into()
+        frame::join(&head, parts)
     }
 }

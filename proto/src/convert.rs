@@ -12,6 +12,10 @@ use crate::v1::{self, outcome::Kind};
 pub enum BadMessage {
     #[error("`{0}` is missing")]
     Missing(&'static str),
+    #[error("the other side has hung up, or gone silent")]
+    HungUp,
+    #[error("handle {0} is used out of turn")]
+    Handle(u32),
     #[error(transparent)]
     Parse(#[from] ParseError),
     #[error(transparent)]

@@ -77,6 +77,14 @@ impl TryFrom<v1::ChunkUpdate> for ChunkUpdate {
     }
 }
 
+/// One frame from a head and encoded parts. A `PlayerFrame` numbers its `chunks` as a `Frame` does.
+pub fn join(head: &impl Message, parts: &[Bytes]) -> Bytes {
+    let mut frame = head.encode_to_vec();
+    frame.reserve(parts.iter().map(Bytes::len).sum());
+    parts.iter().for_each(|part| frame.extend_from_slice(part));
+    frame.into()
+}
+
 pub fn decode_updates(frame: Bytes) -> Result<Vec<ChunkUpdate>, BadMessage> {
     v1::Frame::decode(frame)?.chunks.into_iter().map(TryInto::try_into).collect()
 }

@@ -7,7 +7,9 @@ pub mod frame;
 pub mod grpc;
 mod packed;
 mod pipeline;
+pub mod scene;
 mod session;
+mod usage;
 
 pub use clock::ServerClock;
 pub use convert::BadMessage;
@@ -21,6 +23,13 @@ pub mod v1 {
 
     /// For gRPC reflection.
     pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+}
+
+/// Why a gateway closed a player's connection. `play.proto` says what a client does after each.
+pub mod close_code {
+    pub const REFUSED: u16 = 4000;
+    pub const REPLACED: u16 = 4001;
+    pub const ENDED: u16 = 4002;
 }
 
 /// Why a call to another process failed.

@@ -12,7 +12,7 @@ use tokio::{
 
 use crate::{
     LinkError, Replies,
-    exchange::{Answers, Exchange, SenderId},
+    exchange::{Answers, Exchange, Fate, SenderId},
     session::{AttemptId, Session},
 };
 
@@ -24,8 +24,12 @@ const MAX_OPEN_OPERATIONS: usize = 1 << 16;
 
 enum Progress {
     Answers(Answers),
-    Ended,
-    Failed { link: usize, error: LinkError },
+    /// `was_useful` is whether this server decided anything, or told the time when asked.
+    Ended {
+        link: usize,
+        was_useful: bool,
+        error: LinkError,
+    },
 }
 
 /// Many operations in flight, batched and retried, with no task or channel per operation.
@@ -130,12 +134,8 @@ impl<T> Pipeline<T> {
     fn on_progress(&mut self, attempt: AttemptId, progress: Progress) {
         match progress {
             Progress::Answers(answers) => self.session.on_answers(attempt, &answers, Instant::now()),
-            Progress::Ended => {
-                let unanswered = LinkError::Broken("the call ended without an answer".into());
-                self.session.on_attempt_ended(attempt, &unanswered);
-            }
-            Progress::Failed { link, error } => {
-                if link == self.current_link {
+            Progress::Ended { link, was_useful, error } => {
+                if link == self.current_link && !was_useful {
                     self.current_link = (link + 1) % self.links.len();
                 }
                 self.session.on_attempt_ended(attempt, &error);
@@ -150,14 +150,18 @@ fn follow(
     deadline: Instant,
 ) -> impl futures::Stream<Item = Progress> {
     async_stream::stream! {
-        let last = loop {
+        let mut was_useful = false;
+        let error = loop {
             match timeout_at(deadline, replies.next()).await {
-                Ok(Some(Ok(answers))) => yield Progress::Answers(answers),
-                Ok(None) => break Progress::Ended,
-                Ok(Some(Err(error))) => break Progress::Failed { link, error },
-                Err(_) => break Progress::Failed { link, error: LinkError::Broken("no answer came in time".into()) },
+                Ok(Some(Ok(answers))) => {
+                    was_useful |= answers.now_ms.is_some() && answers.iter().flatten().all(|answer| answer.fate == Fate::Decided);
+                    yield Progress::Answers(answers);
+                }
+                Ok(None) => break LinkError::Broken("the server is not ready, or stopped before it answered".into()),
+                Ok(Some(Err(error))) => break error,
+                Err(_) => break LinkError::Broken("no answer came in time".into()),
             }
         };
-        yield last;
+        yield Progress::Ended { link, was_useful, error };
     }
 }

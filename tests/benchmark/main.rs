@@ -2,6 +2,7 @@
 
 mod cas;
 mod failover;
+mod fanout;
 
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use clap::{Parser, ValueEnum};
 enum Part {
     Cas,
     Failover,
+    Fanout,
 }
 
 #[derive(Debug, Parser)]
@@ -37,6 +39,9 @@ async fn main() -> anyhow::Result<()> {
     }
     if wanted(Part::Failover) {
         failover::run(&options).await?;
+    }
+    if wanted(Part::Fanout) {
+        fanout::run(&options).await?;
     }
     Ok(())
 }

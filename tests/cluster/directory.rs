@@ -40,3 +40,21 @@ async fn in_etcd() {
     let etcd = EtcdCluster::start(1);
     contract(&Etcd::new(&[etcd.urls()], "/test").await.unwrap()).await;
 }
+
+#[tokio::test]
+async fn old_history_is_compacted() {
+    let cluster = EtcdCluster::start(1);
+    let mut client = etcd_client::Client::connect([cluster.urls()], None).await.unwrap();
+    let first = eventually("it is up", async || client.put("key", "old", None).await.ok())
+        .await
+        .header()
+        .unwrap()
+        .revision();
+    client.put("key", "new", None).await.unwrap();
+    let etcd = Etcd::new(&[cluster.urls()], "/test").await.unwrap();
+    tokio::spawn(async move { etcd.compact_forever(std::time::Duration::from_millis(50)).await });
+    let past = etcd_client::GetOptions::new().with_revision(first);
+    let error =
+        eventually("the past is gone", async || client.get("key", Some(past.clone())).await.err()).await;
+    assert!(error.to_string().contains("compacted"), "{error}");
+}

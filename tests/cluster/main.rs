@@ -1,11 +1,14 @@
 //! Whole-cluster tests, in one binary so that they link once.
 
 mod api;
+mod browser;
 mod command_line;
 mod counters;
 mod directory;
+mod entities;
 mod failover;
 mod leases;
+mod playing;
 mod simulation;
 mod state;
 mod tracing;

@@ -45,3 +45,17 @@ async fn a_request_that_reached_nobody_is_unavailable() {
     let outcome = servers.client().set(ChunkId::overworld(0, 0), ObjectId(1), 1).await;
     assert!(matches!(outcome, Outcome::Unavailable(_)), "{outcome:?}");
 }
+
+#[tokio::test]
+async fn a_client_moves_on_from_a_server_that_is_not_ready() {
+    let dev = dev().await;
+    let (address, nowhere) = (free_address(), format!("http://{}", free_address()));
+    let waiting = dev.spawn(
+        "waiting",
+        &address,
+        &["worker", "--etcd", &nowhere, "--store", &nowhere, "--listen", &address],
+    );
+    until("it listens", async || waiting.log().contains("waiting for")).await;
+    let client = Client::new(&format!("{},{}", waiting.url(), dev.urls())).unwrap();
+    assert!(client.set(ChunkId::overworld(0, 0), ObjectId(1), 1).await.is_applied());
+}

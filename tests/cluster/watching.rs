@@ -53,8 +53,8 @@ async fn a_websocket_gets_what_is_in_range_and_then_only_changes() {
     let dev = dev().await;
     let client = dev.client();
     let there_before = client.set(HOME, ObjectId(1), 1).await.entry().cloned().unwrap();
-    let mut socket =
-        Socket { stream: connect_async(&dev.player_urls[0]).await.unwrap().0, updates: Default::default() };
+    let url = format!("{}/watch", dev.player_urls[0]);
+    let mut socket = Socket { stream: connect_async(&url).await.unwrap().0, updates: Default::default() };
     let hello = v1::Frame::decode(socket.stream.next().await.unwrap().unwrap().into_data()).unwrap();
     assert_eq!(hello.welcome.map(|welcome| (welcome.seed, welcome.chunk_size)), Some((2027, 64.0)));
     assert!(hello.now_ms.abs_diff(client.now().await.unwrap().0) < 60_000);
@@ -83,7 +83,7 @@ async fn a_websocket_gets_what_is_in_range_and_then_only_changes() {
     socket.look(0.0, 0.0, 1e9).await;
     assert!(socket.next().await.unwrap_err().contains("the limit of 2048"));
 
-    let mut foreign = dev.player_urls[0].as_str().into_client_request().unwrap();
+    let mut foreign = url.into_client_request().unwrap();
     foreign.headers_mut().insert("origin", "https://example.com".parse().unwrap());
     assert!(connect_async(foreign).await.unwrap_err().to_string().contains("403"));
 }

@@ -4,6 +4,7 @@ mod cluster;
 mod etcd;
 mod process;
 mod proxy;
+pub mod yard;
 
 use std::time::Duration;
 

@@ -84,6 +84,10 @@ impl Process {
         eventually("the process exits", async || self.child.try_wait().expect("it is our child")).await
     }
 
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().expect("it is our child").is_some()
+    }
+
     /// Resident memory in bytes.
     pub fn memory(&self) -> u64 {
         let listed =
@@ -92,7 +96,7 @@ impl Process {
     }
 
     fn signal(&mut self, signal: Signal) {
-        assert!(matches!(self.child.try_wait(), Ok(None)), "{} has already exited", self.name);
+        assert!(!self.has_exited(), "{} has already exited", self.name);
         kill(Pid::from_raw(self.id().cast_signed()), signal).expect("our own child can be signalled");
     }
 }

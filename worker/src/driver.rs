@@ -8,17 +8,19 @@ use futures::{
     stream::{self, BoxStream, FuturesUnordered, SelectAll},
 };
 use leasehold_cluster::{
-    Peers, SharedSet, Waiting,
+    FeedStream, Feeds, Peers, SharedSet, Waiting,
     demand::{self, Owner},
     directory::{self, Update},
-    links::Subscriptions,
+    links::{Subscriber, Uplink},
     table::{Key, PublishedWorld, Table, publish},
 };
+use leasehold_engine::Engine;
+use leasehold_game::Random;
 use leasehold_plan::Plan;
 use leasehold_proto::exchange::Fate;
-use leasehold_store::{Commit, Member, Receipt, Store, StoreError};
-use leasehold_world::{Incarnation, UnitId, UtcMillis, WorldId};
-use rand::Rng;
+use leasehold_store::{Admission, Commit, Member, Receipt, Store, StoreError};
+use leasehold_world::{EntityId, Incarnation, UnitId, UtcMillis, WorldId};
+use rand::{Rng, SeedableRng};
 use tokio::{
     sync::watch,
     time::{Instant, MissedTickBehavior, interval, sleep, sleep_until, timeout},
@@ -30,7 +32,7 @@ use tracing::{Instrument, Span};
 use crate::{
     Inbox, Worker, WorkerError,
     link::Input,
-    machine::{Effect, GatewayId, Machine},
+    machine::{Effect, Machine, SubscriberId},
 };
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(50);
@@ -40,6 +42,8 @@ const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 const STORE_RETRY_DELAY: Duration = Duration::from_millis(20);
 /// After this, a draining worker just stops, and failover does the rest.
 const DRAIN_LIMIT: Duration = Duration::from_secs(15);
+/// Each incarnation numbers its entities in a range of its own, of this many bits.
+const ENTITY_ID_BITS: u32 = 40;
 const RELAYS_IN_FLIGHT: usize = 4096;
 const RELAY_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -103,10 +107,13 @@ async fn join(worker: &mut Worker) -> Result<Joined, WorkerError> {
             address: worker.contact.address.clone(),
         };
         match within(STORE_TIMEOUT, worker.store.join(world.id, member)).await {
-            Ok(time) => {
+            Ok(Admission { time, serial }) => {
                 tracing::info!(name = worker.contact.name, %incarnation, "the worker has joined");
-                let machine =
-                    Machine::new(incarnation, worker.rules.clone(), plan, table, time, Instant::now());
+                let (random, first_id) =
+                    (Random::from_rng(&mut worker.random), EntityId(serial << ENTITY_ID_BITS));
+                let engine =
+                    Engine::new(worker.rules.clone(), plan, random, first_id, worker.running.clone());
+                let machine = Machine::new(incarnation, engine, table, time, Instant::now());
                 return Ok(Joined { world: world.id, incarnation, machine, updates });
             }
             Err(StoreError::Unavailable(cause)) => waiting.say("the store", cause),
@@ -133,7 +140,9 @@ async fn live(
         leader: watch::Sender::new(None),
         absent: watch::Sender::new(true),
         calls: FuturesUnordered::new(),
-        subscriptions: SelectAll::new(),
+        uplinks: SelectAll::new(),
+        neighbours: Feeds::new(Subscriber::Neighbour),
+        ghost_feeds: SelectAll::new(),
     };
     let (demand, leader, absent) = (life.demand.clone(), life.leader.subscribe(), life.absent.subscribe());
     let over = CancellationToken::new();
@@ -168,8 +177,10 @@ struct Life<'a> {
     absent: watch::Sender<bool>,
     /// Relays and wake-ups that are under way.
     calls: FuturesUnordered<BoxFuture<'static, ()>>,
-    /// `None` ends a gateway's stream.
-    subscriptions: SelectAll<BoxStream<'static, (GatewayId, Option<Subscriptions>)>>,
+    /// `None` ends a subscriber's stream.
+    uplinks: SelectAll<BoxStream<'static, (SubscriberId, Option<Uplink>)>>,
+    neighbours: Feeds,
+    ghost_feeds: SelectAll<FeedStream>,
 }
 
 impl Life<'_> {
@@ -205,7 +216,10 @@ impl Life<'_> {
                 () = &mut stopped => self.machine.drain(),
                 Some(update) = updates.next() => self.on_update(update)?,
                 Some(()) = self.calls.next() => {}
-                Some((gateway, change)) = self.subscriptions.next() => self.machine.on_subscriptions(gateway, change),
+                Some((worker, feed)) = self.ghost_feeds.next() => self.machine.on_ghosts(worker, feed, &self.neighbours),
+                Some((id, uplink)) = self.uplinks.next(), if !self.machine.is_congested() => {
+                    self.machine.on_uplink(id, uplink, Instant::now());
+                }
                 Some(input) = inbox.0.recv(), if !self.machine.is_congested() => self.on_input(input),
                 () = &mut alarm => {}
                 () = tokio::task::yield_now(), if self.machine.has_work() => {}
@@ -220,11 +234,14 @@ impl Life<'_> {
             Input::Batch { batch, answers, span } => {
                 self.machine.on_batch(&batch, answers, span, Instant::now())
             }
-            Input::Replicate { subscriptions, feed } => {
-                let gateway = self.machine.on_gateway(feed);
-                let changes = subscriptions.map(Some).chain(stream::iter([None]));
-                self.subscriptions.push(changes.map(move |change| (gateway, change)).boxed());
+            Input::Replicate { uplink, feed } => {
+                let id = self.machine.on_subscriber(feed);
+                self.uplinks.push(
+                    uplink.map(Some).chain(stream::iter([None])).map(move |uplink| (id, uplink)).boxed(),
+                );
             }
+            Input::Whereabouts(asker) => self.machine.on_whereabouts(asker),
+            Input::Zone(name, asker) => drop(asker.send(self.machine.census(name))),
             Input::Wake => self.machine.on_wake(),
             Input::Describe(asker) => drop(asker.send(self.machine.describe())),
         }
@@ -239,12 +256,20 @@ impl Life<'_> {
             self.machine.set_plan(plan_for(self.worker, world)?);
         }
         self.follow_table();
+        for key in changed {
+            if let Key::Lease(UnitId::Chunk(chunk)) = key
+                && self.neighbours.follow_lease(chunk, self.machine.table())
+            {
+                self.machine.on_neighbour_moved(chunk);
+            }
+        }
         Ok(())
     }
 
     fn follow_table(&mut self) {
         let table = self.machine.table();
         self.peers.follow(table);
+        self.ghost_feeds.extend(self.neighbours.follow_workers(&self.peers, Some(self.incarnation)));
         publish(&self.leader, table.leader_address());
         publish(&self.absent, !table.present.contains(&self.incarnation));
     }
@@ -255,6 +280,8 @@ impl Life<'_> {
                 |id| self.peers.all().get(&id).filter(|_| self.calls.len() < RELAYS_IN_FLIGHT).cloned();
             match effect {
                 Effect::Demand(unit, wanted) => self.demand.set(unit, wanted),
+                Effect::Neighbour(chunk, true) => self.neighbours.want(chunk, self.machine.table()),
+                Effect::Neighbour(chunk, false) => self.neighbours.forget(chunk),
                 Effect::Wake(holder) => {
                     let Some(peer) = peer(holder) else { continue };
                     self.calls

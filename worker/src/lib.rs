@@ -13,6 +13,7 @@ use leasehold_cluster::{
     links::Links,
     table::{Contact, WorldError},
 };
+pub use leasehold_engine::Running;
 use leasehold_game::{Random, erased::Rules};
 use leasehold_store::{Store, StoreError};
 pub use link::{Inbox, link};
@@ -25,6 +26,8 @@ pub struct Worker {
     pub directory: Arc<dyn Directory>,
     pub links: Arc<dyn Links>,
     pub random: Random,
+    /// For whoever watches for game code that never returns.
+    pub running: Arc<Running>,
 }
 
 /// Why a worker had to stop.

@@ -7,27 +7,30 @@ use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
-use leasehold_cluster::links::{Feed, Subscriptions, WorkerLink};
+use leasehold_cluster::links::{Feed, Uplink, Whereabouts, WorkerLink};
 use leasehold_proto::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange, Fate, REQUESTS_PER_BATCH},
-    v1::WorkerStatus,
+    v1::{WorkerStatus, ZoneCensus},
 };
+use leasehold_world::Name;
 use tokio::sync::{mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
 use tracing::Span;
 
 const QUEUED_INPUTS: usize = 1024;
-/// A gateway that falls this far behind is cut off, and subscribes afresh.
+/// A subscriber that falls this far behind is cut off, and subscribes afresh.
 const QUEUED_FEEDS: usize = 128;
 /// Each request is answered once, or twice if the worker that it was sent on to fails.
 const QUEUED_ANSWERS: usize = 2 * REQUESTS_PER_BATCH + 1;
 
 pub(crate) enum Input {
     Batch { batch: Batch, answers: mpsc::Sender<Answers>, span: Span },
-    Replicate { subscriptions: BoxStream<'static, Subscriptions>, feed: mpsc::Sender<Feed> },
+    Replicate { uplink: BoxStream<'static, Uplink>, feed: mpsc::Sender<Feed> },
     Wake,
     Describe(oneshot::Sender<WorkerStatus>),
+    Whereabouts(oneshot::Sender<Whereabouts>),
+    Zone(Name, oneshot::Sender<ZoneCensus>),
 }
 
 impl Input {
@@ -56,6 +59,12 @@ impl Handle {
         })
     }
 
+    async fn ask<T>(&self, input: impl FnOnce(oneshot::Sender<T>) -> Input) -> Result<T, LinkError> {
+        let (asker, answer) = oneshot::channel();
+        self.send(input(asker))?;
+        answer.await.map_err(|_| LinkError::Broken("the worker has not joined".into()))
+    }
+
     fn open<T: Send + 'static>(
         &self,
         capacity: usize,
@@ -77,8 +86,8 @@ impl Exchange for Handle {
 
 #[async_trait]
 impl WorkerLink for Handle {
-    fn replicate(&self, subscriptions: BoxStream<'static, Subscriptions>) -> Replies<Feed> {
-        self.open(QUEUED_FEEDS, |feed| Input::Replicate { subscriptions, feed })
+    fn replicate(&self, uplink: BoxStream<'static, Uplink>) -> Replies<Feed> {
+        self.open(QUEUED_FEEDS, |feed| Input::Replicate { uplink, feed })
     }
 
     async fn wake(&self) -> Result<(), LinkError> {
@@ -86,8 +95,14 @@ impl WorkerLink for Handle {
     }
 
     async fn describe(&self) -> Result<WorkerStatus, LinkError> {
-        let (asker, status) = oneshot::channel();
-        self.send(Input::Describe(asker))?;
-        status.await.map_err(|_| LinkError::Broken("the worker has not joined".into()))
+        self.ask(Input::Describe).await
+    }
+
+    async fn whereabouts(&self) -> Result<Whereabouts, LinkError> {
+        self.ask(Input::Whereabouts).await
+    }
+
+    async fn zone(&self, name: Name) -> Result<ZoneCensus, LinkError> {
+        self.ask(|asker| Input::Zone(name, asker)).await
     }
 }

@@ -1,4 +1,4 @@
-//! The Rust client, for services and tools.
+//! The Rust client: [`Client`] for services and tools, and [`Player`] for games and bots.
 //!
 //! ```no_run
 //! # async fn mine() -> Result<(), Box<dyn std::error::Error>> {
@@ -15,6 +15,7 @@
 //! ```
 
 mod client;
+mod player;
 mod servers;
 mod watch;
 
@@ -22,11 +23,13 @@ pub use client::Client;
 pub use leasehold_proto::{
     DEFAULT_TIMEOUT, LinkError, Pipeline,
     grpc::BadUrl,
-    v1::{ClusterStatus, Lease, StoreStatus, WorkerStatus},
+    scene::{Pose, Scene, SceneEvent, SeenChunk, SeenEntity},
+    v1::{AuditReport, ClusterStatus, Lease, StoreStatus, StoredEntity, WorkerStatus, ZoneCensus},
 };
 pub use leasehold_world::{
-    ChunkId, ChunkView, Content, Entry, EntryEvent, Expect, ObjectId, Op, Outcome, Payload, Rejection, Space,
-    Transaction, UtcMillis, Version, limits,
+    ChunkId, ChunkView, Content, DVec3, EntityId, Entry, EntryEvent, Expect, ObjectId, Op, Outcome, Payload,
+    Rejection, Space, Transaction, UtcMillis, Version, limits,
 };
+pub use player::{Login, PlayError, Player};
 pub use servers::Servers;
 pub use watch::{Area, Watch, WatchError, WatchEvent};

@@ -60,6 +60,36 @@ impl Servers {
             .boxed())
     }
 
+    /// All entities as of one commit. None is woken.
+    pub async fn entities(&self) -> Result<Replies<v1::StoredEntity>, LinkError> {
+        let pages = self
+            .ask(|mut world| async move { world.list_entities(v1::ListEntitiesRequest {}).await })
+            .await?;
+        Ok(pages
+            .map_err(LinkError::from)
+            .map_ok(|page| stream::iter(page.entities).map(Ok))
+            .try_flatten()
+            .boxed())
+    }
+
+    /// It reads the whole store twice, so it is given a minute.
+    pub async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
+        self.clone()
+            .with_timeout(leasehold_proto::MAX_TIMEOUT)
+            .ask(|mut world| async move { world.audit(v1::AuditRequest {}).await })
+            .await
+    }
+
+    pub async fn zone(&self, name: &str) -> Result<v1::ZoneCensus, LinkError> {
+        self.ask(|mut world| async move { world.get_zone(v1::GetZoneRequest { name: name.into() }).await })
+            .await
+    }
+
+    /// Gives all that was parked or set aside another try, and says in how many units.
+    pub async fn unpark(&self) -> Result<u64, LinkError> {
+        Ok(self.ask(|mut world| async move { world.unpark(v1::UnparkRequest {}).await }).await?.units)
+    }
+
     fn worlds(&self) -> impl Iterator<Item = WorldClient<Channel>> {
         self.channels
             .iter()

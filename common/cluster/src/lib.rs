@@ -2,6 +2,7 @@
 
 pub mod demand;
 pub mod directory;
+mod feeds;
 pub mod links;
 mod peers;
 pub mod server;
@@ -10,6 +11,7 @@ pub mod table;
 pub mod telemetry;
 mod waiting;
 
+pub use feeds::{FeedStream, Feeds};
 pub use peers::{Peer, Peers};
 pub use shared_set::{SetDelta, SharedSet};
 pub use waiting::Waiting;

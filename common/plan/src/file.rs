@@ -1,6 +1,6 @@
 use std::{ops::Range, str::FromStr};
 
-use leasehold_world::{ChunkId, Grid, Name, Space};
+use leasehold_world::{ChunkId, EntryRule, Grid, Name, Shape, Space, Zone};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -23,11 +23,25 @@ struct WorldFile {
     seed: u64,
     chunk_size: Option<Spanned<f64>>,
     tick_hz: Option<Spanned<u32>>,
+    ghost_range: Option<Spanned<f64>>,
+    view_radius: Option<Spanned<f64>>,
+    player_bytes_per_second: Option<Spanned<u32>>,
     #[serde(default)]
     spaces: Vec<Spanned<String>>,
     default_region: Option<Name>,
     #[serde(default)]
     region: Vec<RegionTable>,
+    #[serde(default)]
+    zone: Vec<ZoneTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ZoneTable {
+    name: Spanned<Name>,
+    space: Option<Spanned<String>>,
+    shape: Shape,
+    admit: Option<EntryRule>,
 }
 
 #[derive(Deserialize)]
@@ -60,10 +74,30 @@ impl FromStr for Plan {
 }
 
 fn compile(file: WorldFile) -> Result<Plan, Fault> {
+    let size = bounded("chunk_size", file.chunk_size, 64.0, [1.0, 4096.0])?;
     let mut plan = Plan {
         seed: file.seed,
-        grid: Grid { chunk_size: bounded("chunk_size", file.chunk_size, 64.0, [1.0, 4096.0])? },
+        grid: Grid { chunk_size: size },
         tick_hz: bounded("tick_hz", file.tick_hz, 20, [1, 120])?,
+        ghost_range: bounded(
+            "ghost_range",
+            file.ghost_range,
+            f64::min(16.0, size / 2.0),
+            [size / 256.0, size / 2.0],
+        )?,
+        view_radius: bounded(
+            "view_radius",
+            file.view_radius,
+            f64::min(100.0, 16.0 * size),
+            [0.0, 16.0 * size],
+        )?,
+        player_bytes_per_second: bounded(
+            "player_bytes_per_second",
+            file.player_bytes_per_second,
+            256 << 10,
+            [4 << 10, 16 << 20],
+        )?,
+        zones: Vec::new(),
         spaces: Vec::new(),
         default_region: file.default_region.unwrap_or_else(|| "wilderness".parse().expect("a valid name")),
         regions: Vec::new(),
@@ -77,7 +111,23 @@ fn compile(file: WorldFile) -> Result<Plan, Fault> {
         let region = compile_region(&plan, table)?;
         plan.regions.push(region);
     }
+    let mut zone_names = leasehold_world::Set::default();
+    for ZoneTable { name, space, shape, admit } in file.zone {
+        let zone = Zone { space: known_space(&plan, space.as_ref())?, shape, admit };
+        zone.check().map_err(|error| Fault(name.span(), format!("zone \"{name}\": {error}")))?;
+        if !zone_names.insert(*name.get_ref()) {
+            return Err(Fault(name.span(), format!("there is already a zone named \"{name}\"")));
+        }
+        plan.zones.push((name.into_inner(), zone.into()));
+    }
     Ok(plan)
+}
+
+fn known_space(plan: &Plan, text: Option<&Spanned<String>>) -> Result<Space, Fault> {
+    let Some(text) = text else { return Ok(Space::Overworld) };
+    let space = parse_space(text)?;
+    plan.require_space(space).map_err(|unknown| Fault(text.span(), unknown.to_string()))?;
+    Ok(space)
 }
 
 fn compile_region(plan: &Plan, table: RegionTable) -> Result<Region, Fault> {
@@ -85,11 +135,7 @@ fn compile_region(plan: &Plan, table: RegionTable) -> Result<Region, Fault> {
     if name == plan.default_region || plan.regions.iter().any(|region| region.name == name) {
         return Err(Fault(table.name.span(), format!("there is already a region named \"{name}\"")));
     }
-    let mut space = Space::Overworld;
-    if let Some(text) = &table.space {
-        space = parse_space(text)?;
-        plan.require_space(space).map_err(|unknown| Fault(text.span(), unknown.to_string()))?;
-    }
+    let space = known_space(plan, table.space.as_ref())?;
     let areas = table.areas.iter().map(|written| {
         let AreaTable { from, to } = written.get_ref();
         let area = Area {
@@ -154,6 +200,10 @@ mod tests {
             (
                 "[[region]]\nname = \"a\"\nspace = \"cave\"\nareas = []",
                 "line 3: this world has no space named",
+            ),
+            (
+                "[[zone]]\nname = \"a\"\nshape.sphere = { centre = [0, 0, 0], radius = -1 }",
+                "line 2: zone \"a\": its size",
             ),
             (&overlapping, "line 9: \"mine\" overlaps \"castle\""),
         ] {

@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use leasehold_world::{Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId};
+use leasehold_world::{
+    Address, EntityId, Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId,
+};
 use serde::{Deserialize, Serialize};
 
 /// A back end. Use it through the typed methods on `dyn Store`.
@@ -61,7 +63,7 @@ calls! {
     /// Gives the stored world, which is `proposed` if there was none.
     OpenWorld: fn open_world(proposed: World) -> World;
     /// Starts an incarnation. Never repeat it with the same one: that could undo a seal.
-    Join: fn join(world: WorldId, member: Member) -> UtcMillis;
+    Join: fn join(world: WorldId, member: Member) -> Admission;
     /// Shows life, without a sync.
     Heartbeat: fn heartbeat(incarnation: Incarnation) -> UtcMillis;
     /// An incarnation has one commit in flight at a time, and resends it until it is answered.
@@ -72,9 +74,22 @@ calls! {
     Evict: fn evict(incarnation: Incarnation, silence: Duration) -> bool;
     /// One page of claims, in the store's own order. The last page is empty.
     Claims: fn claims(after: Option<UnitId>) -> Vec<Claim>;
-    /// Some of the unclaimed units that have parcels waiting.
+    /// Some of the unclaimed units that have parcels waiting, or whose wake time has come.
     Awaited: fn awaited() -> Vec<UnitId>;
     Counts: fn counts() -> Counts;
+    /// The id and CPU time, in microseconds, of the process that the store runs in.
+    Usage: fn usage() -> (u64, u64);
+    /// Says that the unit's game code has hung or aborted a worker. The second time, it is set aside.
+    Blame: fn blame(unit: UnitId) -> ();
+    /// What is parked or set aside: the first of them with their reasons, and how many there are.
+    Faults: fn faults() -> (Vec<(UnitId, String)>, u64);
+    /// Forgets all blame, and puts a [`ParcelNumber::PARDON`] in the inbox of each unit that has faults.
+    /// Gives the number of units.
+    Pardon: fn pardon() -> u64;
+    /// Starts to read the whole world as it is now. The scan ends if it is left alone for a while.
+    OpenScan: fn open_scan() -> ScanId;
+    /// The last page is empty. A page that is lost cannot be had again.
+    ScanPage: fn scan_page(scan: ScanId) -> Vec<Scanned>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +103,13 @@ pub struct Member {
     pub incarnation: Incarnation,
     pub name: String,
     pub address: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Admission {
+    pub time: UtcMillis,
+    /// No other incarnation of this world has the same.
+    pub serial: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -109,13 +131,18 @@ pub struct Commit {
     pub version: Version,
     /// A finished [`crate::format::RecordWriter`].
     pub record: Option<Bytes>,
-    /// Parcels up to this number are deleted from the unit's inbox.
-    pub consumed: Vec<(UnitId, ParcelNumber)>,
-    pub sent: Vec<(UnitId, Bytes)>,
+    /// Parcels up to this number are deleted from the inbox. A pardon goes only when it is named itself.
+    pub consumed: Vec<(Address, ParcelNumber)>,
+    /// `None` ends an entity, and sends the parcels that wait for it on along their routes.
+    pub locations: Vec<(EntityId, Option<UnitId>)>,
+    pub sent: Vec<Envelope>,
+    /// Replaces the list of what is parked in a unit.
+    pub faults: Vec<(UnitId, Vec<String>)>,
     pub checkpoints: Vec<Checkpoint>,
     /// Checkpoints cover all records up to this number, so those are deleted.
     pub trim_through: Option<u64>,
-    pub releases: Vec<UnitId>,
+    /// Each with when it should be leased again, even if nobody asks.
+    pub releases: Vec<(UnitId, Option<UtcMillis>)>,
     pub claims: Vec<UnitId>,
     /// Asks for the parcels that wait for this incarnation's units.
     pub fetch_parcels: bool,
@@ -128,6 +155,7 @@ impl Commit {
             || self.trim_through.is_some()
             || !(self.consumed.is_empty() && self.sent.is_empty() && self.checkpoints.is_empty())
             || !(self.releases.is_empty() && self.claims.is_empty())
+            || !(self.locations.is_empty() && self.faults.is_empty())
     }
 }
 
@@ -149,6 +177,11 @@ pub struct Receipt {
     /// In commit order for each unit. They come again until they are consumed.
     pub parcels: Vec<Parcel>,
     pub more_parcels: bool,
+    /// With parcels come the other workers for which some wait, and some unclaimed units for which some do.
+    pub others_with_parcels: Vec<Incarnation>,
+    pub awaited: Vec<UnitId>,
+    /// The units in which no game code may run. It comes with claims and with parcels.
+    pub set_aside: Option<Vec<UnitId>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -161,9 +194,35 @@ pub struct Grant {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ParcelNumber(pub u64);
 
+impl ParcelNumber {
+    /// An empty parcel that comes before all others, and asks a unit to try again what it has parked.
+    pub const PARDON: Self = Self(0);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Envelope {
+    /// It goes to the first of these that exists, and is dropped if none does. A unit always exists.
+    pub route: Vec<Address>,
+    /// An entity that travels in it, and is from now on located in the unit that receives it.
+    pub carries: Option<EntityId>,
+    pub body: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ScanId(pub u64);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scanned {
+    /// A unit with its journal folded in.
+    Image(UnitId, Bytes),
+    Location(EntityId, UnitId),
+    /// Its route starts with the inbox that it is in.
+    Parcel(Envelope),
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parcel {
-    pub to: UnitId,
+    pub to: Address,
     pub number: ParcelNumber,
     pub body: Bytes,
 }

@@ -11,7 +11,9 @@ use std::{
 
 use bytes::Bytes;
 use leasehold_proto::unpack;
-use leasehold_world::{ChunkId, Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId};
+use leasehold_world::{
+    Address, ChunkId, EntityId, Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId,
+};
 use tonic::transport::{Server, server::TcpIncoming};
 
 use crate::{
@@ -57,7 +59,7 @@ impl Worker {
 
     async fn release(&mut self, unit: UnitId, image: Option<Bytes>) {
         let checkpoints = vec![Checkpoint { unit, image }];
-        self.commit(Commit { checkpoints, releases: vec![unit], ..Commit::default() }).await.unwrap();
+        self.commit(Commit { checkpoints, releases: vec![(unit, None)], ..Commit::default() }).await.unwrap();
     }
 
     async fn parcels(&mut self) -> Vec<Parcel> {
@@ -73,6 +75,10 @@ fn image(key: u8, value: u8) -> Option<Bytes> {
     let mut image = ImageWriter::default();
     image.put(&key, &value);
     image.finish()
+}
+
+fn letter<const N: usize>(route: [Address; N], body: &'static str) -> Envelope {
+    Envelope { route: route.into(), carries: None, body: body.into() }
 }
 
 fn cells(grant: &Grant) -> Vec<(u8, u8)> {
@@ -144,7 +150,7 @@ async fn a_checkpoint_covers_the_records_before_it(store: Arc<dyn Store>) {
 async fn parcels_come_in_order_until_consumed_and_resending_is_harmless(store: Arc<dyn Store>) {
     let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
     let sending = Commit {
-        sent: vec![(THERE, "x".into()), (THERE, "y".into())],
+        sent: vec![letter([THERE.into()], "x"), letter([THERE.into()], "y")],
         claims: vec![HERE],
         ..Commit::default()
     };
@@ -157,8 +163,102 @@ async fn parcels_come_in_order_until_consumed_and_resending_is_harmless(store: A
     assert!(a.parcels().await.is_empty() && store.awaited().await.unwrap().is_empty());
     let waiting = b.parcels().await;
     assert_eq!(waiting.iter().map(|parcel| &parcel.body).collect::<Vec<_>>(), ["x", "y"]);
-    b.commit(Commit { consumed: vec![(THERE, waiting[0].number)], ..Commit::default() }).await.unwrap();
+    b.commit(Commit { consumed: vec![(THERE.into(), waiting[0].number)], ..Commit::default() })
+        .await
+        .unwrap();
     assert_eq!(b.parcels().await.iter().map(|parcel| &parcel.body).collect::<Vec<_>>(), ["y"]);
+}
+
+async fn an_entitys_parcels_follow_it_and_come_back_when_it_ends(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    let (entity, nobody) = (EntityId(1), Address::Entity(EntityId(2)));
+    let bodies =
+        |parcels: Vec<Parcel>| Vec::from_iter(parcels.into_iter().map(|parcel| (parcel.to, parcel.body)));
+    a.claim(HERE).await.unwrap();
+    let arrival = Envelope { carries: Some(entity), ..letter([THERE.into()], "arrival") };
+    let sent = vec![letter([entity.into(), HERE.into()], "early"), arrival, letter([nobody], "dropped")];
+    a.commit(Commit { locations: vec![(entity, Some(HERE))], sent, ..Commit::default() }).await.unwrap();
+    assert_eq!((a.parcels().await.len(), store.awaited().await.unwrap()), (0, vec![THERE]));
+
+    b.claim(THERE).await.unwrap();
+    assert_eq!(
+        bodies(b.parcels().await),
+        [(THERE.into(), "arrival".into()), (entity.into(), "early".into())]
+    );
+    let sent = vec![letter([entity.into(), nobody, HERE.into()], "late")];
+    b.commit(Commit { locations: vec![(entity, None)], sent, ..Commit::default() }).await.unwrap();
+    assert_eq!(bodies(a.parcels().await), [(HERE.into(), "early".into()), (HERE.into(), "late".into())]);
+}
+
+async fn a_unit_is_awaited_from_its_wake_time_or_its_holders_end(store: Arc<dyn Store>) {
+    let mut a = Worker::join(&store, 1).await;
+    a.claim(HERE).await.unwrap();
+    a.claim(THERE).await.unwrap();
+    let releases = vec![(HERE, Some(UtcMillis(1))), (THERE, Some(UtcMillis(u64::MAX - 1)))];
+    a.commit(Commit { releases, ..Commit::default() }).await.unwrap();
+    assert_eq!(store.awaited().await.unwrap(), [HERE]);
+    let grant = a.claim(HERE).await.unwrap();
+    assert_eq!(store.awaited().await.unwrap(), []);
+    a.write(&grant, 1, Some(1)).await.unwrap();
+    a.evict().await;
+    assert_eq!(store.awaited().await.unwrap(), [HERE]);
+}
+
+async fn a_unit_that_is_blamed_twice_is_set_aside_until_pardoned(store: Arc<dyn Store>) {
+    let mut a = Worker::join(&store, 1).await;
+    let fetch = Commit { fetch_parcels: true, ..Commit::default() };
+    a.claim(THERE).await.unwrap();
+    for expected in [vec![], vec![HERE]] {
+        store.blame(HERE).await.unwrap();
+        assert_eq!(a.commit(fetch.clone()).await.unwrap().set_aside, Some(expected));
+    }
+    let (faults, sent) = (vec![(THERE, vec!["why".into()])], vec![letter([THERE.into()], "x")]);
+    a.commit(Commit { faults, sent, ..Commit::default() }).await.unwrap();
+    assert_eq!(store.faults().await.unwrap().1, 2);
+    assert_eq!(store.pardon().await, Ok(2));
+    let consumed = vec![(THERE.into(), a.parcels().await[1].number)];
+    let receipt = a.commit(Commit { consumed, ..fetch }).await.unwrap();
+    assert_eq!(
+        (receipt.set_aside, receipt.parcels.len(), receipt.parcels[0].number),
+        (Some(vec![]), 1, ParcelNumber::PARDON)
+    );
+}
+
+async fn a_scan_sees_one_moment_with_the_journals_folded_in(store: Arc<dyn Store>) {
+    let mut a = Worker::join(&store, 1).await;
+    let (here, there) = (a.claim(HERE).await.unwrap(), a.claim(THERE).await.unwrap());
+    a.commit(Commit {
+        checkpoints: vec![Checkpoint { unit: THERE, image: image(1, 1) }],
+        ..Commit::default()
+    })
+    .await
+    .unwrap();
+    a.write(&there, 1, None).await.unwrap();
+    a.write(&here, 1, Some(2)).await.unwrap();
+    let (locations, sent) = (vec![(EntityId(1), Some(HERE))], vec![letter([HERE.into()], "x")]);
+    a.commit(Commit { locations, sent: sent.clone(), ..Commit::default() }).await.unwrap();
+    let scan = store.open_scan().await.unwrap();
+    a.write(&here, 1, Some(3)).await.unwrap();
+    let mut all = Vec::new();
+    while let page = store.scan_page(scan).await.unwrap()
+        && !page.is_empty()
+    {
+        all.extend(page);
+    }
+    let image = Scanned::Image(HERE, image(1, 2).unwrap());
+    assert_eq!(all, [image, Scanned::Location(EntityId(1), HERE), Scanned::Parcel(sent[0].clone())]);
+}
+
+async fn a_damaged_checkpoint_does_not_hold_up_the_other_units(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    let (here, there) = (a.claim(HERE).await.unwrap(), a.claim(THERE).await.unwrap());
+    let checkpoints = vec![Checkpoint { unit: THERE, image: Some("damaged".into()) }];
+    a.commit(Commit { checkpoints, ..Commit::default() }).await.unwrap();
+    a.write(&there, 1, Some(1)).await.unwrap();
+    a.write(&here, 1, Some(1)).await.unwrap();
+    a.evict().await;
+    assert_eq!(cells(&b.claim(HERE).await.unwrap()), [(1, 1)]);
+    assert!(read_image(b.claim(THERE).await.unwrap().image.as_deref()).is_err());
 }
 
 async fn the_first_world_stays(store: Arc<dyn Store>) {
@@ -216,6 +316,11 @@ on_every_back_end!(
     fold_leaves_out_what_an_earlier_claim_wrote,
     a_checkpoint_covers_the_records_before_it,
     parcels_come_in_order_until_consumed_and_resending_is_harmless,
+    an_entitys_parcels_follow_it_and_come_back_when_it_ends,
+    a_unit_is_awaited_from_its_wake_time_or_its_holders_end,
+    a_unit_that_is_blamed_twice_is_set_aside_until_pardoned,
+    a_scan_sees_one_moment_with_the_journals_folded_in,
+    a_damaged_checkpoint_does_not_hold_up_the_other_units,
     the_first_world_stays,
     a_damaged_record_is_named_and_not_skipped,
 );
@@ -238,10 +343,8 @@ async fn time_versions_and_epochs_never_fall_across_a_restart() {
     wall.store(1000, Ordering::Relaxed);
     let mut b = Worker::join(&open().unwrap(), 2).await;
     let receipt = b.commit(Commit { claims: vec![HERE], ..Commit::default() }).await.unwrap();
-    assert_eq!(
-        (receipt.time, receipt.version, receipt.grants[0].epoch),
-        (UtcMillis(5000), Version(40), Epoch(2))
-    );
+    assert_eq!((receipt.version, receipt.grants[0].epoch), (Version(40), Epoch(2)));
+    assert!(receipt.time >= UtcMillis(5000));
 }
 
 #[tokio::test(start_paused = true)]

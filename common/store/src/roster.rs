@@ -12,6 +12,7 @@ use crate::{Call, Member, Receipt, Reply, Roster, StoreError};
 
 /// A gap between calls that is longer than this means that the store was stalled or cut off.
 const LONGEST_COUNTED_GAP: Duration = Duration::from_millis(100);
+const SLOWEST_RATE: f64 = 0.99;
 
 /// The one wall clock of a cluster.
 #[derive(Clone)]
@@ -36,7 +37,8 @@ pub(crate) struct Attendance {
     awake: Duration,
     last_call: Instant,
     wall_clock: WallClock,
-    time: UtcMillis,
+    /// A time that was given out, and when.
+    anchor: (UtcMillis, Instant),
 }
 
 impl Attendance {
@@ -47,14 +49,19 @@ impl Attendance {
             awake: Duration::ZERO,
             last_call: Instant::now(),
             wall_clock,
-            time: UtcMillis::default(),
+            anchor: (UtcMillis::default(), Instant::now()),
         }
     }
 
-    /// The time, which from now on is at least `floor`. It never runs backwards.
+    /// The time, which from now on is at least `floor`. It never runs backwards: after the wall clock is set
+    /// back, it runs a little slow until that has caught up.
     pub fn time(&mut self, floor: UtcMillis) -> UtcMillis {
-        self.time = self.time.max(floor).max((self.wall_clock.0)());
-        self.time
+        let carried = self.anchor.0 + self.anchor.1.elapsed().mul_f64(SLOWEST_RATE);
+        let given = floor.max((self.wall_clock.0)());
+        if given > carried {
+            self.anchor = (given, Instant::now());
+        }
+        given.max(carried)
     }
 
     pub fn seat(&mut self, member: Member) {

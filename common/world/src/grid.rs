@@ -1,7 +1,7 @@
-use glam::DVec2;
+use glam::{DVec2, DVec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
 
-use crate::{ChunkId, Space, limits::WATCH_RADIUS_CHUNKS};
+use crate::{Bounds, ChunkId, Space, limits::WATCH_RADIUS_CHUNKS};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum GridError {
@@ -27,6 +27,29 @@ impl Grid {
         } else {
             Err(GridError::Position(point.x, point.y))
         }
+    }
+
+    /// The chunk of a position that is within the limit on coordinates.
+    pub fn chunk_of(self, space: Space, position: DVec3) -> ChunkId {
+        let cell = (position.xz() / self.chunk_size).floor();
+        ChunkId { space, x: cell.x as i32, z: cell.y as i32 }
+    }
+
+    /// The chunks that a box reaches, in a stable order.
+    pub fn chunks_in(self, space: Space, bounds: Bounds) -> impl Iterator<Item = ChunkId> + Clone {
+        let (low, high) = (self.chunk_of(space, bounds.min), self.chunk_of(space, bounds.max));
+        (low.x..=high.x).flat_map(move |x| (low.z..=high.z).map(move |z| ChunkId { space, x, z }))
+    }
+
+    /// How far a position is from the chunk's square, ignoring height.
+    pub fn distance(self, chunk: ChunkId, position: DVec3) -> f64 {
+        self.nearest(chunk, position.xz()).distance(position.xz())
+    }
+
+    /// The chunk's column, from the lowest to the highest position.
+    pub fn bounds(self, chunk: ChunkId) -> Bounds {
+        let (low, high) = (self.origin(chunk), self.origin(chunk) + self.chunk_size);
+        Bounds { min: DVec3::new(low.x, f64::MIN, low.y), max: DVec3::new(high.x, f64::MAX, high.y) }
     }
 
     /// The chunk's lowest corner, as (x, z).

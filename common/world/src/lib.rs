@@ -1,20 +1,34 @@
 //! Ids, geometry and entries: the words that every part of Leasehold shares.
 
+mod address;
+mod doc;
+pub mod entity;
 mod entry;
 mod grid;
 mod ids;
 pub mod limits;
+pub mod mirror;
+pub mod news;
 mod op;
+pub mod parcel;
+pub mod player;
+mod shape;
+pub mod stored;
 mod unit;
 mod view;
+mod zone;
 
+pub use address::{Address, EntityId, PlayerId};
+pub use doc::Doc;
 pub use entry::{Content, Entry, EntryEvent, Payload};
-pub use glam::DVec2;
+pub use glam::{DVec2, DVec3, Vec3Swizzles};
 pub use grid::{Grid, GridError};
 pub use ids::{Epoch, Incarnation, ObjectId, UtcMillis, Version, WorldId};
 pub use op::{Expect, Op, Outcome, Rejection, Transaction, Verdict};
+pub use shape::{Bounds, Shape, ShapeError};
 pub use unit::{ChunkId, Name, ParseError, Space, UnitId};
 pub use view::ChunkView;
+pub use zone::{EntryRule, Zone};
 
 /// A hash map whose order follows only from what was done to it, so that a seeded run replays exactly.
 pub type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;

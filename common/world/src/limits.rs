@@ -10,3 +10,26 @@ pub const CAUSE_BYTES: usize = 4 << 20;
 /// A watch's radius, in chunk sides.
 pub const WATCH_RADIUS_CHUNKS: f64 = 32.0;
 pub const NAME_BYTES: usize = 32;
+
+/// Game values are measured as JSON.
+pub const PUBLIC_STATE_BYTES: usize = 2 << 10;
+pub const PRIVATE_STATE_BYTES: usize = 16 << 10;
+pub const MESSAGE_BYTES: usize = 16 << 10;
+/// An input, an event, or a timer's key and message.
+pub const SMALL_VALUE_BYTES: usize = 1 << 10;
+pub const SCENERY_BYTES: usize = 64 << 10;
+/// Of one entity or unit.
+pub const TIMERS: usize = 16;
+/// Nothing is placed in, or walks into, a chunk that has this many.
+pub const ENTITIES_PER_CHUNK: usize = 4096;
+pub const OBSTACLES_PER_CHUNK: usize = 4096;
+/// The names in one audience, entry rule or list of groups, together.
+pub const NAME_LIST_BYTES: usize = 8 << 10;
+pub const PLAYER_NAME_BYTES: usize = 128;
+pub const POLYGON_POINTS: usize = 256;
+/// Chunks that a zone made at run time may reach. Each keeps a copy.
+pub const ZONE_CHUNKS: usize = 256;
+/// Inputs that a player has sent and that are not committed yet.
+pub const PENDING_INPUTS: usize = 256;
+/// No position or shape lies further out, in any coordinate. A hundredth of a unit is exact within it.
+pub const COORDINATE: f64 = 1e9;

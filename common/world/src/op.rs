@@ -125,6 +125,8 @@ pub enum Verdict {
     Listed(Vec<(ObjectId, Entry)>),
     /// The first change got this version, and each later one the next.
     Applied(Version),
+    /// One change applied, and the game reacted to it. This is the entry now in place.
+    Rewritten(Option<Entry>),
     Conflict(ObjectId, Option<Entry>),
     Rejected(Rejection),
 }
@@ -134,6 +136,7 @@ impl Verdict {
     pub fn into_outcome(self, op: Op) -> Outcome {
         match (self, op) {
             (Self::Read(entry), _) => Outcome::Read(entry),
+            (Self::Rewritten(entry), _) => Outcome::Applied(entry),
             (Self::Listed(entries), _) => Outcome::Listed(entries),
             (Self::Conflict(object, found), _) => Outcome::Conflict { object, found },
             (Self::Rejected(rejection), _) => Outcome::Rejected(rejection),

@@ -2,7 +2,35 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::limits::NAME_BYTES;
+use crate::{PlayerId, limits::NAME_BYTES};
+
+/// Serde for a type that derives it with `remote = "Self"`: text in JSON, and the derived form elsewhere.
+macro_rules! text_in_json {
+    ($name:ident) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                if serializer.is_human_readable() {
+                    serializer.collect_str(self)
+                } else {
+                    Self::serialize(self, serializer)
+                }
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                if deserializer.is_human_readable() {
+                    String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                } else {
+                    Self::deserialize(deserializer)
+                }
+            }
+        }
+    };
+}
+pub(crate) use text_in_json;
+text_in_json!(Space);
+text_in_json!(ChunkId);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ParseError {
@@ -10,7 +38,7 @@ pub enum ParseError {
     Name(String),
     #[error("{0:?} is not a chunk: write x,z or space/x,z with 32-bit whole numbers, such as -3,4")]
     Chunk(String),
-    #[error("a space cannot be named \"region\"")]
+    #[error("a space cannot be named \"region\", \"player\" or \"zone\"")]
     ReservedSpace,
 }
 
@@ -19,7 +47,7 @@ fn excerpt(text: &str) -> String {
     text.chars().take(80).collect()
 }
 
-/// The name of a space or a region. It is kept inline, so that ids are `Copy`.
+/// The name of a space, region, zone or kind of entity. It is kept inline, so that ids are `Copy`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name([u8; NAME_BYTES]);
 
@@ -87,6 +115,7 @@ impl<'de> Deserialize<'de> for Name {
 
 /// A coordinate frame with a grid of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub enum Space {
     #[default]
     Overworld,
@@ -96,6 +125,12 @@ pub enum Space {
     Scratch(u32),
 }
 
+impl Space {
+    pub fn is_scratch(self) -> bool {
+        matches!(self, Self::Scratch(_))
+    }
+}
+
 impl FromStr for Space {
     type Err = ParseError;
 
@@ -103,7 +138,7 @@ impl FromStr for Space {
         let scratch = text.strip_prefix("scratch-").and_then(|number| number.parse().ok());
         match (text, scratch) {
             ("overworld", _) => Ok(Self::Overworld),
-            ("region", _) => Err(ParseError::ReservedSpace),
+            ("region" | "player" | "zone", _) => Err(ParseError::ReservedSpace),
             (_, Some(number)) => Ok(Self::Scratch(number)),
             (_, None) => text.parse().map(Self::Named),
         }
@@ -122,6 +157,7 @@ impl fmt::Display for Space {
 
 /// One grid cell of a space, written `overworld/3,-2`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct ChunkId {
     pub space: Space,
     pub x: i32,
@@ -177,13 +213,17 @@ impl fmt::Debug for ChunkId {
 pub enum UnitId {
     Chunk(ChunkId),
     Region(Name),
+    /// A player's record. It decides which avatar is theirs, and keeps that while they are away.
+    Player(PlayerId),
+    /// The record of a zone that was made at run time. It puts changes to the zone in order.
+    Zone(Name),
 }
 
 impl UnitId {
     pub fn chunk(self) -> Option<ChunkId> {
         match self {
             Self::Chunk(chunk) => Some(chunk),
-            Self::Region(_) => None,
+            _ => None,
         }
     }
 }
@@ -198,9 +238,13 @@ impl FromStr for UnitId {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        match text.strip_prefix("region/") {
-            Some(name) => name.parse().map(Self::Region),
-            None => text.parse().map(Self::Chunk),
+        match text.split_once('/') {
+            Some(("region", name)) => name.parse().map(Self::Region),
+            Some(("zone", name)) => name.parse().map(Self::Zone),
+            Some(("player", id)) => {
+                PlayerId::from_hex(id).map(Self::Player).ok_or_else(|| ParseError::Name(excerpt(id)))
+            }
+            _ => text.parse().map(Self::Chunk),
         }
     }
 }
@@ -210,6 +254,8 @@ impl fmt::Display for UnitId {
         match self {
             Self::Chunk(chunk) => chunk.fmt(f),
             Self::Region(name) => write!(f, "region/{name}"),
+            Self::Player(id) => write!(f, "player/{id}"),
+            Self::Zone(name) => write!(f, "zone/{name}"),
         }
     }
 }
@@ -220,7 +266,10 @@ mod tests {
 
     #[test]
     fn units_read_as_they_are_written() {
-        for text in ["overworld/3,-2", "cave/-2147483648,0", "scratch-7/0,0", "region/castle"] {
+        let player = UnitId::Player(PlayerId::of("a")).to_string();
+        for text in
+            ["overworld/3,-2", "cave/-2147483648,0", "scratch-7/0,0", "region/castle", "zone/keep", &player]
+        {
             assert_eq!(text.parse::<UnitId>().unwrap().to_string(), text);
         }
         assert_eq!(" -3, 4".parse(), Ok(ChunkId::overworld(-3, 4)));

@@ -130,7 +130,7 @@ impl<T> Session<T> {
     }
 
     pub fn next_batch(&mut self, now: Instant) -> Option<(AttemptId, Batch)> {
-        self.launch_ready();
+        self.launch_ready(now);
         let attempt = AttemptId(self.next_number());
         let mut batch = BatchWriter::default();
         let mut sent = Vec::new();
@@ -185,7 +185,6 @@ impl<T> Session<T> {
 
     /// Ends what is overdue and retries what failed. The time between calls is the retry delay.
     pub fn sweep(&mut self, now: Instant) {
-        self.launch_ready();
         self.clock_wanted |= self.clock_failure.is_some();
         self.to_send.clear();
         let mut overdue = Vec::new();
@@ -200,6 +199,7 @@ impl<T> Session<T> {
         for sequence in overdue {
             self.give_up(sequence);
         }
+        self.launch_ready(now);
     }
 
     fn next_number(&mut self) -> u64 {
@@ -211,9 +211,18 @@ impl<T> Session<T> {
         self.flights.get_mut(&sequence).filter(|flight| flight.attempt == Some(attempt))
     }
 
-    fn launch_ready(&mut self) {
+    fn launch_ready(&mut self, now: Instant) {
         while let Some(chunk) = self.ready.pop_front() {
             let lane = &mut self.lanes[&chunk];
+            while let Some(overdue) = lane.pop_front_if(|pending| pending.deadline <= now) {
+                let reason = self.clock_failure.as_deref().filter(|_| self.clock.at(now).is_none());
+                let reason = reason.unwrap_or("its deadline passed before it could be sent");
+                self.finished.push_back((overdue.tag, Outcome::Unavailable(reason.into())));
+            }
+            if lane.is_empty() {
+                self.lanes.swap_remove(&chunk);
+                continue;
+            }
             let count = request_length(lane);
             let ops: Vec<_> =
                 if count == lane.len() { std::mem::take(lane).into() } else { lane.drain(..count).collect() };

@@ -98,3 +98,14 @@ fn an_oversized_payload_is_rejected_without_being_sent() {
     assert_eq!(session.take_finished(), Some((1, Outcome::Rejected(Rejection::PayloadTooLarge(4097)))));
     assert!(session.next_batch(now).is_none());
 }
+
+#[test]
+fn all_that_queued_behind_a_stuck_request_ends_at_its_deadline() {
+    let now = Instant::now();
+    let mut session = session(now);
+    (0..100).for_each(|tag| session.submit(HOME, Op::List, tag, now));
+    session.next_batch(now).unwrap();
+    session.sweep(now + DEFAULT_TIMEOUT);
+    let outcomes: Vec<_> = std::iter::from_fn(|| session.take_finished()).collect();
+    assert_eq!(outcomes.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Unavailable(_))).count(), 99);
+}

@@ -13,8 +13,7 @@ use crate::output::{Output, Wide, table};
 
 pub async fn status(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
     let status = servers.status().await?;
-    let text = if output.json { status_json(&status).to_string() } else { status_text(&status) };
-    writeln!(io::stdout(), "{text}")?;
+    output.say(&status_json(&status), &status_text(&status))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -32,7 +31,10 @@ fn status_json(status: &ClusterStatus) -> Value {
             "parcels": store.parcels, "journal_records": store.journal_records,
         })
     });
-    json!({ "leader": status.leader, "workers": Vec::from_iter(status.workers.iter().map(worker)), "store": store })
+    let parked = Vec::from_iter(
+        status.parked.iter().map(|parked| json!({ "unit": parked.unit, "reason": parked.reason })),
+    );
+    json!({ "leader": status.leader, "workers": Vec::from_iter(status.workers.iter().map(worker)), "store": store, "parked": parked })
 }
 
 fn status_text(status: &ClusterStatus) -> String {
@@ -50,7 +52,12 @@ fn status_text(status: &ClusterStatus) -> String {
         format!("{} records, {} claims, {} parcels waiting", store.records, store.claims, store.parcels)
     });
     let workers = table(["WORKER", "STATE", "CHUNKS", "REGIONS", "ENTITIES"], status.workers.iter().map(row));
-    format!("leader: {}\nstore: {store}\n\n{workers}", status.leader.as_deref().unwrap_or("none"))
+    let parked: String = status
+        .parked
+        .iter()
+        .map(|parked| format!("\nparked in {}: {}", parked.unit, parked.reason.escape_debug()))
+        .collect();
+    format!("leader: {}\nstore: {store}{parked}\n\n{workers}", status.leader.as_deref().unwrap_or("none"))
 }
 
 pub async fn leases(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {

@@ -2,6 +2,7 @@
 
 mod bench;
 mod cluster;
+mod entities;
 mod output;
 mod state;
 
@@ -18,6 +19,18 @@ pub enum Command {
     Status(Connection),
     /// List the units that workers have claimed
     Leases(Connection),
+    /// Check that each entity exists exactly once. Exits with 1 if there are problems
+    Audit(Connection),
+    /// List all entities as last committed, without waking any
+    Entities(Connection),
+    /// Show who is in a zone, in the chunks that are loaded
+    Zone {
+        name: String,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Give all that game code kept failing on another try
+    Unpark(Connection),
     /// Read, change and watch the entries of a chunk
     State {
         #[command(subcommand)]
@@ -40,7 +53,7 @@ pub struct Connection {
     #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7701")]
     server: String,
     /// Print JSON
-    #[arg(long, global = true, value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, global = true, value_parser = clap::builder::FalseyValueParser::new())]
     json: bool,
 }
 
@@ -48,20 +61,29 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let (Self::Status(connection)
         | Self::Leases(connection)
+        | Self::Audit(connection)
+        | Self::Entities(connection)
+        | Self::Unpark(connection)
+        | Self::Zone { connection, .. }
         | Self::State { connection, .. }
         | Self::Bench { connection, .. }) = &self;
-        let (servers, url) = (Servers::new(&connection.server)?, connection.server.clone());
+        let url = connection.server.clone();
+        let servers = Servers::new(&url).map_err(output::wrong_usage)?;
         let output = Output { json: connection.json };
         let ended = match self {
             Self::Status(_) => cluster::status(&servers, output).await,
             Self::Leases(_) => cluster::leases(&servers, output).await,
+            Self::Audit(_) => entities::audit(&servers, output).await,
+            Self::Entities(_) => entities::list(&servers, output).await,
+            Self::Zone { name, .. } => entities::zone(&servers, &name, output).await,
+            Self::Unpark(_) => entities::unpark(&servers, output).await,
             Self::State { command, .. } => command.run(&servers, output).await,
             Self::Bench { command, .. } => command.run(&servers, output).await,
         };
         match ended {
             Err(error) if output::is_closed_pipe(&error) => Ok(ExitCode::FAILURE),
             Err(error) if error.is::<leasehold_client::LinkError>() => {
-                Err(error).context(format!("no answer from a world at {url}; start one, or give --server"))
+                Err(error).context(format!("asking the world at {url} (--server) failed"))
             }
             ended => ended,
         }

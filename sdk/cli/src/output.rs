@@ -29,9 +29,18 @@ impl Output {
         }
     }
 
+    pub fn say(self, json: &serde_json::Value, text: &str) -> io::Result<()> {
+        if self.json { writeln!(io::stdout(), "{json}") } else { writeln!(io::stdout(), "{text}") }
+    }
+
     pub fn print(self, item: &(impl Serialize + fmt::Display)) -> io::Result<()> {
         self.write(&mut io::stdout().lock(), item)
     }
+}
+
+/// Exits with 2.
+pub fn wrong_usage(cause: impl fmt::Display) -> clap::Error {
+    clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{cause}\n"))
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

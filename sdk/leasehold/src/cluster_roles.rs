@@ -1,6 +1,6 @@
 //! Each role as a process of its own.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
 use clap::{Args, Subcommand};
@@ -12,7 +12,6 @@ use leasehold_cluster::{
 };
 use leasehold_coordinator::Coordinator;
 use leasehold_game::erased::Rules;
-use leasehold_gateway::Gateway;
 use leasehold_proto::grpc::ExchangeService;
 use leasehold_store::{RemoteStore, StoreService};
 use leasehold_worker::Worker;
@@ -20,7 +19,12 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
-use crate::setup::{self, GatewayOptions, WorldOption};
+use crate::{
+    guard,
+    setup::{self, GatewayOptions, WorldOption},
+};
+
+const ETCD_HISTORY: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Subcommand)]
 pub enum Role {
@@ -39,6 +43,9 @@ pub enum Role {
         member: MemberOptions,
         #[command(flatten)]
         world: WorldOption,
+        /// Do not compact etcd. Something else then must, or it fills up and refuses leases
+        #[arg(long, value_parser = clap::builder::FalseyValueParser::new())]
+        keep_etcd_history: bool,
     },
     /// Simulate the chunks and regions that are leased to this process
     Worker(MemberOptions),
@@ -137,12 +144,16 @@ impl Role {
                 setup::while_writable(&store, async { Ok(server::serve(listener, routes, &stop).await?) })
                     .await
             }
-            Self::Coordinator { member, world } => {
+            Self::Coordinator { member, world, keep_etcd_history } => {
                 let (plan, store) = (world.plan(&*rules)?, member.store()?);
                 let (listener, contact) = member.listen().await?;
-                let (link, inbox) = leasehold_coordinator::link(store.clone());
+                let (link, inbox) = leasehold_coordinator::link(store.clone(), Arc::new(GrpcLinks));
                 let (directory, generator_version) =
                     (member.etcd.directory().await?, rules.generator_version());
+                if !keep_etcd_history {
+                    let etcd = directory.clone();
+                    tokio::spawn(async move { etcd.compact_forever(ETCD_HISTORY).await });
+                }
                 let coordinator =
                     Coordinator { contact, plan, generator_version, store, directory, nonce: rand::random() };
                 let routes = Routes::new(CoordinatorService::server(link));
@@ -159,14 +170,18 @@ impl Role {
                     directory,
                     links: Arc::new(GrpcLinks),
                     random: rand::make_rng(),
+                    running: Arc::default(),
                 };
                 let routes = Routes::new(WorkerService::server(link.clone()))
                     .add_service(ExchangeService::server(link));
-                serve_beside(listener, routes, leasehold_worker::run(worker, inbox, stop)).await
+                serve_beside(listener, routes, guard::run_worker(worker, inbox, stop)).await
             }
             Self::Gateway { etcd, ports } => {
-                let gateway = Gateway::new(Arc::new(GrpcLinks), rand::random());
-                ports.listen().await?.serve(gateway, &*etcd.directory().await?, &stop).await
+                ports
+                    .listen()
+                    .await?
+                    .serve(Arc::new(GrpcLinks), &*etcd.directory().await?, &*rules, &stop)
+                    .await
             }
         }
     }

@@ -7,11 +7,13 @@ use futures::future::{try_join_all, try_join3};
 use leasehold_cluster::{directory::MemoryDirectory, links::LocalLinks, table::Contact};
 use leasehold_coordinator::Coordinator;
 use leasehold_game::erased::Rules;
-use leasehold_gateway::Gateway;
 use leasehold_worker::Worker;
 use tokio_util::sync::CancellationToken;
 
-use crate::setup::{self, GatewayOptions, WorldOption};
+use crate::{
+    guard,
+    setup::{self, GatewayOptions, WorldOption},
+};
 
 #[derive(Debug, Args)]
 pub struct Options {
@@ -34,7 +36,7 @@ pub async fn run(options: Options, rules: Arc<dyn Rules>, stop: CancellationToke
     let (directory, links) = (Arc::new(MemoryDirectory::default()), Arc::new(LocalLinks::default()));
     let contact = |name: String| Contact { address: name.clone(), name };
 
-    let (link, inbox) = leasehold_coordinator::link(store.clone());
+    let (link, inbox) = leasehold_coordinator::link(store.clone(), links.clone());
     let coordinator = Coordinator {
         contact: contact("coordinator".into()),
         plan,
@@ -55,14 +57,14 @@ pub async fn run(options: Options, rules: Arc<dyn Rules>, stop: CancellationToke
             directory: directory.clone(),
             links: links.clone(),
             random: rand::make_rng(),
+            running: Arc::default(),
         };
         links.add_worker(&worker.contact.address, link);
-        let worker = tokio::spawn(leasehold_worker::run(worker, inbox, stop.clone()));
-        async { Ok(worker.await??) }
+        guard::run_worker(worker, inbox, stop.clone())
     });
     let workers = try_join_all(workers);
 
-    let gateway = ports.serve(Gateway::new(links.clone(), rand::random()), &*directory, &stop);
+    let gateway = ports.serve(links.clone(), &*directory, &*rules, &stop);
     let roles = async { try_join3(async { Ok(coordinator.await??) }, workers, gateway).await.map(drop) };
     setup::while_writable(&store, roles).await
 }

@@ -1,40 +1,51 @@
 //! Leasehold runs one persistent game world on many processes. Implement [`Game`], and hand it to [`main`].
 //!
 //! ```no_run
-//! use leasehold::{ChunkContext, Game, ObjectId, Op, Site};
+//! use leasehold::{DVec3, EntityContext, Game, Site};
 //!
-//! struct Clocks;
+//! struct Meadow;
 //!
-//! impl Game for Clocks {
+//! impl Game for Meadow {
 //!     const GENERATOR_VERSION: u32 = 1;
 //!     type Terrain = ();
+//!     type Public = ();
+//!     type Private = ();
+//!     /// The direction to walk in.
+//!     type Input = (f64, f64);
+//!     type Message = ();
+//!     type Event = ();
 //!
-//!     fn generate(&self, _: &Site) {}
+//!     fn generate(&self, _: &mut Site) {}
 //!
-//!     fn tick(&self, cx: &mut ChunkContext<'_, Self>) {
-//!         let ticks = cx.entry(ObjectId(0)).map_or(0, |entry| entry.value);
-//!         assert!(cx.apply(Op::set(ObjectId(0), ticks + 1)).is_applied());
+//!     fn input(&self, cx: &mut EntityContext<'_, Self>, (x, z): (f64, f64)) {
+//!         cx.set_velocity(DVec3::new(x, 0.0, z).normalize_or_zero() * 5.0);
 //!     }
 //! }
 //!
 //! fn main() -> std::process::ExitCode {
-//!     leasehold::main(Clocks)
+//!     leasehold::main(Meadow)
 //! }
 //! ```
 
-#[cfg(feature = "etcd")]
 mod cluster_roles;
 mod command_line;
 mod dev;
+mod guard;
 mod setup;
 
 use std::{process::ExitCode, sync::Arc};
 
-pub use leasehold_game::{ChunkContext, Context, Game, NotHeld, Random, Site};
+pub use leasehold_game::{
+    ChunkContext, Context, EntityContext, Game, NotHeld, Random, Seen, Site, Spawn, State, StoredState,
+    Value, Wake, ZoneEvent,
+};
 pub use leasehold_plan::Plan;
 pub use leasehold_world::{
-    ChunkId, Content, DVec2, Entry, EntryEvent, Expect, Grid, Name, ObjectId, Op, Outcome, Payload,
-    Rejection, Space, Transaction, UnitId, UtcMillis, Version, limits,
+    Address, Bounds, ChunkId, Content, DVec2, DVec3, EntityId, Entry, EntryEvent, EntryRule, Expect, Grid,
+    Name, ObjectId, Op, Outcome, Payload, Rejection, Shape, Space, Transaction, UnitId, UtcMillis, Version,
+    Zone,
+    entity::{Audience, Motion, Refusal},
+    limits,
 };
 pub use rand::RngExt;
 

@@ -3,6 +3,7 @@
 
 mod network;
 mod node;
+mod player;
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,12 +16,13 @@ use leasehold_coordinator::Coordinator;
 use leasehold_game::{Game, Random, erased::Rules};
 use leasehold_gateway::Gateway;
 use leasehold_plan::Plan;
-use leasehold_proto::{DEFAULT_TIMEOUT, Pipeline, exchange::SenderId};
+use leasehold_proto::{DEFAULT_TIMEOUT, Pipeline, exchange::SenderId, v1};
 use leasehold_store::{MemoryStore, Store, WallClock};
 use leasehold_worker::Worker;
 use leasehold_world::UtcMillis;
 use network::{Far, Network};
 pub use node::Node;
+pub use player::Player;
 use rand::SeedableRng;
 use tokio::time::Instant;
 
@@ -77,7 +79,7 @@ impl Cluster {
     }
 
     pub fn start_coordinator(&self) -> Node {
-        let (link, inbox) = leasehold_coordinator::link(self.far_store());
+        let (link, inbox) = leasehold_coordinator::link(self.far_store(), self.links.clone());
         let coordinator = Coordinator {
             contact: self.new_contact("coordinator"),
             plan: self.plan.clone(),
@@ -101,13 +103,14 @@ impl Cluster {
             directory: self.far_directory(),
             links: self.links.clone(),
             random: self.random(),
+            running: Arc::default(),
         };
         self.links.add_worker(&worker.contact.address, Arc::new(self.far(link)));
         Node::start(worker.contact.name.clone(), |stop| leasehold_worker::run(worker, inbox, stop))
     }
 
     pub fn start_gateway(&self) -> (Node, Gateway) {
-        let gateway = Gateway::new(self.links.clone(), self.network.random());
+        let gateway = Gateway::new(self.links.clone(), SeedableRng::seed_from_u64(self.network.random()));
         let (running, directory) = (gateway.clone(), self.far_directory());
         let node = Node::start(self.new_contact("gateway").name, |stop| async move {
             stop.run_until_cancelled(running.run(&*directory)).await.unwrap_or(Ok(()))
@@ -119,6 +122,16 @@ impl Cluster {
     pub fn pipeline<T>(&self, gateway: &Gateway) -> Pipeline<T> {
         let link = Arc::new(self.far(Arc::new(gateway.clone())));
         Pipeline::new(vec![link], SenderId(self.network.random()), DEFAULT_TIMEOUT)
+    }
+
+    /// Logs a guest in, or resumes the session that has this secret.
+    pub fn connect(&self, gateway: &Gateway, name: &str, resume: Option<u64>) -> Player {
+        let hello = v1::Hello {
+            identity: Some(v1::hello::Identity::Guest(name.into())),
+            resume,
+            ..Default::default()
+        };
+        Player::connect(&self.network, gateway, hello)
     }
 
     fn new_contact(&self, role: &str) -> Contact {

@@ -11,13 +11,13 @@ use futures::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
 use leasehold_cluster::{
     demand::Report,
     directory::{Change, Directory, DirectoryError, MemoryDirectory, SessionId, Update},
-    links::{CoordinatorLink, Feed, Subscriptions, WorkerLink},
+    links::{CoordinatorLink, Feed, Uplink, Whereabouts, WorkerLink},
 };
 use leasehold_game::Random;
 use leasehold_proto::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange},
-    v1::{LeasePage, StoreStatus, WorkerStatus},
+    v1::{self, LeasePage, WorkerStatus},
 };
 use leasehold_store::{Call, Reply, Store, StoreError};
 use parking_lot::Mutex;
@@ -92,7 +92,7 @@ impl Network {
     }
 
     /// Items keep their order, and those that are ready together travel together.
-    fn carry<T: Send + 'static>(&self, items: BoxStream<'static, T>) -> BoxStream<'static, T> {
+    pub fn carry<T: Send + 'static>(&self, items: BoxStream<'static, T>) -> BoxStream<'static, T> {
         let network = self.clone();
         async_stream::stream! {
             for await ready in items.ready_chunks(1024) {
@@ -154,9 +154,9 @@ impl<T: Exchange + ?Sized + 'static> Exchange for Far<T> {
 
 #[async_trait]
 impl WorkerLink for Far<dyn WorkerLink> {
-    fn replicate(&self, subscriptions: BoxStream<'static, Subscriptions>) -> Replies<Feed> {
-        let (worker, subscriptions) = (self.target.clone(), self.network.carry(subscriptions));
-        self.network.stream(move || worker.replicate(subscriptions))
+    fn replicate(&self, uplink: BoxStream<'static, Uplink>) -> Replies<Feed> {
+        let (worker, uplink) = (self.target.clone(), self.network.carry(uplink));
+        self.network.stream(move || worker.replicate(uplink))
     }
 
     async fn wake(&self) -> Result<(), LinkError> {
@@ -166,6 +166,14 @@ impl WorkerLink for Far<dyn WorkerLink> {
     async fn describe(&self) -> Result<WorkerStatus, LinkError> {
         self.ask(LinkError::Broken, |worker| async move { worker.describe().await }).await
     }
+
+    async fn whereabouts(&self) -> Result<Whereabouts, LinkError> {
+        self.ask(LinkError::Broken, |worker| async move { worker.whereabouts().await }).await
+    }
+
+    async fn zone(&self, name: leasehold_world::Name) -> Result<v1::ZoneCensus, LinkError> {
+        self.ask(LinkError::Broken, |worker| async move { worker.zone(name).await }).await
+    }
 }
 
 #[async_trait]
@@ -174,13 +182,26 @@ impl CoordinatorLink for Far<dyn CoordinatorLink> {
         self.target.attend(self.network.carry(reports)).await
     }
 
-    async fn describe_store(&self) -> Result<StoreStatus, LinkError> {
+    async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {
         self.ask(LinkError::Broken, |leader| async move { leader.describe_store().await }).await
     }
 
     fn leases(&self) -> Replies<LeasePage> {
         let leader = self.target.clone();
         self.network.stream(move || leader.leases())
+    }
+
+    fn entities(&self) -> Replies<v1::EntityPage> {
+        let leader = self.target.clone();
+        self.network.stream(move || leader.entities())
+    }
+
+    async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
+        self.ask(LinkError::Broken, |leader| async move { leader.audit().await }).await
+    }
+
+    async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
+        self.ask(LinkError::Broken, |leader| async move { leader.unpark().await }).await
     }
 }
 

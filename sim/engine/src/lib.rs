@@ -1,34 +1,45 @@
 //! The simulation of the units that one worker holds. It does no I/O: it is told what happened and the
-//! time, and leaves a log of writes and parcels for the worker to commit.
+//! time, and leaves writes, parcels and news for the worker to commit and send.
 
 mod entries;
+mod host;
+mod mail;
+mod motion;
+mod nearby;
+mod news;
+mod ops;
+mod placement;
+mod players;
+mod running;
+mod saving;
 mod state;
+mod steps;
+mod teleport;
 #[cfg(test)]
 mod tests;
+mod tick;
+mod travel;
+mod zones;
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-    vec::Drain,
-};
+use std::{collections::BTreeMap, sync::Arc, vec::Drain};
 
 pub use entries::Entries;
 use leasehold_game::{
-    Site,
-    erased::{Rules, Step},
+    Random,
+    erased::{Census, Host, Rules},
 };
 use leasehold_plan::Plan;
-use leasehold_world::{Op, Outcome, Space, UnitId, UtcMillis, Verdict, Version, limits::CAUSE_BYTES};
-use serde::{Deserialize, Serialize};
+use leasehold_world::{
+    EntityId, Name, UnitId, UtcMillis, Version,
+    parcel::Post,
+    player::{OwnNews, Seat},
+};
+pub use mail::Delivery;
+pub use ops::Write;
+pub use running::Running;
+pub use saving::{Cell, Saved, UnitImage};
 use state::State;
-pub use state::{Unit, Write};
-
-/// A durable message between units.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Parcel {
-    Request { from: UnitId, op: Op, token: u64 },
-    Answer { token: u64, outcome: Outcome },
-}
+pub use state::Unit;
 
 /// A held unit's place in the engine. It is good until any unit is unloaded.
 #[derive(Clone, Copy, Debug)]
@@ -36,14 +47,29 @@ pub struct Slot(usize);
 
 pub struct Engine {
     rules: Arc<dyn Rules>,
+    running: Arc<Running>,
     state: State,
     /// The game has heard of the writes before this one.
     heard: usize,
+    handovers_by_ms: BTreeMap<u32, u64>,
 }
 
 impl Engine {
-    pub fn new(rules: Arc<dyn Rules>, plan: Arc<Plan>) -> Self {
-        Self { rules, state: State::new(plan), heard: 0 }
+    /// New entities get ids from `first_id` up.
+    pub fn new(
+        rules: Arc<dyn Rules>,
+        plan: Arc<Plan>,
+        random: Random,
+        first_id: EntityId,
+        running: Arc<Running>,
+    ) -> Self {
+        Self {
+            rules,
+            running,
+            state: State::new(plan, random, first_id),
+            heard: 0,
+            handovers_by_ms: BTreeMap::new(),
+        }
     }
 
     pub fn plan(&self) -> &Plan {
@@ -52,6 +78,9 @@ impl Engine {
 
     pub fn set_plan(&mut self, plan: Arc<Plan>) {
         self.state.plan = plan;
+        for slot in 0..self.state.units.len() {
+            self.state.gather_zones(slot);
+        }
     }
 
     pub fn now(&self) -> UtcMillis {
@@ -67,23 +96,6 @@ impl Engine {
         self.state.last_version
     }
 
-    /// `highest_version` is the highest that the unit can ever have had.
-    pub fn load(&mut self, id: UnitId, entries: Entries, highest_version: Version) {
-        let played = id.chunk().filter(|chunk| !matches!(chunk.space, Space::Scratch(_)));
-        let terrain = played.and_then(|chunk| {
-            let site = Site::new(&self.state.plan, chunk);
-            guarded(id, || self.rules.make_terrain(&site))
-        });
-        self.state.last_version = self.state.last_version.max(highest_version);
-        let (slot, _) =
-            self.state.units.insert_full(id, Unit { entries, revision: highest_version, terrain });
-        self.begin(slot);
-    }
-
-    pub fn unload(&mut self, id: UnitId) {
-        self.state.units.swap_remove(&id);
-    }
-
     pub fn unit(&self, id: UnitId) -> Option<&Unit> {
         self.state.units.get(&id)
     }
@@ -92,76 +104,52 @@ impl Engine {
         self.state.units.get_index_of(&id).map(Slot)
     }
 
-    pub fn decide(&mut self, Slot(slot): Slot, op: Op) -> Verdict {
-        self.begin(slot);
-        let verdict = self.state.decide(slot, op);
-        self.tell_game();
-        verdict
+    pub fn has_entities(&self) -> bool {
+        !self.state.entities.is_empty()
     }
 
-    pub fn tick(&mut self, Slot(slot): Slot) {
-        self.begin(slot);
-        match self.state.units.get_index(slot) {
-            Some((&id @ UnitId::Region(region), _)) => self.step(id, Step::TickRegion(region)),
-            Some((&id @ UnitId::Chunk(chunk), Unit { terrain: Some(terrain), .. })) => {
-                self.step(id, Step::Tick(chunk, terrain.clone()));
-            }
-            _ => {}
+    pub fn live_entities(&self) -> usize {
+        self.state.entities.values().filter(|entity| entity.soul.is_live()).count()
+    }
+
+    /// Each entity with its unit.
+    pub fn whereabouts(&self) -> impl Iterator<Item = (EntityId, UnitId)> {
+        self.state.entities.iter().map(|(id, entity)| (*id, entity.unit))
+    }
+
+    /// Of this worker's own entities.
+    pub fn census(&self, zone: Name) -> Census {
+        let mut census = self.state.zone_census(zone);
+        for ids in [&mut census.present, &mut census.members] {
+            ids.retain(|id| self.state.entities.contains_key(id));
         }
-        self.tell_game();
+        census
     }
 
-    pub fn deliver(&mut self, slot: Slot, parcel: Parcel) {
-        match parcel {
-            Parcel::Request { from, op, token } => {
-                let outcome = self.decide(slot, op.clone()).into_outcome(op);
-                self.state.sends.push((from, Parcel::Answer { token, outcome }));
-            }
-            Parcel::Answer { token, outcome } => {
-                self.begin(slot.0);
-                let (&unit, _) = self.state.units.get_index(slot.0).expect("the slot is in use");
-                self.step(unit, Step::Answered { unit, token, outcome });
-                self.tell_game();
-            }
-        }
+    /// How many entities walked in from other workers, by how long that took.
+    pub fn handovers_by_ms(&self) -> &BTreeMap<u32, u64> {
+        &self.handovers_by_ms
     }
 
-    /// All that was written and sent since the last call. It must go into one commit.
-    pub fn drain(&mut self) -> (Drain<'_, Write>, Drain<'_, (UnitId, Parcel)>) {
+    /// The entries written and the parcels sent since the last call. They must go into the same commit as
+    /// the next [`save`](Self::save).
+    pub fn drain(&mut self) -> (Drain<'_, Write>, Drain<'_, Post>) {
         self.heard = 0;
-        (self.state.writes.drain(..), self.state.sends.drain(..))
+        (self.state.writes.drain(..), self.state.posts.drain(..))
     }
 
-    /// Starts a cause. What has expired goes first, so that the game has reacted to it by then.
-    fn begin(&mut self, slot: usize) {
-        self.state.allowance = CAUSE_BYTES;
-        self.state.expire(slot);
-        self.tell_game();
-        self.state.allowance = CAUSE_BYTES;
+    /// What players are to be told once the next commit is made.
+    pub fn take_own_news(&mut self) -> Drain<'_, (Seat, OwnNews)> {
+        self.state.own_news.drain(..)
     }
 
-    /// Runs the hook for each new write, and for the writes that those make. The allowance ends any loop.
-    fn tell_game(&mut self) {
-        while let Some(Write { unit, object, event, previous, .. }) = self.state.writes.get(self.heard) {
-            self.heard += 1;
-            if let Some(chunk) = unit.chunk().filter(|chunk| !matches!(chunk.space, Space::Scratch(_)))
-                && let Some(terrain) = self.state.units[unit].terrain.clone()
-            {
-                let (object, event, previous) = (*object, event.clone(), previous.clone());
-                self.step(*unit, Step::EntryChanged { chunk, terrain, object, event, previous });
-            }
-        }
+    /// Units that a player or a placement needs loaded.
+    pub fn take_wants(&mut self) -> impl Iterator<Item = UnitId> {
+        self.state.wants.drain(..)
     }
 
-    fn step(&mut self, unit: UnitId, step: Step) {
-        let savepoint = self.state.savepoint();
-        if guarded(unit, || self.rules.run(&mut self.state, step)).is_none() {
-            self.state.roll_back(savepoint);
-        }
+    /// Whether an entity has become able to take the parcels that wait for it.
+    pub fn take_wants_mail(&mut self) -> bool {
+        std::mem::take(&mut self.state.wants_mail)
     }
-}
-
-fn guarded<T>(unit: UnitId, game_code: impl FnOnce() -> T) -> Option<T> {
-    let result = catch_unwind(AssertUnwindSafe(game_code));
-    result.inspect_err(|_| tracing::error!(%unit, "game code panicked, and its step was discarded")).ok()
 }

@@ -1,177 +1,222 @@
-//! The held units, and the log of what was done to them.
+//! All that the engine holds, and the log that lets a step be undone.
 
 use std::sync::Arc;
 
-use leasehold_game::erased::{Host, Terrain};
+use leasehold_game::{Random, erased::Generated};
 use leasehold_plan::Plan;
 use leasehold_world::{
-    ChunkId, Content, Entry, EntryEvent, Expect, Map, ObjectId, Op, Outcome, Rejection, Transaction, UnitId,
-    UtcMillis, Verdict, Version,
-    limits::{CAUSE_BYTES, CHUNK_BYTES},
+    ChunkId, Doc, EntityId, Map, Name, Set, UnitId, UtcMillis, Version, Zone,
+    entity::{Body, Motion, Soul},
+    limits::CAUSE_BYTES,
+    news::{Fixtures, Gone, NearEvent},
+    parcel::Post,
+    player::{OwnNews, Seat},
+    stored::Desk,
 };
 
-use crate::{Entries, Parcel};
+use crate::{
+    Entries, Write,
+    nearby::{CellKey, Cells, Ghosts},
+    placement::Revisions,
+    saving::Unsaved,
+    teleport::Reservation,
+};
 
-/// What a parcel costs beyond the operation in it.
-const PARCEL_WEIGHT: usize = 128;
-
+#[derive(Default)]
 pub struct Unit {
     pub entries: Entries,
-    /// The version of its latest change, or one above that.
+    /// The version of its latest change of an entry, or one above that.
     pub revision: Version,
-    /// `None` for a region, and for a chunk in which the game does not run.
-    pub(crate) terrain: Option<Terrain>,
+    pub(crate) desk: Arc<Desk>,
+    pub(crate) members: Set<EntityId>,
+    /// Copies of zones that were made at run time. In a zone's record, the zone itself.
+    pub(crate) zone_copies: Map<Name, Arc<Zone>>,
+    /// All zones that an entity of this chunk can reach, smallest first.
+    pub(crate) zones: Vec<(Name, Arc<Zone>)>,
+    pub(crate) generated: Option<Arc<Generated>>,
+    /// No game code runs while `fixtures.is_closed`, whatever kind of unit it is.
+    pub(crate) fixtures: Fixtures,
+    pub(crate) revisions: Revisions,
+    pub(crate) is_set_aside: bool,
+    /// Panics of its own tick, in a row.
+    pub(crate) strikes: u8,
+    /// What watchers have not been told yet.
+    pub(crate) untold_fixtures: bool,
+    pub(crate) untold_gone: Vec<Gone>,
+    pub(crate) untold_events: Vec<NearEvent>,
+    /// What the store has been told is parked here.
+    pub(crate) saved_faults: Vec<String>,
 }
 
-/// One change of one entry.
-#[derive(Debug)]
-pub struct Write {
+/// What an avatar's player was last told.
+#[derive(Clone, PartialEq)]
+pub struct Told {
+    pub hop: u64,
+    pub applied: u64,
+    pub committed: u64,
+    pub private: Doc,
+}
+
+pub struct Entity {
     pub unit: UnitId,
-    pub object: ObjectId,
-    pub event: EntryEvent,
-    pub previous: Option<Entry>,
-    previous_revision: Version,
+    pub soul: Arc<Soul>,
+    pub body: Body,
+    /// Where the index has it, while it is live.
+    pub cell: Option<CellKey>,
+    pub ticked: u64,
+    /// Panics of its ticks, in a row.
+    pub strikes: u8,
+    /// When its player's gateway was last heard, or when it became dormant here.
+    pub heard_at: UtcMillis,
+    /// Where the store has its cells.
+    pub saved_in: Option<UnitId>,
+    pub saved_input: u64,
+    pub is_body_unsaved: bool,
+    /// Its plain motion is saved when this changes.
+    pub save_period: u64,
+    pub untold_soul: bool,
+    pub untold_motion: bool,
+    pub told: Option<Told>,
 }
 
-/// A place in the log to go back to.
-#[derive(Clone, Copy)]
-pub(crate) struct Savepoint {
+impl Entity {
+    pub fn new(unit: UnitId, soul: Arc<Soul>, body: Body, heard_at: UtcMillis) -> Self {
+        Self {
+            unit,
+            soul,
+            body,
+            cell: None,
+            ticked: 0,
+            strikes: 0,
+            heard_at,
+            saved_in: None,
+            saved_input: body.input,
+            is_body_unsaved: false,
+            save_period: 0,
+            untold_soul: true,
+            untold_motion: false,
+            told: None,
+        }
+    }
+
+    pub fn chunk(&self) -> ChunkId {
+        self.unit.chunk().expect("only a stored avatar is outside the chunks")
+    }
+}
+
+pub enum Undo {
+    Motion(EntityId, Motion),
+    Soul(EntityId, Arc<Soul>),
+    Desk(UnitId, Arc<Desk>),
+    EventNear(ChunkId),
+}
+
+/// A place in the logs to go back to. Steps never nest, so all of `undo` belongs to the present one.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Savepoint {
     writes: usize,
-    sends: usize,
+    posts: usize,
+    own_news: usize,
 }
 
-pub(crate) struct State {
+pub struct State {
     pub plan: Arc<Plan>,
     pub now: UtcMillis,
-    pub units: Map<UnitId, Unit>,
+    pub random: Random,
+    pub next_id: EntityId,
     pub last_version: Version,
+    /// Gives each revision of a held chunk a number of its own.
+    pub last_revision: u64,
+    pub units: Map<UnitId, Unit>,
+    pub entities: Map<EntityId, Entity>,
+    pub cells: Cells,
+    pub ghosts: Ghosts,
+    pub reservations: Map<EntityId, Reservation>,
+    pub unsaved: Unsaved,
     pub writes: Vec<Write>,
-    pub sends: Vec<(UnitId, Parcel)>,
+    pub posts: Vec<Post>,
+    pub own_news: Vec<(Seat, OwnNews)>,
+    pub undo: Vec<Undo>,
+    /// The present step has despawned its entity.
+    pub despawns: bool,
     /// What the present cause may still write and send.
     pub allowance: usize,
+    pub wants: Set<UnitId>,
+    pub wants_mail: bool,
 }
 
 impl State {
-    pub fn new(plan: Arc<Plan>) -> Self {
+    pub fn new(plan: Arc<Plan>, random: Random, next_id: EntityId) -> Self {
         Self {
             plan,
             now: UtcMillis::default(),
-            units: Map::default(),
+            random,
+            next_id,
             last_version: Version::default(),
+            last_revision: 0,
+            units: Map::default(),
+            entities: Map::default(),
+            cells: Cells::default(),
+            ghosts: Ghosts::default(),
+            reservations: Map::default(),
+            unsaved: Unsaved::default(),
             writes: Vec::new(),
-            sends: Vec::new(),
+            posts: Vec::new(),
+            own_news: Vec::new(),
+            undo: Vec::new(),
+            despawns: false,
             allowance: CAUSE_BYTES,
+            wants: Set::default(),
+            wants_mail: false,
         }
+    }
+
+    pub fn new_revision(&mut self) -> u64 {
+        self.last_revision += 1;
+        self.last_revision
+    }
+
+    /// For the engine's own changes, which are never undone.
+    pub fn change_soul(&mut self, id: EntityId) -> &mut Soul {
+        let entity = &mut self.entities[&id];
+        self.unsaved.soul(id, &entity.soul);
+        entity.untold_soul = true;
+        Arc::make_mut(&mut entity.soul)
+    }
+
+    pub fn change_desk(&mut self, unit: UnitId) -> &mut Desk {
+        self.unsaved.desks.insert(unit);
+        Arc::make_mut(&mut self.units[&unit].desk)
+    }
+
+    pub fn change_motion(&mut self, id: EntityId) -> &mut Motion {
+        let entity = &mut self.entities[&id];
+        (entity.is_body_unsaved, entity.untold_motion) = (true, true);
+        &mut entity.body.motion
     }
 
     pub fn savepoint(&self) -> Savepoint {
-        Savepoint { writes: self.writes.len(), sends: self.sends.len() }
+        Savepoint { writes: self.writes.len(), posts: self.posts.len(), own_news: self.own_news.len() }
     }
 
+    /// Whether the step did more than change plain motion.
+    pub fn is_durable_since(&self, start: Savepoint) -> bool {
+        self.savepoint() != start || self.undo.iter().any(|undo| !matches!(undo, Undo::Motion(..)))
+    }
+
+    /// What was marked unsaved or untold stays so, which is harmless.
     pub fn roll_back(&mut self, to: Savepoint) {
-        self.sends.truncate(to.sends);
-        for write in self.writes.drain(to.writes..).rev() {
-            let unit = &mut self.units[&write.unit];
-            unit.entries.replace(write.object, write.previous);
-            unit.revision = write.previous_revision;
-        }
-    }
-
-    /// `slot` is the unit's index, here and below.
-    pub fn expire(&mut self, slot: usize) {
-        while let Some(object) = self.units[slot].entries.next_expired(self.now) {
-            self.last_version.0 += 1;
-            self.write(slot, object, EntryEvent::Expired);
-        }
-    }
-
-    pub fn decide(&mut self, slot: usize, op: Op) -> Verdict {
-        self.expire(slot);
-        if let Err(rejection) = op.check() {
-            return Verdict::Rejected(rejection);
-        }
-        let entries = &self.units[slot].entries;
-        match op {
-            Op::Get(object) => Verdict::Read(entries.get(object).cloned()),
-            Op::List => {
-                let mut all: Vec<_> = entries.iter().map(|(object, entry)| (object, entry.clone())).collect();
-                all.sort_unstable_by_key(|(object, _)| *object);
-                Verdict::Listed(all)
-            }
-            Op::Change { object, expect, to } => self.change(slot, &[(object, expect)], [(object, to)]),
-            Op::Transact(Transaction { conditions, changes }) => self.change(slot, &conditions, changes),
-        }
-    }
-
-    fn change<C>(&mut self, slot: usize, conditions: &[(ObjectId, Expect)], changes: C) -> Verdict
-    where
-        C: AsRef<[(ObjectId, Option<Content>)]> + IntoIterator<Item = (ObjectId, Option<Content>)>,
-    {
-        let entries = &self.units[slot].entries;
-        for (object, expect) in conditions {
-            let found = entries.get(*object);
-            if !expect.is_met_by(found) {
-                return Verdict::Conflict(*object, found.cloned());
+        self.posts.truncate(to.posts);
+        self.own_news.truncate(to.own_news);
+        self.undo_writes(to.writes);
+        self.despawns = false;
+        while let Some(undo) = self.undo.pop() {
+            match undo {
+                Undo::Motion(id, motion) => self.entities[&id].body.motion = motion,
+                Undo::Soul(id, soul) => self.entities[&id].soul = soul,
+                Undo::Desk(unit, desk) => self.units[&unit].desk = desk,
+                Undo::EventNear(chunk) => drop(self.units[&UnitId::Chunk(chunk)].untold_events.pop()),
             }
         }
-        let (mut added, mut removed) = (0, 0);
-        for (object, to) in changes.as_ref() {
-            added += to.as_ref().map_or(0, Content::weight);
-            removed += entries.get(*object).map_or(0, |entry| entry.weight());
-        }
-        let weight = entries.weight() + added - removed;
-        if weight > CHUNK_BYTES {
-            return Verdict::Rejected(Rejection::ChunkFull(weight));
-        }
-        if let Err(rejection) = self.spend(added) {
-            return Verdict::Rejected(rejection);
-        }
-        let first = Version(self.last_version.0 + 1);
-        for (object, to) in changes {
-            self.last_version.0 += 1;
-            let entry = to.map(|content| Entry { version: self.last_version, content });
-            self.write(slot, object, entry.map_or(EntryEvent::Cleared, EntryEvent::Set));
-        }
-        Verdict::Applied(first)
-    }
-
-    fn spend(&mut self, bytes: usize) -> Result<(), Rejection> {
-        self.allowance = self.allowance.checked_sub(bytes).ok_or(Rejection::StepTooLarge)?;
-        Ok(())
-    }
-
-    fn write(&mut self, slot: usize, object: ObjectId, event: EntryEvent) {
-        let (&id, unit) = self.units.get_index_mut(slot).expect("the slot is in use");
-        let previous = unit.entries.replace(object, event.entry().cloned());
-        if previous.is_some() || event.entry().is_some() {
-            let previous_revision = std::mem::replace(&mut unit.revision, self.last_version);
-            self.writes.push(Write { unit: id, object, event, previous, previous_revision });
-        }
-    }
-}
-
-impl Host for State {
-    fn now(&self) -> UtcMillis {
-        self.now
-    }
-
-    fn plan(&self) -> &Plan {
-        &self.plan
-    }
-
-    fn entry(&self, unit: UnitId, object: ObjectId) -> Option<&Entry> {
-        self.units.get(&unit)?.entries.get(object).filter(|entry| !entry.is_expired(self.now))
-    }
-
-    fn apply(&mut self, unit: UnitId, op: Op) -> Option<Outcome> {
-        let slot = self.units.get_index_of(&unit)?;
-        Some(self.decide(slot, op.clone()).into_outcome(op))
-    }
-
-    fn request(&mut self, from: UnitId, chunk: ChunkId, op: Op, token: u64) -> Result<(), Rejection> {
-        self.plan.require_space(chunk.space)?;
-        self.spend(PARCEL_WEIGHT + op.check()?)?;
-        self.sends.push((chunk.into(), Parcel::Request { from, op, token }));
-        Ok(())
     }
 }

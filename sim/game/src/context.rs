@@ -1,27 +1,61 @@
-use std::{
-    ops::{Deref, DerefMut},
-    time::Duration,
-};
+use std::{marker::PhantomData, time::Duration};
 
 use leasehold_plan::Plan;
-use leasehold_world::{ChunkId, Entry, ObjectId, Op, Outcome, Rejection, UnitId, UtcMillis};
+use leasehold_world::{
+    Address, Bounds, ChunkId, DVec3, EntityId, Entry, ObjectId, Op, Outcome, Space, UnitId, UtcMillis, Zone,
+    entity::{Body, Purpose, Standing, Timer, Timers},
+    limits::{MESSAGE_BYTES, SMALL_VALUE_BYTES, TIMERS, ZONE_CHUNKS},
+    news::NearEvent,
+    parcel::{Parcel, Post, Sender, Traveller, Way},
+};
 
-use crate::{Game, erased::Host};
+use crate::{EntityContext, Game, Random, Seen, Site, Spawn, erased::Host, spawn, value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this worker does not hold {0}, so nothing was done")]
 pub struct NotHeld(pub ChunkId);
 
-/// One step's way to the world.
-pub struct Context<'a> {
-    pub(crate) host: &'a mut dyn Host,
-    pub(crate) unit: UnitId,
+/// What a timer does when it is due in a unit that sleeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wake {
+    Yes,
+    /// It fires when the unit is next loaded.
+    No,
 }
 
-impl Context<'_> {
-    /// The chunk or region whose step this is.
+/// One step's way to the world. The step belongs to an entity, a chunk or a region.
+pub struct Context<'a, G> {
+    pub(crate) host: &'a mut dyn Host,
+    pub(crate) me: Sender,
+    game: PhantomData<G>,
+}
+
+impl<'a, G: Game> Context<'a, G> {
+    pub(crate) fn new(host: &'a mut dyn Host, me: Sender) -> Self {
+        Self { host, me, game: PhantomData }
+    }
+
+    /// Whose step this is.
+    pub fn address(&self) -> Address {
+        self.me.address()
+    }
+
+    /// The unit whose step this is, or that its entity is in.
     pub fn unit(&self) -> UnitId {
-        self.unit
+        self.me.unit
+    }
+
+    /// `None` if this is a unit's step.
+    pub fn as_entity(&mut self) -> Option<EntityContext<'_, G>> {
+        Some(EntityContext { id: self.me.entity?, context: Context::new(self.host, self.me) })
+    }
+
+    /// The space of this step's entity or chunk. For a region it is the overworld.
+    pub fn space(&self) -> Space {
+        match (self.me.entity, self.me.unit) {
+            (Some(entity), _) => self.host.soul(entity).space,
+            (None, unit) => unit.chunk().map_or(Space::Overworld, |chunk| chunk.space),
+        }
     }
 
     /// The server's clock. It never runs backwards for a unit, wherever the unit moves.
@@ -38,55 +72,185 @@ impl Context<'_> {
         self.plan().tick()
     }
 
+    /// Seeded, so that a simulated run replays exactly.
+    pub fn random(&mut self) -> &mut Random {
+        self.host.random()
+    }
+
+    /// For running the generator on any chunk, held or not.
+    pub fn site(&self, chunk: ChunkId) -> Site {
+        Site::new(self.plan(), chunk)
+    }
+
     /// This unit's entry for an object. `None` means untouched.
     pub fn entry(&self, object: ObjectId) -> Option<&Entry> {
-        self.host.entry(self.unit, object)
+        self.host.entry(self.me.unit, object)
     }
 
     /// Applies an operation to this unit's entries, at once.
     pub fn apply(&mut self, op: Op) -> Outcome {
-        self.host.apply(self.unit, op).expect("a step's own unit is held")
+        self.host.apply(self.me.unit, op).expect("a step's own unit is held")
     }
 
-    /// Applies an operation to another chunk at once, as part of this step, if this worker holds it.
+    /// Applies an operation to a chunk at once, as part of this step, if this worker holds it.
     pub fn try_apply(&mut self, chunk: ChunkId, op: Op) -> Result<Outcome, NotHeld> {
         self.host.apply(chunk.into(), op).ok_or(NotHeld(chunk))
     }
 
     /// Applies an operation to a chunk wherever it is, exactly once, after this step is committed. That
-    /// loads the chunk if need be. The outcome comes to [`Game::answered`] exactly once, with `token`.
-    pub fn request(&mut self, chunk: ChunkId, op: Op, token: u64) -> Result<(), Rejection> {
-        self.host.request(self.unit, chunk, op, token)
+    /// loads the chunk if need be. The outcome comes to [`Game::answered`] exactly once, with `note`.
+    pub fn request(&mut self, chunk: ChunkId, op: Op, note: &G::Message) {
+        let note = value::encode("a note", note, MESSAGE_BYTES);
+        let bytes = note.json().len();
+        match self.plan().require_space(chunk.space).and_then(|()| op.check()) {
+            Ok(weight) => {
+                self.post(vec![chunk.into()], Parcel::Request { from: self.me, op, note }, bytes + weight)
+            }
+            Err(rejection) => self.post(
+                self.me.way_back(),
+                Parcel::Answer { note, outcome: Outcome::Rejected(rejection) },
+                bytes,
+            ),
+        }
+    }
+
+    /// Sends a message to an entity, a chunk or a region, wherever it is, and wakes that if it sleeps. It
+    /// arrives exactly once, in order for each sender and receiver, or comes back to [`Game::undeliverable`].
+    pub fn send(&mut self, to: impl Into<Address>, message: &G::Message) {
+        let (to, message) = (to.into(), value::encode("a message", message, MESSAGE_BYTES));
+        let route = match to {
+            Address::Entity(_) => [vec![to], self.me.way_back()].concat(),
+            Address::Unit(UnitId::Chunk(chunk)) if self.plan().require_space(chunk.space).is_ok() => vec![to],
+            Address::Unit(UnitId::Region(region)) if self.plan().has_region(region) => vec![to],
+            Address::Unit(_) => self.me.way_back(),
+        };
+        let bytes = message.json().len();
+        self.post(route, Parcel::Message { from: self.address(), to, message }, bytes);
+    }
+
+    /// Sets a durable timer on this step's entity or unit, in place of any with the same key.
+    pub fn set_timer(&mut self, key: &str, after: Duration, wake: Wake, message: &G::Message) {
+        let message =
+            value::encode("a timer, without its key,", message, SMALL_VALUE_BYTES.saturating_sub(key.len()));
+        let timer = Timer { at: self.now() + after, wakes: wake == Wake::Yes, message };
+        self.timers().insert(key.into(), timer);
+        assert!(self.timers().len() <= TIMERS, "the limit is {TIMERS} timers an entity or unit");
+    }
+
+    pub fn cancel_timer(&mut self, key: &str) {
+        self.timers().remove(key);
+    }
+
+    /// Places a new entity after this step is committed. One of [`Game::spawned`] and
+    /// [`Game::spawn_failed`] follows. Messages to the id wait until then.
+    pub fn spawn(&mut self, spawn: Spawn<G>) -> EntityId {
+        let (soul, motion) =
+            spawn.build(self.plan(), self.space(), Standing::Dormant(Purpose::Spawn(self.me)));
+        let (id, chunk) = (self.host.new_entity_id(), self.plan().grid.chunk_of(soul.space, motion.position));
+        let bytes = soul.public.json().len() + soul.private.json().len();
+        let body = Body { motion, input: 0 };
+        let traveller =
+            Traveller { id, soul: soul.into(), body, way: Way::Carried, ticked: 0, heard_at: self.now() };
+        self.post(vec![chunk.into()], Parcel::Arrive(traveller.into()), bytes);
+        id
+    }
+
+    /// Sends an event to an avatar's player, after this step is committed. A player who is away misses it.
+    pub fn emit_to(&mut self, avatar: EntityId, event: &G::Event) {
+        self.host.emit_to(avatar, value::encode("an event", event, SMALL_VALUE_BYTES));
+    }
+
+    /// Sends an event to the players within `radius` of a point in this step's space, after the commit.
+    /// It reaches no further than they can see.
+    pub fn emit_near(&mut self, point: DVec3, radius: f64, event: &G::Event) {
+        let chunk = spawn::locate(self.plan(), self.space(), point);
+        self.host.emit_near(
+            chunk,
+            NearEvent { point, radius, event: value::encode("an event", event, SMALL_VALUE_BYTES) },
+        );
+    }
+
+    /// The live entities in a box of this step's space: all of this worker's, and ghosts of other workers'
+    /// out to the ghost range.
+    pub fn in_box(&self, bounds: Bounds) -> Vec<Seen<G>> {
+        self.host.look(self.space(), bounds).into_iter().map(Seen::new).collect()
+    }
+
+    /// As [`in_box`](Self::in_box), for a sphere, nearest first.
+    pub fn within(&self, centre: DVec3, radius: f64) -> Vec<Seen<G>> {
+        let mut found = self.in_box(Bounds::around(centre, radius));
+        found.retain(|seen| seen.distance(centre) <= radius);
+        found.sort_by(|a, b| a.distance(centre).total_cmp(&b.distance(centre)));
+        found
+    }
+
+    /// A live entity of this step's space, if a query could find it.
+    pub fn find(&self, entity: EntityId) -> Option<Seen<G>> {
+        self.host.find(self.space(), entity).map(Seen::new)
+    }
+
+    /// Makes or changes a zone, or with `None` removes it. It takes effect in each chunk a few commits later.
+    pub fn set_zone(&mut self, name: &str, zone: Option<Zone>) {
+        let (name, plan) = (spawn::name(name), self.plan());
+        assert!(
+            plan.zones.iter().all(|(fixed, _)| *fixed != name),
+            "the zone \"{name}\" belongs to the world file"
+        );
+        if let Some(zone) = &zone {
+            zone.check().unwrap_or_else(|error| panic!("the zone \"{name}\" is refused: {error}"));
+            spawn::locate(plan, zone.space, DVec3::ZERO);
+            let mut reached = plan.grid.chunks_in(zone.space, zone.shape.bounds().grown(plan.ghost_range));
+            assert!(
+                reached.nth(ZONE_CHUNKS).is_none(),
+                "a zone made at run time may reach {ZONE_CHUNKS} chunks at most"
+            );
+        }
+        self.post(
+            vec![UnitId::Zone(name).into()],
+            Parcel::SetZone(name, zone.map(Into::into)),
+            SMALL_VALUE_BYTES,
+        );
+    }
+
+    /// Raw presence: of the entities that a query could find, those inside the zone's shape.
+    pub fn zone_presence(&self, name: &str) -> Vec<EntityId> {
+        self.host.zone_census(spawn::name(name)).present
+    }
+
+    /// Effective membership: of the entities that a query could find, those that the game has been told
+    /// are in the zone.
+    pub fn zone_members(&self, name: &str) -> Vec<EntityId> {
+        self.host.zone_census(spawn::name(name)).members
+    }
+
+    fn post(&mut self, route: Vec<Address>, parcel: Parcel, bytes: usize) {
+        self.host.post(Post { route, parcel }, bytes);
+    }
+
+    fn timers(&mut self) -> &mut Timers {
+        match self.me.entity {
+            Some(entity) => &mut self.host.soul_mut(entity).timers,
+            None => &mut self.host.desk_mut(self.me.unit).timers,
+        }
     }
 }
 
-/// The [`Context`] of a chunk's step, which also has the chunk's terrain.
-pub struct ChunkContext<'a, G: Game> {
-    pub(crate) context: Context<'a>,
-    pub(crate) chunk: ChunkId,
-    pub(crate) terrain: &'a G::Terrain,
+/// Lets a wrapper of [`Context`] be used as one.
+macro_rules! deref_to_context {
+    ($wrapper:ident) => {
+        impl<'a, G: Game> std::ops::Deref for $wrapper<'a, G> {
+            type Target = Context<'a, G>;
+
+            fn deref(&self) -> &Self::Target {
+                &self.context
+            }
+        }
+
+        impl<G: Game> std::ops::DerefMut for $wrapper<'_, G> {
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                &mut self.context
+            }
+        }
+    };
 }
-
-impl<'a, G: Game> ChunkContext<'a, G> {
-    pub fn chunk(&self) -> ChunkId {
-        self.chunk
-    }
-
-    pub fn terrain(&self) -> &'a G::Terrain {
-        self.terrain
-    }
-}
-
-impl<'a, G: Game> Deref for ChunkContext<'a, G> {
-    type Target = Context<'a>;
-
-    fn deref(&self) -> &Context<'a> {
-        &self.context
-    }
-}
-
-impl<G: Game> DerefMut for ChunkContext<'_, G> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.context
-    }
-}
+pub(crate) use deref_to_context;

@@ -1,60 +1,149 @@
 //! The seam between a game and the engine. The game's types end here, so that editing a rule rebuilds
 //! only the game's crate.
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, collections::BTreeMap, sync::Arc, time::Duration};
 
 use leasehold_plan::Plan;
 use leasehold_world::{
-    ChunkId, Entry, EntryEvent, Name, ObjectId, Op, Outcome, Rejection, UnitId, UtcMillis,
+    Address, Bounds, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, Name, ObjectId, Op, Outcome, Shape,
+    Space, UnitId, UtcMillis,
+    entity::{Motion, Refusal, Soul, Standing},
+    news::{NearEvent, Sighting},
+    parcel::{Post, Sender},
+    stored::Desk,
 };
 
-use crate::{ChunkContext, Context, Game, Site};
+use crate::{ChunkContext, Context, EntityContext, Game, Random, Site, Spawn, StoredState, ZoneEvent, value};
 
-pub type Terrain = Arc<dyn Any + Send + Sync>;
+/// What the generator made for one chunk.
+pub struct Generated {
+    terrain: Box<dyn Any + Send + Sync>,
+    pub obstacles: BTreeMap<ObjectId, Shape>,
+    pub scenery: Option<Doc>,
+}
 
-/// The engine, as a step sees it.
+/// With its age, if it is a ghost.
+pub type Found = (Sighting, Option<Duration>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Census {
+    pub present: Vec<EntityId>,
+    pub members: Vec<EntityId>,
+}
+
+/// The engine, as a step sees it. Entities and units that are named are held, and a call that passes the
+/// step's allowance panics.
 pub trait Host {
     fn now(&self) -> UtcMillis;
     fn plan(&self) -> &Plan;
+    fn random(&mut self) -> &mut Random;
+    fn new_entity_id(&mut self) -> EntityId;
     fn entry(&self, unit: UnitId, object: ObjectId) -> Option<&Entry>;
     /// `None` if the unit is not held.
     fn apply(&mut self, unit: UnitId, op: Op) -> Option<Outcome>;
-    fn request(&mut self, from: UnitId, chunk: ChunkId, op: Op, token: u64) -> Result<(), Rejection>;
+    fn desk(&self, unit: UnitId) -> &Desk;
+    fn desk_mut(&mut self, unit: UnitId) -> &mut Desk;
+    fn soul(&self, entity: EntityId) -> &Soul;
+    fn soul_mut(&mut self, entity: EntityId) -> &mut Soul;
+    fn motion(&self, entity: EntityId) -> &Motion;
+    fn motion_mut(&mut self, entity: EntityId) -> &mut Motion;
+    fn post(&mut self, post: Post, bytes: usize);
+    fn emit_to(&mut self, avatar: EntityId, event: Doc);
+    fn emit_near(&mut self, chunk: ChunkId, event: NearEvent);
+    fn teleport(&mut self, entity: EntityId, chunk: ChunkId, target: DVec3);
+    /// Voids the reservation of a teleport that is under way, and asks for another.
+    fn reserve_anew(&mut self, entity: EntityId);
+    /// Of the step's own entity.
+    fn despawn(&mut self);
+    fn look(&self, space: Space, bounds: Bounds) -> Vec<Found>;
+    fn find(&self, space: Space, entity: EntityId) -> Option<Found>;
+    fn zone_census(&self, zone: Name) -> Census;
 }
 
 /// One call of game code.
+#[derive(Clone)]
 pub enum Step {
-    Tick(ChunkId, Terrain),
-    TickRegion(Name),
+    Tick(ChunkId, Arc<Generated>),
     EntryChanged {
         chunk: ChunkId,
-        terrain: Terrain,
+        generated: Arc<Generated>,
         object: ObjectId,
         event: EntryEvent,
         previous: Option<Entry>,
     },
+    TickRegion(Name),
+    Entity(EntityId, EntityStep),
+    Message {
+        from: Address,
+        message: Doc,
+    },
+    Undeliverable {
+        to: Address,
+        message: Doc,
+    },
+    Timer(Doc),
     Answered {
-        unit: UnitId,
-        token: u64,
+        note: Doc,
         outcome: Outcome,
     },
+    SpawnFailed {
+        soul: Arc<Soul>,
+        motion: Motion,
+        refusal: Refusal,
+    },
+}
+
+#[derive(Clone)]
+pub enum EntityStep {
+    Tick,
+    Joined,
+    Left,
+    Input(Doc),
+    Spawned,
+    Despawned,
+    Teleported(Result<DVec3, Refusal>),
+    Zone(Name, ZoneEvent),
 }
 
 /// A game, as the engine sees it.
 pub trait Rules: Send + Sync {
     fn generator_version(&self) -> u32;
+    fn state_version(&self) -> u32;
     fn built_in_world(&self) -> &'static str;
-    fn make_terrain(&self, site: &Site) -> Terrain;
-    fn run(&self, host: &mut dyn Host, step: Step);
+    fn page(&self) -> &'static [(&'static str, &'static [u8])];
+    fn make_chunk(&self, site: Site) -> Generated;
+    /// The avatar is stored, and not yet anybody's.
+    fn make_avatar(&self, plan: &Plan, player: &str, home: Space) -> (Soul, Motion);
+    fn upgrade(&self, soul: &mut Soul);
+    fn run(&self, host: &mut dyn Host, me: Sender, step: Step);
 }
 
 fn in_chunk<'a, G: Game>(
-    host: &'a mut dyn Host,
+    context: Context<'a, G>,
     chunk: ChunkId,
-    terrain: &'a Terrain,
+    generated: &'a Generated,
 ) -> ChunkContext<'a, G> {
-    let terrain = terrain.downcast_ref().expect("this game made the terrain");
-    ChunkContext { context: Context { host, unit: chunk.into() }, chunk, terrain }
+    ChunkContext {
+        context,
+        chunk,
+        terrain: generated.terrain.downcast_ref().expect("this game made the terrain"),
+    }
+}
+
+fn run_entity<G: Game>(game: &G, cx: &mut EntityContext<'_, G>, step: EntityStep) {
+    match step {
+        EntityStep::Tick => game.tick_entity(cx),
+        EntityStep::Joined => game.joined(cx),
+        EntityStep::Left => game.left(cx),
+        EntityStep::Input(input) => match serde_json::from_str(input.json()) {
+            Ok(input) => game.input(cx, input),
+            Err(error) => tracing::debug!(entity = %cx.id, "an input was dropped: {:?}", error.to_string()),
+        },
+        EntityStep::Spawned => game.spawned(cx),
+        EntityStep::Despawned => game.despawned(cx),
+        EntityStep::Teleported(result) => game.teleported(cx, result),
+        EntityStep::Zone(zone, event) => game.zone(cx, zone, event),
+    }
 }
 
 impl<G: Game> Rules for G {
@@ -62,25 +151,56 @@ impl<G: Game> Rules for G {
         G::GENERATOR_VERSION
     }
 
+    fn state_version(&self) -> u32 {
+        G::STATE_VERSION
+    }
+
     fn built_in_world(&self) -> &'static str {
         G::WORLD
     }
 
-    fn make_terrain(&self, site: &Site) -> Terrain {
-        Arc::new(self.generate(site))
+    fn page(&self) -> &'static [(&'static str, &'static [u8])] {
+        G::PAGE
     }
 
-    fn run(&self, host: &mut dyn Host, step: Step) {
+    fn make_chunk(&self, mut site: Site) -> Generated {
+        Generated {
+            terrain: Box::new(self.generate(&mut site)),
+            obstacles: site.obstacles,
+            scenery: site.scenery,
+        }
+    }
+
+    fn make_avatar(&self, plan: &Plan, player: &str, home: Space) -> (Soul, Motion) {
+        self.new_player(player).build(plan, home, Standing::Stored)
+    }
+
+    fn upgrade(&self, soul: &mut Soul) {
+        let (public, private) = (value::decode(&soul.public), value::decode(&soul.private));
+        let mut stored = StoredState { version: soul.state_version, kind: soul.kind, public, private };
+        self.migrate(&mut stored);
+        let (public, private) = (Doc::new(stored.public.to_string()), Doc::new(stored.private.to_string()));
+        // A migration that leaves either unreadable panics here, before anything is replaced.
+        value::state::<G::Public>(&public);
+        value::state::<G::Private>(&private);
+        (soul.public, soul.private, soul.state_version) = (public, private, G::STATE_VERSION);
+    }
+
+    fn run(&self, host: &mut dyn Host, me: Sender, step: Step) {
+        let mut cx = Context::new(host, me);
         match step {
-            Step::Tick(chunk, terrain) => self.tick(&mut in_chunk(host, chunk, &terrain)),
-            Step::TickRegion(region) => {
-                self.tick_region(&mut Context { host, unit: UnitId::Region(region) }, region)
+            Step::Tick(chunk, generated) => self.tick(&mut in_chunk(cx, chunk, &generated)),
+            Step::EntryChanged { chunk, generated, object, event, previous } => {
+                self.entry_changed(&mut in_chunk(cx, chunk, &generated), object, &event, previous.as_ref());
             }
-            Step::EntryChanged { chunk, terrain, object, event, previous } => {
-                self.entry_changed(&mut in_chunk(host, chunk, &terrain), object, &event, previous.as_ref());
-            }
-            Step::Answered { unit, token, outcome } => {
-                self.answered(&mut Context { host, unit }, token, outcome)
+            Step::TickRegion(region) => self.tick_region(&mut cx, region),
+            Step::Entity(id, step) => run_entity(self, &mut EntityContext { context: cx, id }, step),
+            Step::Message { from, message } => self.message(&mut cx, from, value::decode(&message)),
+            Step::Undeliverable { to, message } => self.undeliverable(&mut cx, to, value::decode(&message)),
+            Step::Timer(message) => self.timer(&mut cx, value::decode(&message)),
+            Step::Answered { note, outcome } => self.answered(&mut cx, value::decode(&note), outcome),
+            Step::SpawnFailed { soul, motion, refusal } => {
+                self.spawn_failed(&mut cx, Spawn::unbuild(&soul, motion), refusal)
             }
         }
     }

@@ -1,38 +1,85 @@
 //! What a game implements, and what it calls.
 
+mod chunk;
 mod context;
+mod entity;
 pub mod erased;
+mod seen;
 mod site;
+mod spawn;
+mod value;
+pub mod walkers;
 
-pub use context::{ChunkContext, Context, NotHeld};
-use leasehold_world::{Entry, EntryEvent, Name, ObjectId, Outcome};
+pub use chunk::ChunkContext;
+pub use context::{Context, NotHeld, Wake};
+pub use entity::EntityContext;
+use leasehold_world::{Address, DVec3, Entry, EntryEvent, Name, ObjectId, Outcome, entity::Refusal};
+pub use seen::Seen;
 pub use site::{Random, Site};
+pub use spawn::Spawn;
+pub use value::{State, StoredState, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ZoneEvent {
+    Enter,
+    /// On each later tick.
+    Stay,
+    Exit,
+}
 
 /// A game's rules.
 ///
 /// Each call that takes a context is one atomic step: all that it changes and sends is committed together,
-/// or, if it panics, not at all. Steps must not block. Keep state in the world, not in `self`, because the
-/// next step may run in another process.
+/// or, if it panics, not at all. A call that would pass a limit panics, and names it. Steps must not block.
+/// Keep state in the world, not in `self`, because the next step may run in another process.
 #[allow(unused_variables)]
 pub trait Game: Send + Sync + Sized + 'static {
     /// Raise it when [`generate`](Self::generate) gives an object id another meaning. A world refuses a
     /// version other than the one that it was made with.
     const GENERATOR_VERSION: u32;
 
+    /// Raise it when stored entities need [`migrate`](Self::migrate). Adding a field does not.
+    const STATE_VERSION: u32 = 1;
+
     /// The world file that is used without `--world`.
     const WORLD: &'static str = "";
 
+    /// Files that the gateway serves on the players' port, by name. `index.html` is also served at `/`.
+    const PAGE: &'static [(&'static str, &'static [u8])] = &[];
+
     /// What the generator makes for one chunk. It is never stored.
     type Terrain: Send + Sync + 'static;
+    /// The state of an entity that all who are near it see.
+    type Public: State;
+    /// The state of an entity that only game code and, for an avatar, its player see.
+    type Private: State;
+    /// What a player sends.
+    type Input: Value;
+    /// What game code sends to game code: in messages, in timers, and as notes on requests.
+    type Message: Value;
+    /// What players are sent.
+    type Event: Value;
 
     /// Must give the same result for the same site, in every process.
-    fn generate(&self, site: &Site) -> Self::Terrain;
+    fn generate(&self, site: &mut Site) -> Self::Terrain;
+
+    /// Brings an entity that was stored under an earlier [`STATE_VERSION`](Self::STATE_VERSION) up to date.
+    fn migrate(&self, stored: &mut StoredState) {}
+
+    /// The avatar of a player who logs in for the first time. Its position also serves when a returning
+    /// player cannot be placed where they were.
+    fn new_player(&self, player: &str) -> Spawn<Self> {
+        Spawn::new("player", DVec3::ZERO)
+    }
 
     /// Runs at the world's tick rate for each chunk that is held.
     fn tick(&self, cx: &mut ChunkContext<'_, Self>) {}
 
-    /// Runs at the world's tick rate for each region of which any chunk is leased.
-    fn tick_region(&self, cx: &mut Context<'_>, region: Name) {}
+    /// Runs at the world's tick rate for each region that is held, which it is while any of its chunks is.
+    fn tick_region(&self, cx: &mut Context<'_, Self>, region: Name) {}
+
+    /// Runs at the world's tick rate for each live entity. It then moves by its velocity.
+    fn tick_entity(&self, cx: &mut EntityContext<'_, Self>) {}
 
     /// An entry of this chunk was set, was cleared or expired, whoever caused it. What expired while the
     /// chunk was unloaded is heard when it is next loaded.
@@ -45,6 +92,41 @@ pub trait Game: Send + Sync + Sized + 'static {
     ) {
     }
 
-    /// The outcome of a [`Context::request`] that this chunk or region made, with its token.
-    fn answered(&self, cx: &mut Context<'_>, token: u64, outcome: Outcome) {}
+    /// The player's avatar has been placed in the world. A resume, or a second login, is not a join.
+    fn joined(&self, cx: &mut EntityContext<'_, Self>) {}
+
+    /// The avatar is about to be stored.
+    fn left(&self, cx: &mut EntityContext<'_, Self>) {}
+
+    /// Inputs come once and in order. One that is not an `Input` is dropped.
+    fn input(&self, cx: &mut EntityContext<'_, Self>, input: Self::Input) {}
+
+    /// The entity of a [`Context::spawn`] has been placed.
+    fn spawned(&self, cx: &mut EntityContext<'_, Self>) {}
+
+    /// A [`Context::spawn`] was refused. This runs for whoever asked, and gives back what it held.
+    fn spawn_failed(&self, cx: &mut Context<'_, Self>, spawn: Spawn<Self>, refusal: Refusal) {}
+
+    /// The entity's last step, after [`EntityContext::despawn`].
+    fn despawned(&self, cx: &mut EntityContext<'_, Self>) {}
+
+    /// The one result of an [`EntityContext::teleport`]. After a refusal the entity is where it was.
+    fn teleported(&self, cx: &mut EntityContext<'_, Self>, result: Result<DVec3, Refusal>) {}
+
+    /// The innermost zone that an entity is in has changed, or has not.
+    fn zone(&self, cx: &mut EntityContext<'_, Self>, zone: Name, event: ZoneEvent) {}
+
+    /// A message for this entity, chunk or region. An avatar gets its messages while its player is away too.
+    fn message(&self, cx: &mut Context<'_, Self>, from: Address, message: Self::Message) {}
+
+    /// A message came back, because `to` does not exist. If its sender is gone too, this runs for the unit
+    /// that the sender was in.
+    fn undeliverable(&self, cx: &mut Context<'_, Self>, to: Address, message: Self::Message) {}
+
+    /// A timer of this entity, chunk or region is due.
+    fn timer(&self, cx: &mut Context<'_, Self>, message: Self::Message) {}
+
+    /// The outcome of a [`Context::request`], with its note. If the entity that asked is gone, this runs
+    /// for the unit that it was in.
+    fn answered(&self, cx: &mut Context<'_, Self>, note: Self::Message, outcome: Outcome) {}
 }

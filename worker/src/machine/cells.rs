@@ -1,43 +1,40 @@
 //! A unit as the store sees it: keyed byte strings.
 
 use bytes::Bytes;
-use leasehold_engine::{Engine, Entries};
+use leasehold_engine::{Engine, UnitImage};
 use leasehold_proto::{exchange::SenderId, unpack};
 use leasehold_store::format::{Damaged, ImageWriter, read_image};
-use leasehold_world::{ObjectId, UnitId};
-use serde::{Deserialize, Serialize};
+use leasehold_world::{Map, UnitId, stored::Key};
 
 use super::{
     holdings::{Holdings, Phase},
     outcomes::Outcomes,
 };
 
-#[derive(Serialize, Deserialize)]
-pub enum Key {
-    /// Its value is an `Entry`.
-    Entry(ObjectId),
-    /// Its value is a `Remembered`.
-    Outcome(SenderId),
-}
-
 /// The unit must be live. `None` if it is empty.
 pub fn image(engine: &Engine, holdings: &Holdings, unit: UnitId) -> Option<Bytes> {
-    let (Some(state), Some(Phase::Live(live))) = (engine.unit(unit), holdings.phase(unit)) else {
-        unreachable!("only live units are dirty");
-    };
+    let Some(Phase::Live(live)) = holdings.phase(unit) else { unreachable!("only live units are dirty") };
     let mut image = ImageWriter::default();
-    state.entries.iter().for_each(|(object, entry)| image.put(&Key::Entry(object), entry));
-    live.outcomes.iter().for_each(|(sender, remembered)| image.put(&Key::Outcome(sender), remembered));
+    engine.image(unit, |key, cell| image.put(&key, &cell));
+    live.outcomes.iter().for_each(|(sender, remembered)| image.put(&Key::Outcome(sender.0), remembered));
     image.finish()
 }
 
-pub fn restore(image: Option<&[u8]>) -> Result<(Entries, Outcomes), Damaged> {
-    let (mut entries, mut outcomes) = (Entries::default(), Outcomes::default());
-    for (key, value) in read_image(image)? {
+pub fn restore(stored: Option<&[u8]>) -> Result<(UnitImage, Outcomes), Damaged> {
+    let (mut image, mut outcomes) = (UnitImage::default(), Outcomes::default());
+    let (mut souls, mut bodies) = (Vec::new(), Map::default());
+    for (key, value) in read_image(stored)? {
         match unpack(key)? {
-            Key::Entry(object) => drop(entries.replace(object, Some(unpack(value)?))),
-            Key::Outcome(sender) => drop(outcomes.remember(sender, unpack(value)?)),
+            Key::Entry(object) => drop(image.entries.replace(object, Some(unpack(value)?))),
+            Key::Outcome(sender) => drop(outcomes.remember(SenderId(sender), unpack(value)?)),
+            Key::Soul(id) => souls.push((id, unpack(value)?)),
+            Key::Body(id) => drop(bodies.insert(id, unpack(value)?)),
+            Key::Zone(name) => drop(image.zones.insert(name, unpack(value)?)),
+            Key::Desk => image.desk = unpack(value)?,
         }
     }
-    Ok((entries, outcomes))
+    for (id, soul) in souls {
+        image.entities.push((id, soul, bodies.swap_remove(&id).ok_or(Damaged)?));
+    }
+    Ok((image, outcomes))
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use leasehold_engine::Entries;
+use leasehold_engine::UnitImage;
 use leasehold_store::{Commit, Grant};
 use leasehold_world::{Epoch, Map, Set, UnitId, Version};
 use tokio::time::Instant;
@@ -27,7 +27,7 @@ pub enum Phase {
     /// Its state is read, and it waits for the game's generator.
     Preparing {
         live: Live,
-        entries: Entries,
+        image: Box<UnitImage>,
         highest_version: Version,
     },
     Live(Live),
@@ -145,10 +145,14 @@ impl Machine {
                 holdings.retry_at.get_or_insert(self.now + CLAIM_RETRY);
             }
         }
-        for unit in &commit.releases {
+        for (unit, _) in &commit.releases {
             holdings.phases.swap_remove(unit);
         }
-        commit.claims.iter().chain(&commit.releases).for_each(|unit| self.follow_lease(*unit));
+        commit
+            .claims
+            .iter()
+            .chain(commit.releases.iter().map(|(unit, _)| unit))
+            .for_each(|unit| self.follow_lease(*unit));
     }
 
     pub(super) fn prepare_some(&mut self) {
@@ -160,9 +164,9 @@ impl Machine {
             let Some(phase) = self.holdings.phases.get_mut(&unit) else { continue };
             match std::mem::replace(phase, Phase::Damaged) {
                 Phase::Claimed { grant, highest_version } => match cells::restore(grant.image.as_deref()) {
-                    Ok((entries, outcomes)) => {
+                    Ok((image, outcomes)) => {
                         let live = Live { epoch: grant.epoch, outcomes };
-                        *phase = Phase::Preparing { live, entries, highest_version };
+                        *phase = Phase::Preparing { live, image: image.into(), highest_version };
                         self.holdings.to_prepare.push_front(unit);
                     }
                     Err(damage) => {
@@ -170,10 +174,10 @@ impl Machine {
                         self.unpark(unit);
                     }
                 },
-                Phase::Preparing { live, entries, highest_version } => {
+                Phase::Preparing { live, image, highest_version } => {
                     let remembered_until = live.outcomes.last_deadline();
                     *phase = Phase::Live(live);
-                    self.engine.load(unit, entries, highest_version);
+                    self.engine.load(unit, *image, highest_version, self.set_aside.contains(&unit));
                     self.go_live(unit, remembered_until.map(|deadline| deadline.since(self.engine.now())));
                 }
                 other => *phase = other,
@@ -188,27 +192,52 @@ impl Machine {
             self.want(unit, duration);
         }
         self.replication.owe_snapshots(unit);
+        self.set_bordering(unit, true);
         self.journal.next.fetch_parcels = true;
         self.unpark(unit);
     }
 
-    pub(super) fn release_some(&mut self) {
-        let start = self.journal.bytes();
-        while self.journal.next.releases.len() < MOVES_PER_COMMIT
-            && self.journal.bytes() - start < RELEASE_BYTES_PER_COMMIT
+    /// The units that the next commit releases, with all that they have left to say queued.
+    pub(super) fn choose_releases(&mut self) -> Vec<UnitId> {
+        let (mut chosen, mut bytes) = (Vec::new(), 0);
+        while chosen.len() < MOVES_PER_COMMIT
+            && bytes < RELEASE_BYTES_PER_COMMIT
             && let Some(unit) = self.holdings.to_release.pop()
         {
-            if self
-                .holdings
-                .live_mut(unit)
-                .is_some_and(|live| live.outcomes.forget_overdue(self.engine.now()))
-            {
-                self.journal.mark_dirty(unit);
+            bytes += self.engine.prepare_unload(unit);
+            if let Some(chunk) = unit.chunk() {
+                self.replication.flush_chunk(
+                    chunk,
+                    &mut self.engine,
+                    &self.holdings,
+                    &mut self.outbox.frames,
+                );
+                self.record_steps();
             }
-            self.journal.release(unit, || cells::image(&self.engine, &self.holdings, unit));
-            self.engine.unload(unit);
-            self.replication.drop_changes(unit);
-            self.holdings.phases[&unit] = Phase::Releasing;
+            chosen.push(unit);
         }
+        chosen
+    }
+
+    pub(super) fn release(&mut self, unit: UnitId) {
+        let now = self.engine.now();
+        let wake_time = match &mut self.holdings.phases[&unit] {
+            Phase::Live(live) => {
+                if live.outcomes.forget_overdue(now) {
+                    self.journal.mark_dirty(unit);
+                }
+                // It wakes once more to forget its outcomes, so that they leave no record behind.
+                live.outcomes.last_deadline().into_iter().chain(self.engine.wake_time(unit)).min()
+            }
+            Phase::Damaged | Phase::Claimed { grant: Grant { image: None, .. }, .. } => None,
+            // Claiming it cleared its wake time, and it was never read.
+            _ => Some(now),
+        };
+        self.journal.release(unit, wake_time, || cells::image(&self.engine, &self.holdings, unit));
+        if self.engine.slot(unit).is_some() {
+            self.engine.unload(unit);
+            self.set_bordering(unit, false);
+        }
+        self.holdings.phases[&unit] = Phase::Releasing;
     }
 }

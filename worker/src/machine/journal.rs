@@ -3,12 +3,10 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use leasehold_store::{Checkpoint, Commit, format::RecordWriter};
-use leasehold_world::{Epoch, Set, UnitId};
+use leasehold_store::{Checkpoint, Commit, Envelope, format::RecordWriter};
+use leasehold_world::{Epoch, Set, UnitId, UtcMillis, stored::Key};
 use serde::Serialize;
 use tokio::time::Instant;
-
-use super::cells::Key;
 
 /// A round of checkpoints starts when the journal is this large, and larger than the last round was.
 /// That bounds both the time to fold it and the extra writing.
@@ -66,18 +64,23 @@ impl Journal {
         self.dirty.insert(unit);
     }
 
-    pub fn send(&mut self, receiver: UnitId, parcel: Bytes) {
-        self.other_bytes += size_of::<UnitId>() + parcel.len();
-        self.next.sent.push((receiver, parcel));
+    pub fn send(&mut self, envelope: Envelope) {
+        self.other_bytes += size_of::<Envelope>() + envelope.body.len();
+        self.next.sent.push(envelope);
     }
 
     /// Call it only just before [`close`](Self::close), so that the image is the unit's last state.
-    pub fn release(&mut self, unit: UnitId, image: impl FnOnce() -> Option<Bytes>) {
+    pub fn release(
+        &mut self,
+        unit: UnitId,
+        wake_time: Option<UtcMillis>,
+        image: impl FnOnce() -> Option<Bytes>,
+    ) {
         let in_round = self.round.as_mut().is_some_and(|round| round.remaining.swap_remove(&unit));
         if self.dirty.swap_remove(&unit) || in_round {
             self.checkpoint(unit, image());
         }
-        self.next.releases.push(unit);
+        self.next.releases.push((unit, wake_time));
     }
 
     pub fn close(&mut self, now: Instant, image: impl Fn(UnitId) -> Option<Bytes>) -> Commit {

@@ -4,6 +4,7 @@
 //! commit to be answered, which also proves that this worker was not sealed when it decided.
 
 mod cells;
+mod ghosts;
 mod holdings;
 mod journal;
 mod outcomes;
@@ -17,26 +18,38 @@ use holdings::{Holdings, Phase};
 use journal::Journal;
 use leasehold_cluster::{
     directory::Update,
-    links::{Feed, Subscriptions},
+    links::{Feed, Subscriber, Uplink, Whereabouts},
     table::{Key, Table},
 };
 use leasehold_engine::Engine;
-use leasehold_game::erased::Rules;
 use leasehold_plan::Plan;
-use leasehold_proto::{ServerClock, exchange::Batch, v1::WorkerStatus};
+use leasehold_proto::{
+    ServerClock,
+    exchange::Batch,
+    v1::{ProcessUsage, WorkerStatus, ZoneCensus},
+};
 use leasehold_store::{Commit, Receipt};
-use leasehold_world::{Incarnation, Map, Set, UnitId, UtcMillis};
-pub use replication::GatewayId;
+use leasehold_world::{
+    ChunkId, EntityId, Incarnation, Map, Name, PlayerId, Set, UnitId, UtcMillis,
+    parcel::{Parcel, Post},
+    player::PlayerCall,
+    stored,
+};
+pub use replication::SubscriberId;
 use replication::{Frames, Replication};
 use requests::{Caller, HeldAnswers, Requests};
-use tokio::{sync::mpsc, time::Instant};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::Instant,
+};
 use tracing::Span;
 
 /// Above this many uncommitted bytes, the worker takes no more work.
 const CONGESTED_BYTES: usize = 8 << 20;
-/// A worker that is this far ahead of the store stops ticking.
-const LEAD_LIMIT: Duration = Duration::from_secs(1);
-/// How long a unit stays demanded after its last request or parcel.
+/// A worker stops ticking while a commit is this late. Motion waits for at most one save interval and two
+/// commits, so a crash rewinds it by under a second.
+const LEAD_LIMIT: Duration = Duration::from_millis(300);
+/// How long a unit stays demanded after it was last needed.
 const IDLE: Duration = Duration::from_secs(3);
 const CHORE_INTERVAL: Duration = Duration::from_millis(25);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
@@ -44,9 +57,15 @@ const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 const TICKS_PER_TURN: usize = 256;
 
 pub enum Effect {
-    Forward { holder: Incarnation, batch: Batch, caller: Arc<Caller> },
+    Forward {
+        holder: Incarnation,
+        batch: Batch,
+        caller: Arc<Caller>,
+    },
     Wake(Incarnation),
     Demand(UnitId, bool),
+    /// Whether ghosts are wanted from this chunk.
+    Neighbour(ChunkId, bool),
 }
 
 /// What waits for one commit.
@@ -54,8 +73,13 @@ pub enum Effect {
 struct Outbox {
     answers: HeldAnswers,
     frames: Frames,
-    /// Receivers of the commit's parcels.
-    receivers: Set<UnitId>,
+    whereabouts: Vec<(oneshot::Sender<Whereabouts>, Whereabouts)>,
+}
+
+impl Outbox {
+    fn is_empty(&self) -> bool {
+        self.answers.bytes() == 0 && self.frames.is_empty() && self.whereabouts.is_empty()
+    }
 }
 
 struct InFlight {
@@ -78,6 +102,12 @@ pub struct Machine {
     in_flight: Option<InFlight>,
     /// This worker's own demand, and when each part of it ends.
     wanted: Map<UnitId, Instant>,
+    /// For each chunk, how many live chunks touch it.
+    borders: Map<ChunkId, u8>,
+    /// Units in which no game code may run.
+    set_aside: Set<UnitId>,
+    tick: u64,
+    /// The units that have not had `tick` yet.
     to_tick: Vec<UnitId>,
     tick_at: Instant,
     chores_at: Instant,
@@ -89,8 +119,7 @@ pub struct Machine {
 impl Machine {
     pub fn new(
         incarnation: Incarnation,
-        rules: Arc<dyn Rules>,
-        plan: Arc<Plan>,
+        engine: Engine,
         table: Table,
         time: UtcMillis,
         now: Instant,
@@ -100,7 +129,7 @@ impl Machine {
             table,
             clock: ServerClock::default(),
             now,
-            engine: Engine::new(rules, plan),
+            engine,
             holdings: Holdings::default(),
             requests: Requests::default(),
             replication: Replication::default(),
@@ -108,6 +137,9 @@ impl Machine {
             outbox: Outbox::default(),
             in_flight: None,
             wanted: Map::default(),
+            borders: Map::default(),
+            set_aside: Set::default(),
+            tick: 0,
             to_tick: Vec::new(),
             tick_at: now,
             chores_at: now,
@@ -146,15 +178,49 @@ impl Machine {
         changed
     }
 
-    pub fn on_gateway(&mut self, feed: mpsc::Sender<Feed>) -> GatewayId {
-        self.replication.add_gateway(feed, self.engine.now())
+    pub fn on_subscriber(&mut self, feed: mpsc::Sender<Feed>) -> SubscriberId {
+        self.replication.add(feed, self.engine.now())
     }
 
-    pub fn on_subscriptions(&mut self, gateway: GatewayId, change: Option<Subscriptions>) {
-        match change {
-            Some(change) => self.replication.subscribe(gateway, change),
-            None => self.replication.remove_gateway(gateway),
+    /// `None` is the end of the subscriber's stream.
+    pub fn on_uplink(&mut self, id: SubscriberId, uplink: Option<Uplink>, now: Instant) {
+        self.set_now(now);
+        match uplink {
+            None => self.replication.remove(id),
+            Some(Uplink::Subscriptions(change)) => self.replication.subscribe(id, change),
+            Some(Uplink::Hello(Subscriber::Neighbour)) => {}
+            Some(Uplink::Hello(Subscriber::Gateway(gateway))) => {
+                self.replication.name_gateway(id, gateway);
+                self.engine.greet(gateway);
+            }
+            Some(Uplink::Players(calls)) => calls.into_iter().for_each(|call| self.on_player_call(call)),
         }
+    }
+
+    fn on_player_call(&mut self, call: PlayerCall) {
+        match call {
+            PlayerCall::Attach(attach) => {
+                let record = UnitId::Player(PlayerId::of(&attach.player));
+                self.post(Post { route: vec![record.into()], parcel: Parcel::Attach(attach) });
+            }
+            PlayerCall::Avatar { entity, seat, act } => {
+                self.engine.on_act(entity, seat, act);
+                self.record_steps();
+            }
+        }
+    }
+
+    pub fn on_whereabouts(&mut self, asker: oneshot::Sender<Whereabouts>) {
+        let units = self.holdings.units().filter(|unit| self.engine.slot(*unit).is_some()).collect();
+        self.outbox
+            .whereabouts
+            .push((asker, Whereabouts { units, entities: self.engine.whereabouts().collect() }));
+    }
+
+    pub fn census(&self, zone: Name) -> ZoneCensus {
+        let (census, numbers) =
+            (self.engine.census(zone), |ids: Vec<EntityId>| ids.into_iter().map(|id| id.0).collect());
+        ZoneCensus { present: numbers(census.present), members: numbers(census.members) }
     }
 
     pub fn on_wake(&mut self) {
@@ -166,7 +232,14 @@ impl Machine {
         let InFlight { commit, outbox, .. } = self.in_flight.take().expect("a commit was in flight");
         outbox.answers.send(self.engine.now());
         self.replication.send(outbox.frames, self.engine.now());
-        self.wake_holders(&outbox.receivers);
+        outbox.whereabouts.into_iter().for_each(|(asker, whereabouts)| drop(asker.send(whereabouts)));
+        if !commit.sent.is_empty() || !commit.locations.is_empty() {
+            self.effects.extend(receipt.others_with_parcels.into_iter().map(Effect::Wake));
+            receipt.awaited.into_iter().for_each(|unit| self.want(unit, Duration::ZERO));
+        }
+        if let Some(set_aside) = receipt.set_aside {
+            self.follow_set_aside(set_aside.into_iter().collect());
+        }
         self.settle_claims(&commit, receipt.grants, receipt.version);
         self.deliver(receipt.parcels, receipt.more_parcels);
     }
@@ -184,7 +257,8 @@ impl Machine {
     }
 
     pub fn is_congested(&self) -> bool {
-        self.journal.bytes() + self.outbox.answers.bytes() + self.outbox.frames.bytes() > CONGESTED_BYTES
+        let to_commit = self.journal.bytes() + self.engine.unsaved_bytes();
+        to_commit + self.outbox.answers.bytes() + self.outbox.frames.bytes() > CONGESTED_BYTES
     }
 
     /// Whether [`advance`](Self::advance) has more to do at once.
@@ -220,14 +294,13 @@ impl Machine {
             return None;
         }
         self.replication.flush_snapshots(&self.engine, &self.holdings, &mut self.outbox.frames);
-        self.release_some();
+        let releases = self.choose_releases();
+        self.save();
+        releases.into_iter().for_each(|unit| self.release(unit));
         self.journal.next.claims = self.holdings.start_claims();
         let (engine, holdings) = (&self.engine, &self.holdings);
         let mut commit = self.journal.close(now, |unit| cells::image(engine, holdings, unit));
-        if !commit.writes()
-            && !commit.fetch_parcels
-            && self.outbox.answers.bytes() + self.outbox.frames.bytes() == 0
-        {
+        if !commit.writes() && !commit.fetch_parcels && self.outbox.is_empty() {
             return None;
         }
         commit.incarnation = self.incarnation;
@@ -245,11 +318,19 @@ impl Machine {
     }
 
     pub fn describe(&self) -> WorkerStatus {
-        let mut status = WorkerStatus { reachable: true, draining: self.draining, ..WorkerStatus::default() };
+        let mut status = WorkerStatus {
+            reachable: true,
+            draining: self.draining,
+            entities: self.engine.live_entities() as u64,
+            handovers_by_ms: self.engine.handovers_by_ms().clone().into_iter().collect(),
+            process: Some(ProcessUsage::of_this_process()),
+            ..WorkerStatus::default()
+        };
         for unit in self.holdings.units() {
             match (self.holdings.phase(unit), unit) {
                 (Some(Phase::Live(_)), UnitId::Chunk(_)) => status.chunks += 1,
                 (Some(Phase::Live(_)), UnitId::Region(_)) => status.regions += 1,
+                (Some(Phase::Live(_)), _) => {}
                 _ => status.in_transition += 1,
             }
         }
@@ -272,14 +353,7 @@ impl Machine {
 
     fn tick_some(&mut self) {
         if self.now >= self.tick_at {
-            // A tick that was missed is dropped, not made up for.
-            self.tick_at =
-                (self.tick_at + self.engine.plan().tick()).max(self.now + self.engine.plan().tick() / 2);
-            let is_ahead =
-                self.in_flight.as_ref().is_some_and(|in_flight| self.now - in_flight.since > LEAD_LIMIT);
-            if self.to_tick.is_empty() && !is_ahead {
-                self.to_tick.extend(self.holdings.units());
-            }
+            self.start_tick();
         }
         for _ in 0..TICKS_PER_TURN {
             if self.is_congested() {
@@ -287,26 +361,74 @@ impl Machine {
             }
             let Some(unit) = self.to_tick.pop() else { break };
             if let Some(slot) = self.engine.slot(unit) {
-                self.engine.tick(slot);
+                self.engine.tick(slot, self.tick);
                 self.record_steps();
             }
             if self.to_tick.is_empty() {
-                self.replication.flush_changes(&self.engine, &self.holdings, &mut self.outbox.frames);
+                self.end_tick();
             }
         }
     }
 
-    /// Moves what the engine did into the next commit.
+    /// A tick that was missed is dropped, not made up for.
+    fn start_tick(&mut self) {
+        let (plan, time) = (self.engine.plan(), self.engine.now());
+        let tick = plan.tick_at(time);
+        self.tick_at = self.now + plan.start_of(tick + 1).since(time);
+        let is_ahead =
+            self.in_flight.as_ref().is_some_and(|in_flight| self.now - in_flight.since > LEAD_LIMIT);
+        if tick != self.tick && self.to_tick.is_empty() && !is_ahead {
+            self.tick = tick;
+            self.to_tick.extend(self.holdings.units());
+            self.engine.start_tick();
+            self.record_steps();
+        }
+    }
+
+    fn end_tick(&mut self) {
+        for chunk in self.holdings.units().filter_map(UnitId::chunk) {
+            self.replication.flush_chunk(chunk, &mut self.engine, &self.holdings, &mut self.outbox.frames);
+        }
+        self.record_steps();
+        if self.engine.has_entities() {
+            self.replication.mark_tick(self.tick, &mut self.outbox.frames);
+        }
+    }
+
+    /// Moves what the engine did into the next commit, and what waits for that.
     fn record_steps(&mut self) {
-        let (writes, sends) = self.engine.drain();
+        let (writes, posts) = self.engine.drain();
         for write in writes {
-            let key = cells::Key::Entry(write.object);
+            let key = stored::Key::Entry(write.object);
             self.journal.write(write.unit, || self.holdings.epoch(write.unit), &key, write.event.entry());
             self.replication.note(write);
         }
-        for (receiver, parcel) in sends.collect::<Vec<_>>() {
-            self.post(receiver, &parcel);
+        posts.collect::<Vec<_>>().into_iter().for_each(|post| self.post(post));
+        for (seat, news) in self.engine.take_own_news() {
+            self.replication.tell_player(seat, news, &mut self.outbox.frames);
         }
+        self.engine
+            .take_wants()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|unit| self.want(unit, Duration::ZERO));
+        self.journal.next.fetch_parcels |= self.engine.take_wants_mail();
+    }
+
+    /// Entities and the like are written only now, once however often they changed.
+    fn save(&mut self) {
+        let (journal, holdings) = (&mut self.journal, &self.holdings);
+        let saved = self
+            .engine
+            .save(|unit, key, cell| journal.write(unit, || holdings.epoch(unit), &key, cell.as_ref()));
+        (journal.next.locations, journal.next.faults) = (saved.locations, saved.faults);
+    }
+
+    fn follow_set_aside(&mut self, set_aside: Set<UnitId>) {
+        for unit in self.set_aside.symmetric_difference(&set_aside) {
+            self.engine.set_aside(*unit, set_aside.contains(unit));
+        }
+        self.set_aside = set_aside;
     }
 
     fn sweep(&mut self) {

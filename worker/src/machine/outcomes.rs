@@ -4,8 +4,10 @@ use leasehold_proto::exchange::{SenderId, Sequence};
 use leasehold_world::{Map, Payload, UtcMillis};
 use serde::{Deserialize, Serialize};
 
-/// Above this, a unit takes writes from no new sender until some deadlines have passed.
-const UNIT_BYTES: usize = 16 << 20;
+/// Above this, a unit decides one operation per request, which keeps new outcomes small.
+const FULL_BYTES: usize = 4 << 20;
+/// Above this, it takes no writes until some deadlines have passed.
+const OVERFULL_BYTES: usize = 64 << 20;
 
 /// A sender's latest request that wrote. It is committed with the writes, and moves with the unit.
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,7 +40,11 @@ impl Outcomes {
     }
 
     pub fn is_full(&self) -> bool {
-        self.bytes > UNIT_BYTES
+        self.bytes > FULL_BYTES
+    }
+
+    pub fn is_overfull(&self) -> bool {
+        self.bytes > OVERFULL_BYTES
     }
 
     pub fn last_deadline(&self) -> Option<UtcMillis> {

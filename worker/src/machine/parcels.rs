@@ -1,31 +1,26 @@
 //! Parcels go through the store: the sender's commit posts one, and the receiver's deletes it together
 //! with its effect.
 
-use std::time::Duration;
-
-use leasehold_engine::Parcel;
+use leasehold_engine::Delivery;
 use leasehold_proto::{pack, unpack};
-use leasehold_world::{Map, Set, UnitId};
+use leasehold_store::{Envelope, ParcelNumber};
+use leasehold_world::{
+    Address, Map, Set,
+    parcel::{Parcel, Post},
+};
 
-use super::{Effect, Machine};
+use super::Machine;
 
 impl Machine {
-    pub(super) fn post(&mut self, receiver: UnitId, parcel: &Parcel) {
-        self.journal.send(receiver, pack(parcel));
-        self.want(receiver, Duration::ZERO);
-        self.journal.next.fetch_parcels |= self.engine.slot(receiver).is_some();
-        self.outbox.receivers.insert(receiver);
-    }
-
-    pub(super) fn wake_holders(&mut self, receivers: &Set<UnitId>) {
-        let holders: Set<_> = receivers.iter().filter_map(|unit| self.table.holder(*unit)).collect();
-        self.effects
-            .extend(holders.into_iter().filter(|holder| *holder != self.incarnation).map(Effect::Wake));
+    pub(super) fn post(&mut self, Post { route, parcel }: Post) {
+        let carries = if let Parcel::Arrive(traveller) = &parcel { Some(traveller.id) } else { None };
+        // The receipt then also says whom to wake, and what to have leased.
+        self.journal.next.fetch_parcels = true;
+        self.journal.send(Envelope { route, carries, body: pack(&parcel) });
     }
 
     /// What is not delivered now stays in the store, and comes again.
     pub(super) fn deliver(&mut self, parcels: Vec<leasehold_store::Parcel>, more: bool) {
-        self.journal.next.fetch_parcels |= more;
         let mut consumed = Map::default();
         let mut blocked = Set::default();
         for stored in parcels {
@@ -33,19 +28,28 @@ impl Machine {
                 self.journal.next.fetch_parcels = true;
                 break;
             }
-            let Some(slot) = self.engine.slot(stored.to).filter(|_| !blocked.contains(&stored.to)) else {
+            if blocked.contains(&stored.to) {
                 continue;
-            };
-            let Ok(parcel) = unpack(&stored.body) else {
-                tracing::error!(unit = %stored.to, "a parcel cannot be read, so it and those behind it wait");
+            }
+            if self.deliver_one(&stored) == Delivery::Taken {
+                self.record_steps();
+                consumed.insert((stored.to, stored.number == ParcelNumber::PARDON), stored.number);
+            } else {
                 blocked.insert(stored.to);
-                continue;
-            };
-            self.engine.deliver(slot, parcel);
-            self.record_steps();
-            self.want(stored.to, Duration::ZERO);
-            consumed.insert(stored.to, stored.number);
+            }
         }
-        self.journal.next.consumed.extend(consumed);
+        self.journal.next.fetch_parcels |= more && !consumed.is_empty();
+        self.journal.next.consumed.extend(consumed.into_iter().map(|((to, _), through)| (to, through)));
+    }
+
+    fn deliver_one(&mut self, stored: &leasehold_store::Parcel) -> Delivery {
+        match (stored.to, stored.number, unpack(&stored.body)) {
+            (Address::Unit(unit), ParcelNumber::PARDON, _) => self.engine.unpark(unit),
+            (to, _, Ok(parcel)) => self.engine.deliver(to, parcel, stored.body.len()),
+            (to, _, Err(_)) => {
+                tracing::error!(%to, "a parcel cannot be read, so it and those behind it wait");
+                Delivery::NotNow
+            }
+        }
     }
 }

@@ -1,22 +1,31 @@
-//! Gathers each watched chunk's changes, and encodes them once per tick for all gateways.
+//! Gathers each watched chunk's changes, and encodes them once per tick for all subscribers.
 
-use leasehold_cluster::links::{ChunkFrame, Feed, Subscriptions};
+use bytes::Bytes;
+use leasehold_cluster::{
+    SetDelta,
+    links::{ChunkFrame, Feed, FrameContent},
+};
 use leasehold_engine::{Engine, Write};
-use leasehold_proto::frame;
-use leasehold_world::{ChunkId, EntryEvent, Map, ObjectId, Set, UnitId, UtcMillis};
+use leasehold_proto::{frame, pack};
+use leasehold_world::{
+    ChunkId, EntryEvent, Map, ObjectId, Set, UnitId, UtcMillis,
+    player::{GatewayId, OwnNews, Seat},
+};
 use tokio::sync::mpsc;
 
 use super::holdings::Holdings;
 
 const SNAPSHOT_BYTES_PER_COMMIT: usize = 2 << 20;
-/// A gateway is sent no more snapshots while this many feeds wait for it.
+/// A subscriber is sent no more snapshots while this many feeds wait for it.
 const SNAPSHOT_BACKLOG: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct GatewayId(u64);
+pub struct SubscriberId(u64);
 
-struct Gateway {
+struct Subscriber {
     feed: mpsc::Sender<Feed>,
+    /// `None` for a neighbouring worker, which is sent no entries.
+    gateway: Option<GatewayId>,
     chunks: Set<ChunkId>,
     /// Chunks of which it gets no changes until it has had a snapshot.
     owed: Set<ChunkId>,
@@ -25,10 +34,10 @@ struct Gateway {
 /// The last event of an object in this tick, and whether watchers know of an entry for it.
 type Merged = (EntryEvent, bool);
 
-/// Frames that wait for a commit.
+/// Feeds that wait for a commit.
 #[derive(Default)]
 pub struct Frames {
-    by_gateway: Map<GatewayId, Vec<ChunkFrame>>,
+    feeds: Map<SubscriberId, Feed>,
     bytes: usize,
 }
 
@@ -37,37 +46,57 @@ impl Frames {
         self.bytes
     }
 
-    fn push(&mut self, gateway: GatewayId, frame: ChunkFrame) {
-        self.bytes += frame.frame.len();
-        self.by_gateway.entry(gateway).or_default().push(frame);
+    pub fn is_empty(&self) -> bool {
+        self.feeds.is_empty()
+    }
+
+    fn push(&mut self, id: SubscriberId, frame: ChunkFrame) {
+        let (FrameContent::Entries(bytes) | FrameContent::Entities(bytes)) = &frame.content;
+        self.bytes += bytes.len();
+        self.feeds.entry(id).or_default().chunks.push(frame);
     }
 }
 
 #[derive(Default)]
 pub struct Replication {
     last_id: u64,
-    gateways: Map<GatewayId, Gateway>,
+    subscribers: Map<SubscriberId, Subscriber>,
+    gateways: Map<GatewayId, SubscriberId>,
     changes: Map<ChunkId, Map<ObjectId, Merged>>,
 }
 
 impl Replication {
-    pub fn add_gateway(&mut self, feed: mpsc::Sender<Feed>, now: UtcMillis) -> GatewayId {
+    pub fn add(&mut self, feed: mpsc::Sender<Feed>, now: UtcMillis) -> SubscriberId {
         self.last_id += 1;
-        let id = GatewayId(self.last_id);
-        self.gateways.insert(id, Gateway { feed, chunks: Set::default(), owed: Set::default() });
+        let id = SubscriberId(self.last_id);
+        self.subscribers
+            .insert(id, Subscriber { feed, gateway: None, chunks: Set::default(), owed: Set::default() });
         self.send_to(id, Feed { now, ..Feed::default() });
         id
     }
 
-    pub fn remove_gateway(&mut self, id: GatewayId) {
-        self.gateways.shift_remove(&id);
+    pub fn name_gateway(&mut self, id: SubscriberId, gateway: GatewayId) {
+        if let Some(subscriber) = self.subscribers.get_mut(&id) {
+            subscriber.gateway = Some(gateway);
+            // Its earlier stream is dead, though that may not have been noticed yet.
+            self.gateways
+                .insert(gateway, id)
+                .into_iter()
+                .for_each(|earlier| drop(self.subscribers.shift_remove(&earlier)));
+        }
     }
 
-    /// A gateway may subscribe before the chunk is live here, and stay subscribed after.
-    pub fn subscribe(&mut self, id: GatewayId, change: Subscriptions) {
-        let Some(gateway) = self.gateways.get_mut(&id) else { return };
+    pub fn remove(&mut self, id: SubscriberId) {
+        self.subscribers
+            .shift_remove(&id)
+            .and_then(|subscriber| self.gateways.shift_remove(&subscriber.gateway?));
+    }
+
+    /// One may subscribe before the chunk is live here, and stay subscribed after.
+    pub fn subscribe(&mut self, id: SubscriberId, change: SetDelta<ChunkId>) {
+        let Some(subscriber) = self.subscribers.get_mut(&id) else { return };
         for (chunk, wanted) in change.0 {
-            for set in [&mut gateway.chunks, &mut gateway.owed] {
+            for set in [&mut subscriber.chunks, &mut subscriber.owed] {
                 if wanted {
                     set.insert(chunk);
                 } else {
@@ -79,19 +108,16 @@ impl Replication {
 
     pub fn owe_snapshots(&mut self, unit: UnitId) {
         let Some(chunk) = unit.chunk() else { return };
-        for gateway in self.gateways.values_mut().filter(|gateway| gateway.chunks.contains(&chunk)) {
-            gateway.owed.insert(chunk);
+        for subscriber in
+            self.subscribers.values_mut().filter(|subscriber| subscriber.chunks.contains(&chunk))
+        {
+            subscriber.owed.insert(chunk);
         }
-    }
-
-    /// The next holder's snapshot has them.
-    pub fn drop_changes(&mut self, unit: UnitId) {
-        unit.chunk().map(|chunk| self.changes.swap_remove(&chunk));
     }
 
     pub fn note(&mut self, write: Write) {
         let is_watched =
-            |chunk: &ChunkId| self.gateways.values().any(|gateway| gateway.chunks.contains(chunk));
+            |chunk: &ChunkId| self.gateways.values().any(|id| self.subscribers[id].chunks.contains(chunk));
         if let Some(chunk) = write.unit.chunk().filter(is_watched) {
             let changes = self.changes.entry(chunk).or_default();
             changes.entry(write.object).or_insert((EntryEvent::Cleared, write.previous.is_some())).0 =
@@ -99,64 +125,109 @@ impl Replication {
         }
     }
 
-    pub fn flush_changes(&mut self, engine: &Engine, holdings: &Holdings, frames: &mut Frames) {
-        for chunk in self.changes.keys().copied().collect::<Vec<_>>() {
-            self.flush_chunk(chunk, engine, holdings, frames);
-        }
+    /// It is dropped if that gateway is not connected.
+    pub fn tell_player(&self, seat: Seat, news: OwnNews, frames: &mut Frames) {
+        let Some(id) = self.gateways.get(&seat.gateway) else { return };
+        frames.bytes += size_of::<OwnNews>();
+        frames.bytes += match &news {
+            OwnNews::Event(doc)
+            | OwnNews::State(leasehold_world::player::OwnState { private: Some(doc), .. }) => {
+                doc.json().len()
+            }
+            _ => 0,
+        };
+        frames.feeds.entry(*id).or_default().own.push((seat.connection, news));
     }
 
-    fn flush_chunk(&mut self, chunk: ChunkId, engine: &Engine, holdings: &Holdings, frames: &mut Frames) {
-        let (Some(changes), Some(unit)) = (self.changes.swap_remove(&chunk), engine.unit(chunk.into()))
-        else {
+    pub fn mark_tick(&self, tick: u64, frames: &mut Frames) {
+        self.gateways.values().for_each(|id| frames.feeds.entry(*id).or_default().tick = Some(tick));
+    }
+
+    pub fn flush_chunk(
+        &mut self,
+        chunk: ChunkId,
+        engine: &mut Engine,
+        holdings: &Holdings,
+        frames: &mut Frames,
+    ) {
+        if let Some(news) = engine.take_news(chunk) {
+            self.broadcast(chunk, holdings, frames, FrameContent::Entities, || pack(&news));
+        }
+        self.flush_entries(chunk, engine, holdings, frames);
+    }
+
+    /// Changes that cancel out are still sent, so that every gateway has the chunk's latest revision.
+    fn flush_entries(&mut self, chunk: ChunkId, engine: &Engine, holdings: &Holdings, frames: &mut Frames) {
+        let Some((changes, unit)) = self.changes.swap_remove(&chunk).zip(engine.unit(chunk.into())) else {
             return;
         };
         let events: Vec<_> = (changes.into_iter())
             .filter(|(_, (event, was_known))| *was_known || event.entry().is_some())
             .map(|(object, (event, _))| (object, event))
             .collect();
-        let frame = ChunkFrame {
-            epoch: holdings.epoch(chunk.into()),
-            frame: frame::changes(chunk, unit.revision, &events),
-        };
-        for (id, gateway) in &self.gateways {
-            if !events.is_empty() && gateway.chunks.contains(&chunk) && !gateway.owed.contains(&chunk) {
-                frames.push(*id, frame.clone());
+        self.broadcast(chunk, holdings, frames, FrameContent::Entries, || {
+            frame::changes(chunk, unit.revision, &events)
+        });
+    }
+
+    fn broadcast(
+        &self,
+        chunk: ChunkId,
+        holdings: &Holdings,
+        frames: &mut Frames,
+        kind: fn(Bytes) -> FrameContent,
+        encode: impl Fn() -> Bytes,
+    ) {
+        let mut content = None;
+        for (id, subscriber) in
+            self.subscribers.iter().filter(|(_, to)| to.chunks.contains(&chunk) && !to.owed.contains(&chunk))
+        {
+            let content = content.get_or_insert_with(|| kind(encode())).clone();
+            if subscriber.gateway.is_some() || matches!(content, FrameContent::Entities(_)) {
+                frames.push(*id, ChunkFrame { chunk, epoch: holdings.epoch(chunk.into()), content });
             }
         }
     }
 
     pub fn flush_snapshots(&mut self, engine: &Engine, holdings: &Holdings, frames: &mut Frames) {
         let limit = frames.bytes + SNAPSHOT_BYTES_PER_COMMIT;
-        for index in 0..self.gateways.len() {
-            while let Some((&id, gateway)) = self.gateways.get_index(index)
-                && let Some(&chunk) = gateway.owed.last()
-                && gateway.feed.max_capacity() - gateway.feed.capacity() < SNAPSHOT_BACKLOG
+        for index in 0..self.subscribers.len() {
+            while let Some((&id, subscriber)) = self.subscribers.get_index(index)
+                && let Some(&chunk) = subscriber.owed.last()
+                && subscriber.feed.max_capacity() - subscriber.feed.capacity() < SNAPSHOT_BACKLOG
                 && frames.bytes < limit
             {
+                let wants_entries = subscriber.gateway.is_some();
                 // The others get what is pending first, so that later changes start from this snapshot.
-                self.flush_chunk(chunk, engine, holdings, frames);
-                self.gateways[index].owed.pop();
-                if let Some(unit) = engine.unit(chunk.into()) {
-                    let frame = frame::snapshot(chunk, unit.revision, unit.entries.iter());
-                    frames.push(id, ChunkFrame { epoch: holdings.epoch(chunk.into()), frame });
+                self.flush_entries(chunk, engine, holdings, frames);
+                self.subscribers[index].owed.pop();
+                let Some((unit, news)) = engine.unit(chunk.into()).zip(engine.complete_news(chunk)) else {
+                    continue;
+                };
+                let mut push = |content| {
+                    frames.push(id, ChunkFrame { chunk, epoch: holdings.epoch(chunk.into()), content })
+                };
+                push(FrameContent::Entities(pack(&news)));
+                if wants_entries {
+                    push(FrameContent::Entries(frame::snapshot(chunk, unit.revision, unit.entries.iter())));
                 }
             }
         }
     }
 
     pub fn send(&mut self, frames: Frames, now: UtcMillis) {
-        for (id, chunks) in frames.by_gateway {
-            self.send_to(id, Feed { now, chunks });
-        }
+        frames.feeds.into_iter().for_each(|(id, feed)| self.send_to(id, Feed { now, ..feed }));
     }
 
     pub fn send_time(&mut self, now: UtcMillis) {
-        self.gateways.retain(|_, gateway| gateway.feed.try_send(Feed { now, ..Feed::default() }).is_ok());
+        for id in Vec::from_iter(self.subscribers.keys().copied()) {
+            self.send_to(id, Feed { now, ..Feed::default() });
+        }
     }
 
-    fn send_to(&mut self, id: GatewayId, feed: Feed) {
-        if self.gateways.get(&id).is_some_and(|gateway| gateway.feed.try_send(feed).is_err()) {
-            self.remove_gateway(id);
+    fn send_to(&mut self, id: SubscriberId, feed: Feed) {
+        if self.subscribers.get(&id).is_some_and(|subscriber| subscriber.feed.try_send(feed).is_err()) {
+            self.remove(id);
         }
     }
 }

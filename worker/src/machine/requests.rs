@@ -10,11 +10,11 @@ use leasehold_proto::{
         Answers, AnswersWriter, Batch, BatchWriter, Fate, OPS_PER_REQUEST, Request, SenderId, Sequence,
     },
 };
-use leasehold_world::{ChunkId, Incarnation, Map, Op, Rejection, UnitId, UtcMillis, Verdict};
+use leasehold_world::{ChunkId, Incarnation, Map, Op, Rejection, UnitId, UtcMillis, Verdict, stored::Key};
 use tokio::{sync::mpsc, time::Instant};
 use tracing::Span;
 
-use super::{Effect, Machine, cells::Key, holdings::Phase, outcomes::Remembered};
+use super::{Effect, Machine, holdings::Phase, outcomes::Remembered};
 
 /// Workers whose tables disagree stop sending a request around after this many hops.
 const MAX_HOPS: u32 = 2;
@@ -193,17 +193,22 @@ impl Machine {
             }
             Some(last) if last.sequence > request.sequence => return Err("its sender has moved on"),
             Some(last) => last.deadline.max(request.deadline),
-            None if outcomes.is_full() => return Err("the chunk has too many senders at once"),
             None => request.deadline,
         };
+        // A full unit still takes one operation at a time from anybody, so that nobody can lock it.
+        let (verdict_bytes, is_overfull) =
+            (if outcomes.is_full() { 0 } else { VERDICT_BYTES }, outcomes.is_overfull());
         let mut ops = self.read_ops(request)?;
         // Even a conflict is remembered, because a late copy of it could find its condition met.
         let writes = ops.iter().any(|op| !op.is_read());
+        if writes && is_overfull {
+            return Err("the chunk has too many senders at once");
+        }
         self.requests.verdicts.clear();
         for op in ops.drain(..) {
             self.requests.verdicts.value(&self.engine.decide(slot, op));
             self.record_steps();
-            if self.requests.verdicts.len() > VERDICT_BYTES || self.is_congested() {
+            if self.requests.verdicts.len() > verdict_bytes || self.is_congested() {
                 break;
             }
         }
@@ -213,7 +218,7 @@ impl Machine {
         if writes {
             let live = self.holdings.live_mut(unit).expect("it was live above");
             let remembered = Remembered { sequence: request.sequence, deadline, verdicts: verdicts.into() };
-            self.journal.write(unit, || live.epoch, &Key::Outcome(caller.sender), Some(&remembered));
+            self.journal.write(unit, || live.epoch, &Key::Outcome(caller.sender.0), Some(&remembered));
             live.outcomes.remember(caller.sender, remembered);
         }
         // Held until the outcome is forgotten, so that it leaves no record behind.

@@ -61,6 +61,22 @@ impl Etcd {
         })
     }
 
+    /// Every lease leaves history in etcd, which by default keeps all of it until it is full and refuses
+    /// writes. This drops what is older than `interval`, of all keys, for as long as it is awaited.
+    pub async fn compact_forever(&self, interval: Duration) {
+        let mut earlier = None;
+        loop {
+            let (turn, mut client) = self.member();
+            if let Some(revision) = earlier {
+                // It fails harmlessly if another coordinator, or etcd itself, has compacted further.
+                timeout(CALL_TIMEOUT, client.compact(revision, None)).await.ok();
+            }
+            let now = self.on_turn(turn, CALL_TIMEOUT, client.get(&*self.prefix, None)).await;
+            earlier = now.ok().and_then(|answer| Some(answer.header()?.revision()));
+            sleep(interval).await;
+        }
+    }
+
     fn key(&self, key: &str) -> String {
         format!("{}{key}", self.prefix)
     }

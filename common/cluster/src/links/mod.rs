@@ -1,112 +1,49 @@
 //! What one role can ask of another, whether in this process or over gRPC.
 
 mod local;
+mod messages;
+mod nobody;
 mod remote;
 mod services;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use bytes::Bytes;
 use futures::stream::BoxStream;
-use leasehold_proto::{
-    LinkError, Replies,
-    exchange::Exchange,
-    v1::{LeasePage, StoreStatus, WorkerStatus},
-};
-use leasehold_world::{ChunkId, Epoch, UtcMillis};
+use leasehold_proto::{LinkError, Replies, exchange::Exchange, v1};
+use leasehold_world::Name;
 pub use local::LocalLinks;
+pub use messages::{ChunkFrame, Feed, FrameContent, Subscriber, Uplink, Whereabouts};
+use nobody::Nobody;
 pub use remote::GrpcLinks;
-use serde::{Deserialize, Serialize};
 pub use services::{CoordinatorService, WorkerService};
 
-use crate::{SetDelta, demand::Report};
-
-/// Changes to the chunks that a gateway wants from one worker. Each addition brings a snapshot.
-pub type Subscriptions = SetDelta<ChunkId>;
-
-/// Committed news from one worker for one gateway.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Feed {
-    pub now: UtcMillis,
-    pub chunks: Vec<ChunkFrame>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ChunkFrame {
-    pub epoch: Epoch,
-    /// From `leasehold_proto::frame`.
-    pub frame: Bytes,
-}
+use crate::demand::Report;
 
 #[async_trait]
 pub trait WorkerLink: Exchange {
-    fn replicate(&self, subscriptions: BoxStream<'static, Subscriptions>) -> Replies<Feed>;
+    fn replicate(&self, uplink: BoxStream<'static, Uplink>) -> Replies<Feed>;
     /// Says that parcels wait in the store. A lost call only delays them.
     async fn wake(&self) -> Result<(), LinkError>;
-    async fn describe(&self) -> Result<WorkerStatus, LinkError>;
+    async fn describe(&self) -> Result<v1::WorkerStatus, LinkError>;
+    async fn whereabouts(&self) -> Result<Whereabouts, LinkError>;
+    async fn zone(&self, name: Name) -> Result<v1::ZoneCensus, LinkError>;
 }
 
-/// Only the leader answers.
 #[async_trait]
 pub trait CoordinatorLink: Send + Sync {
-    /// Lasts until either side goes away.
+    /// Lasts until either side goes away. Only the leader takes it.
     async fn attend(&self, reports: BoxStream<'static, Report>) -> Result<(), LinkError>;
-    async fn describe_store(&self) -> Result<StoreStatus, LinkError>;
-    fn leases(&self) -> Replies<LeasePage>;
+    /// The parts of the status that come from the store.
+    async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError>;
+    fn leases(&self) -> Replies<v1::LeasePage>;
+    fn entities(&self) -> Replies<v1::EntityPage>;
+    async fn audit(&self) -> Result<v1::AuditReport, LinkError>;
+    async fn unpark(&self) -> Result<v1::UnparkReply, LinkError>;
 }
 
 /// Makes links, without connecting yet.
 pub trait Links: Send + Sync {
     fn worker(&self, address: &str) -> Arc<dyn WorkerLink>;
     fn coordinator(&self, address: &str) -> Arc<dyn CoordinatorLink>;
-}
-
-/// Stands in for an address at which nobody can be reached.
-struct Nobody(String);
-
-impl Nobody {
-    fn error<T>(&self) -> Result<T, LinkError> {
-        Err(LinkError::Unsent(format!("nobody can be reached at {:?}", self.0)))
-    }
-
-    fn replies<T: Send + 'static>(&self) -> Replies<T> {
-        Box::pin(futures::stream::iter([self.error()]))
-    }
-}
-
-impl Exchange for Nobody {
-    fn exchange(&self, _: leasehold_proto::exchange::Batch) -> Replies<leasehold_proto::exchange::Answers> {
-        self.replies()
-    }
-}
-
-#[async_trait]
-impl WorkerLink for Nobody {
-    fn replicate(&self, _: BoxStream<'static, Subscriptions>) -> Replies<Feed> {
-        self.replies()
-    }
-
-    async fn wake(&self) -> Result<(), LinkError> {
-        self.error()
-    }
-
-    async fn describe(&self) -> Result<WorkerStatus, LinkError> {
-        self.error()
-    }
-}
-
-#[async_trait]
-impl CoordinatorLink for Nobody {
-    async fn attend(&self, _: BoxStream<'static, Report>) -> Result<(), LinkError> {
-        self.error()
-    }
-
-    async fn describe_store(&self) -> Result<StoreStatus, LinkError> {
-        self.error()
-    }
-
-    fn leases(&self) -> Replies<LeasePage> {
-        self.replies()
-    }
 }

@@ -7,13 +7,13 @@ use leasehold_proto::{
     exchange::{Answers, Batch, Exchange},
     grpc::{self, BadUrl, MAX_MESSAGE_BYTES, RemoteExchange},
     v1::{
-        LeasePage, Nothing, Packed, StoreStatus, WorkerStatus, coordinator_client::CoordinatorClient,
+        self, LeasePage, Nothing, Packed, WorkerStatus, coordinator_client::CoordinatorClient,
         worker_client::WorkerClient,
     },
 };
 use tonic::transport::Channel;
 
-use super::{CoordinatorLink, Feed, Links, Nobody, Subscriptions, WorkerLink};
+use super::{CoordinatorLink, Feed, Links, Nobody, Uplink, Whereabouts, WorkerLink};
 use crate::demand::Report;
 
 /// Addresses are `host:port`.
@@ -28,7 +28,7 @@ impl Links for GrpcLinks {
         match (channel(address), channel(address)) {
             (Ok(requests), Ok(replication)) => Arc::new(RemoteWorker {
                 exchange: RemoteExchange::new(requests.clone()),
-                control: WorkerClient::new(requests),
+                control: WorkerClient::new(requests).max_decoding_message_size(MAX_MESSAGE_BYTES),
                 replication: WorkerClient::new(replication).max_decoding_message_size(MAX_MESSAGE_BYTES),
             }),
             _ => Arc::new(Nobody(address.into())),
@@ -37,7 +37,9 @@ impl Links for GrpcLinks {
 
     fn coordinator(&self, address: &str) -> Arc<dyn CoordinatorLink> {
         match channel(address) {
-            Ok(channel) => Arc::new(RemoteCoordinator(CoordinatorClient::new(channel))),
+            Ok(channel) => Arc::new(RemoteCoordinator(
+                CoordinatorClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES),
+            )),
             Err(_) => Arc::new(Nobody(address.into())),
         }
     }
@@ -58,8 +60,8 @@ impl Exchange for RemoteWorker {
 
 #[async_trait]
 impl WorkerLink for RemoteWorker {
-    fn replicate(&self, subscriptions: BoxStream<'static, Subscriptions>) -> Replies<Feed> {
-        let (mut client, packed) = (self.replication.clone(), pack_all(subscriptions));
+    fn replicate(&self, uplink: BoxStream<'static, Uplink>) -> Replies<Feed> {
+        let (mut client, packed) = (self.replication.clone(), pack_all(uplink));
         grpc::replies(async move { client.replicate(packed).await }).map(|feed| feed?.open()).boxed()
     }
 
@@ -70,6 +72,14 @@ impl WorkerLink for RemoteWorker {
 
     async fn describe(&self) -> Result<WorkerStatus, LinkError> {
         Ok(self.control.clone().describe(Nothing {}).await?.into_inner())
+    }
+
+    async fn whereabouts(&self) -> Result<Whereabouts, LinkError> {
+        self.control.clone().list_whereabouts(Nothing {}).await?.get_ref().open()
+    }
+
+    async fn zone(&self, name: leasehold_world::Name) -> Result<v1::ZoneCensus, LinkError> {
+        Ok(self.control.clone().get_zone(v1::GetZoneRequest { name: name.to_string() }).await?.into_inner())
     }
 }
 
@@ -83,13 +93,26 @@ impl CoordinatorLink for RemoteCoordinator {
         open.next().await.transpose().map(drop)
     }
 
-    async fn describe_store(&self) -> Result<StoreStatus, LinkError> {
+    async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {
         Ok(self.0.clone().describe_store(Nothing {}).await?.into_inner())
     }
 
     fn leases(&self) -> Replies<LeasePage> {
         let mut client = self.0.clone();
         grpc::replies(async move { client.list_leases(Nothing {}).await })
+    }
+
+    fn entities(&self) -> Replies<v1::EntityPage> {
+        let mut client = self.0.clone();
+        grpc::replies(async move { client.list_entities(Nothing {}).await })
+    }
+
+    async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
+        Ok(self.0.clone().audit(Nothing {}).await?.into_inner())
+    }
+
+    async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
+        Ok(self.0.clone().unpark(Nothing {}).await?.into_inner())
     }
 }
 

@@ -9,7 +9,7 @@ use futures::{
 use leasehold_proto::{
     grpc::{self, ResponseStream},
     v1::{
-        LeasePage, Nothing, Packed, StoreStatus, WorkerStatus,
+        self, LeasePage, Nothing, Packed, WorkerStatus,
         coordinator_server::{Coordinator, CoordinatorServer},
         worker_server::{Worker, WorkerServer},
     },
@@ -56,6 +56,18 @@ impl Worker for WorkerService {
     async fn describe(&self, _: Request<Nothing>) -> Result<Response<WorkerStatus>, Status> {
         Ok(Response::new(self.0.describe().await?))
     }
+
+    async fn list_whereabouts(&self, _: Request<Nothing>) -> Result<Response<Packed>, Status> {
+        Ok(Response::new(Packed::of(&self.0.whereabouts().await?)))
+    }
+
+    async fn get_zone(
+        &self,
+        request: Request<v1::GetZoneRequest>,
+    ) -> Result<Response<v1::ZoneCensus>, Status> {
+        let name = request.get_ref().name.parse().map_err(leasehold_proto::BadMessage::Parse)?;
+        Ok(Response::new(self.0.zone(name).await?))
+    }
 }
 
 pub struct CoordinatorService(Arc<dyn CoordinatorLink>);
@@ -70,6 +82,7 @@ impl CoordinatorService {
 impl Coordinator for CoordinatorService {
     type AttendStream = ResponseStream<Nothing>;
     type ListLeasesStream = ResponseStream<LeasePage>;
+    type ListEntitiesStream = ResponseStream<v1::EntityPage>;
 
     async fn attend(
         &self,
@@ -81,11 +94,23 @@ impl Coordinator for CoordinatorService {
         Ok(Response::new(stream::once(attend).boxed()))
     }
 
-    async fn describe_store(&self, _: Request<Nothing>) -> Result<Response<StoreStatus>, Status> {
+    async fn describe_store(&self, _: Request<Nothing>) -> Result<Response<v1::ClusterStatus>, Status> {
         Ok(Response::new(self.0.describe_store().await?))
     }
 
     async fn list_leases(&self, _: Request<Nothing>) -> Result<Response<Self::ListLeasesStream>, Status> {
         grpc::respond(self.0.leases()).await
+    }
+
+    async fn list_entities(&self, _: Request<Nothing>) -> Result<Response<Self::ListEntitiesStream>, Status> {
+        grpc::respond(self.0.entities()).await
+    }
+
+    async fn audit(&self, _: Request<Nothing>) -> Result<Response<v1::AuditReport>, Status> {
+        Ok(Response::new(self.0.audit().await?))
+    }
+
+    async fn unpark(&self, _: Request<Nothing>) -> Result<Response<v1::UnparkReply>, Status> {
+        Ok(Response::new(self.0.unpark().await?))
     }
 }

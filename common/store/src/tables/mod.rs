@@ -1,6 +1,10 @@
 //! The store's tables in redb.
 
+mod faults;
+mod folding;
+mod mail;
 mod read;
+mod scan;
 mod write;
 
 use std::sync::Arc;
@@ -26,8 +30,17 @@ const JOURNAL: TableDefinition<(u64, u64), &[u8]> = TableDefinition::new("journa
 const CLAIMS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("claims");
 /// Unit to image.
 const CHECKPOINTS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("checkpoints");
-/// Receiver and parcel number to parcel.
+/// Receiver and parcel number to envelope.
 const INBOXES: TableDefinition<(&[u8], u64), &[u8]> = TableDefinition::new("inboxes");
+/// Entity to unit.
+const LOCATIONS: TableDefinition<u64, &[u8]> = TableDefinition::new("locations");
+/// Unclaimed unit to wake time, and the same in order of time.
+const WAKE_TIMES: TableDefinition<&[u8], u64> = TableDefinition::new("wake_times");
+const WAKE_ORDER: TableDefinition<(u64, &[u8]), ()> = TableDefinition::new("wake_order");
+/// Unit to the reasons for what is parked in it.
+const FAULTS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("faults");
+/// Unit to how often it was blamed, and when last.
+const BLAME: TableDefinition<&[u8], (u32, u64)> = TableDefinition::new("blame");
 
 /// The highest of everything that may only rise. It rides in the row that each commit writes anyway.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -36,6 +49,7 @@ struct Marks {
     version: Version,
     epoch: Epoch,
     parcel: ParcelNumber,
+    serial: u64,
 }
 
 impl Marks {
@@ -44,12 +58,14 @@ impl Marks {
         self.version = self.version.max(other.version);
         self.epoch = self.epoch.max(other.epoch);
         self.parcel = self.parcel.max(other.parcel);
+        self.serial = self.serial.max(other.serial);
     }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 struct MemberRow {
     member: Member,
+    serial: u64,
     last_commit: u64,
     marks: Marks,
 }
@@ -90,6 +106,8 @@ fn row<T: DeserializeOwned>(
 pub(crate) type Answer = Result<Reply, StoreError>;
 
 pub(crate) struct Tables {
+    /// Before the database, so that they are dropped first.
+    scans: scan::Scans,
     database: Database,
     marks: Marks,
     attendance: Arc<Mutex<Attendance>>,
@@ -98,7 +116,7 @@ pub(crate) struct Tables {
 impl Tables {
     pub fn open(database: Database, wall_clock: WallClock) -> Result<Self, OpenError> {
         let attendance = Arc::new(Mutex::new(Attendance::new(wall_clock)));
-        let mut tables = Self { database, marks: Marks::default(), attendance };
+        let mut tables = Self { database, marks: Marks::default(), attendance, scans: Default::default() };
         match write::settle_format(&tables.database)? {
             FORMAT_VERSION => tables.load()?,
             found => return Err(OpenError::NewerFormat(found)),
@@ -128,33 +146,35 @@ impl Tables {
     /// Makes the writes of all calls in one transaction with one sync, and then answers each.
     pub fn run(&mut self, calls: &[Call]) -> Result<Vec<Answer>, Broken> {
         self.marks.time = self.attendance.lock().time(self.marks.time);
-        let mut refusals = vec![None; calls.len()];
+        self.scans.end_idle(self.marks.time);
+        let mut early = Vec::from_iter(calls.iter().map(|_| None));
         if calls.iter().any(write::is_needed) {
             let transaction = self.database.begin_write()?;
-            for (call, refusal) in calls.iter().zip(&mut refusals) {
-                *refusal = write::apply(&transaction, &mut self.marks, call)?.err();
+            for (call, early) in calls.iter().zip(&mut early) {
+                *early = write::apply(&transaction, &mut self.marks, call)?;
             }
             transaction.commit()?;
         }
-        let answer = |(call, refusal): (&Call, Option<StoreError>)| match refusal {
-            Some(refusal) => Ok(Err(refusal)),
-            None => self.answer(call).map(Ok),
-        };
-        calls.iter().zip(refusals).map(answer).collect()
+        calls.iter().zip(early).map(|(call, early)| early.map_or_else(|| self.answer(call), Ok)).collect()
     }
 
-    fn answer(&self, call: &Call) -> Result<Reply, Broken> {
+    fn answer(&mut self, call: &Call) -> Result<Answer, Broken> {
         let reading = || self.database.begin_read();
         let time = self.attendance.lock().time(self.marks.time);
-        Ok(match call {
+        Ok(Ok(match call {
             Call::OpenWorld { proposed } => {
                 let world: World = row(reading()?.open_table(META)?.get("world")?)?.unwrap_or(*proposed);
                 self.attendance.lock().world = Some(world.id);
                 Reply::OpenWorld(world)
             }
             Call::Join { member, .. } => {
+                let Some(MemberRow { serial, .. }) =
+                    row(reading()?.open_table(MEMBERS)?.get(member.incarnation.0)?)?
+                else {
+                    return Ok(Err(StoreError::Sealed));
+                };
                 self.attendance.lock().seat(member.clone());
-                Reply::Join(time)
+                Reply::Join(crate::Admission { time, serial })
             }
             Call::Evict { incarnation, .. } => {
                 self.attendance.lock().unseat(*incarnation);
@@ -166,14 +186,27 @@ impl Tables {
                     receipt.grants = read::grants(&reading()?, commit)?;
                 }
                 if commit.fetch_parcels {
-                    (receipt.parcels, receipt.more_parcels) = read::parcels(&reading()?, commit.incarnation)?;
+                    mail::fetch(&reading()?, commit.incarnation, &mut receipt)?;
+                }
+                if commit.fetch_parcels || !commit.claims.is_empty() {
+                    receipt.set_aside = Some(faults::set_aside(&reading()?)?);
                 }
                 Reply::Commit(receipt)
             }
             Call::Claims { after } => Reply::Claims(read::claims(&reading()?, *after)?),
-            Call::Awaited {} => Reply::Awaited(read::awaited(&reading()?)?),
+            Call::Awaited {} => Reply::Awaited(read::awaited(&reading()?, time)?),
             Call::Counts {} => Reply::Counts(read::counts(&reading()?)?),
-            Call::Heartbeat { .. } | Call::Roster {} => unreachable!("attendance answers these"),
-        })
+            Call::Usage {} => {
+                let usage = leasehold_proto::v1::ProcessUsage::of_this_process();
+                Reply::Usage((usage.id, usage.cpu_us))
+            }
+            Call::Blame { .. } => Reply::Blame(()),
+            Call::Faults {} => Reply::Faults(faults::list(&reading()?)?),
+            Call::OpenScan {} => return Ok(self.scans.open(reading()?, time)?.map(Reply::OpenScan)),
+            Call::ScanPage { scan } => return Ok(self.scans.page(*scan, time)?.map(Reply::ScanPage)),
+            Call::Heartbeat { .. } | Call::Roster {} | Call::Pardon {} => {
+                unreachable!("these are answered earlier")
+            }
+        }))
     }
 }

@@ -2,18 +2,13 @@ use std::ops::Bound;
 
 use bytes::Bytes;
 use leasehold_proto::{pack, unpack};
-use leasehold_world::{Incarnation, UnitId};
-use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, ReadableTableMetadata};
+use leasehold_world::{Set, UnitId, UtcMillis};
+use redb::{ReadTransaction, ReadableTable, ReadableTableMetadata};
 
-use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, JOURNAL, row};
-use crate::{Claim, Commit, Counts, Grant, Parcel, ParcelNumber};
+use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, JOURNAL, WAKE_ORDER, mail, row};
+use crate::{Claim, Commit, Counts, Grant};
 
 const PAGE_ROWS: usize = 4096;
-const FETCH_BYTES: usize = 4 << 20;
-/// Keeps one flooded inbox from holding up the others.
-const FETCH_PARCELS_PER_INBOX: usize = 1024;
-
-type Inboxes = ReadOnlyTable<(&'static [u8], u64), &'static [u8]>;
 
 pub fn grants(transaction: &ReadTransaction, commit: &Commit) -> Result<Vec<Grant>, Broken> {
     let claims = transaction.open_table(CLAIMS)?;
@@ -31,55 +26,18 @@ pub fn grants(transaction: &ReadTransaction, commit: &Commit) -> Result<Vec<Gran
     Ok(grants)
 }
 
-/// The first inbox after `after` that is not empty.
-fn next_receiver(inboxes: &Inboxes, after: &[u8]) -> Result<Option<Vec<u8>>, Broken> {
-    let first = inboxes.range((after, u64::MAX)..)?.next().transpose()?;
-    Ok(first.map(|(key, _)| key.value().0.to_vec()))
-}
-
-/// Also says whether some were left out.
-pub fn parcels(transaction: &ReadTransaction, holder: Incarnation) -> Result<(Vec<Parcel>, bool), Broken> {
-    let claims = transaction.open_table(CLAIMS)?;
-    let inboxes = transaction.open_table(INBOXES)?;
-    let (mut parcels, mut bytes, mut more) = (Vec::new(), 0, false);
-    let mut receiver = Vec::new();
-    while let Some(next) = next_receiver(&inboxes, &receiver)? {
-        receiver = next;
-        if row::<ClaimRow>(claims.get(&*receiver)?)?.is_none_or(|claim| claim.holder != holder) {
-            continue;
-        }
-        let to = unpack(&receiver)?;
-        for (index, parcel) in inboxes.range((&*receiver, 0)..=(&*receiver, u64::MAX))?.enumerate() {
-            if bytes >= FETCH_BYTES {
-                return Ok((parcels, true));
-            }
-            if index == FETCH_PARCELS_PER_INBOX {
-                more = true;
-                break;
-            }
-            let (key, body) = parcel?;
-            let body = Bytes::copy_from_slice(body.value());
-            bytes += size_of::<Parcel>() + body.len();
-            parcels.push(Parcel { to, number: ParcelNumber(key.value().1), body });
-        }
+pub fn awaited(transaction: &ReadTransaction, now: UtcMillis) -> Result<Vec<UnitId>, Broken> {
+    let mut units = Set::default();
+    for due in transaction.open_table(WAKE_ORDER)?.range(..(now.0 + 1, &[][..]))?.take(PAGE_ROWS) {
+        units.insert(unpack(due?.0.value().1)?);
     }
-    Ok((parcels, more))
-}
-
-pub fn awaited(transaction: &ReadTransaction) -> Result<Vec<UnitId>, Broken> {
-    let claims = transaction.open_table(CLAIMS)?;
-    let inboxes = transaction.open_table(INBOXES)?;
-    let mut units = Vec::new();
-    let mut receiver = Vec::new();
-    while units.len() < PAGE_ROWS
-        && let Some(next) = next_receiver(&inboxes, &receiver)?
+    let mut inboxes = mail::Inboxes::open(transaction)?;
+    while units.len() < 2 * PAGE_ROWS
+        && let Some((unit, holder)) = inboxes.next()?
     {
-        receiver = next;
-        if claims.get(&*receiver)?.is_none() {
-            units.push(unpack(&receiver)?);
-        }
+        units.extend(holder.is_none().then_some(unit));
     }
-    Ok(units)
+    Ok(units.into_iter().collect())
 }
 
 pub fn claims(transaction: &ReadTransaction, after: Option<UnitId>) -> Result<Vec<Claim>, Broken> {

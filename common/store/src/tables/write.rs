@@ -1,16 +1,19 @@
 use bytes::Bytes;
-use leasehold_proto::{pack, unpack};
-use leasehold_world::{Incarnation, UnitId};
+use leasehold_proto::pack;
+use leasehold_world::{Incarnation, UtcMillis};
 use redb::{Database, ReadableTable, Table, WriteTransaction};
 
-use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, JOURNAL, MEMBERS, META, Marks, MemberRow, row};
-use crate::{Call, Commit, StoreError, World, fold::Fold, format::FORMAT_VERSION};
+use super::{
+    Answer, BLAME, Broken, CHECKPOINTS, CLAIMS, ClaimRow, FAULTS, INBOXES, JOURNAL, LOCATIONS, MEMBERS, META,
+    Marks, MemberRow, WAKE_ORDER, WAKE_TIMES, faults, folding, mail, row,
+};
+use crate::{Call, Commit, Reply, StoreError, World, format::FORMAT_VERSION};
 
 /// No more claims are granted in one commit once their images are this large.
 const GRANT_BYTES: usize = 16 << 20;
 
-/// The inner error refuses one call, and is returned before that call has written anything.
-type Written = Result<Result<(), StoreError>, Broken>;
+/// The call's answer, if writing has settled it. A refusal comes before the call has written anything.
+type Written = Result<Option<Answer>, Broken>;
 
 /// Gives the stored format version. A new database gets this build's, and its tables.
 pub fn settle_format(database: &Database) -> Result<u32, Broken> {
@@ -24,6 +27,11 @@ pub fn settle_format(database: &Database) -> Result<u32, Broken> {
     transaction.open_table(CLAIMS)?;
     transaction.open_table(CHECKPOINTS)?;
     transaction.open_table(INBOXES)?;
+    transaction.open_table(LOCATIONS)?;
+    transaction.open_table(WAKE_TIMES)?;
+    transaction.open_table(WAKE_ORDER)?;
+    transaction.open_table(FAULTS)?;
+    transaction.open_table(BLAME)?;
     transaction.commit()?;
     Ok(FORMAT_VERSION)
 }
@@ -31,7 +39,14 @@ pub fn settle_format(database: &Database) -> Result<u32, Broken> {
 pub fn is_needed(call: &Call) -> bool {
     match call {
         Call::Commit { commit } => commit.writes(),
-        _ => matches!(call, Call::OpenWorld { .. } | Call::Join { .. } | Call::Evict { .. }),
+        _ => matches!(
+            call,
+            Call::OpenWorld { .. }
+                | Call::Join { .. }
+                | Call::Evict { .. }
+                | Call::Blame { .. }
+                | Call::Pardon {}
+        ),
     }
 }
 
@@ -43,29 +58,33 @@ pub fn apply(transaction: &WriteTransaction, marks: &mut Marks, call: &Call) -> 
         Call::Join { world, member } => {
             let stored: Option<World> = row(transaction.open_table(META)?.get("world")?)?;
             if stored.is_none_or(|stored| stored.id != *world) {
-                return Ok(Err(StoreError::OtherWorld(*world)));
+                return Ok(Some(Err(StoreError::OtherWorld(*world))));
             }
-            let row = MemberRow { member: member.clone(), last_commit: 0, marks: *marks };
+            marks.serial += 1;
+            let row =
+                MemberRow { member: member.clone(), serial: marks.serial, last_commit: 0, marks: *marks };
             transaction.open_table(MEMBERS)?.entry(member.incarnation.0)?.or_insert(&*pack(&row))?;
         }
         Call::Commit { commit } if commit.writes() => return apply_commit(transaction, marks, commit),
         Call::Evict { incarnation, .. } => return evict(transaction, marks, *incarnation),
+        Call::Blame { unit } => faults::blame(transaction, *unit, marks.time)?,
+        Call::Pardon {} => return Ok(Some(Ok(Reply::Pardon(faults::pardon(transaction)?)))),
         _ => {}
     }
-    Ok(Ok(()))
+    Ok(None)
 }
 
 fn apply_commit(transaction: &WriteTransaction, marks: &mut Marks, commit: &Commit) -> Written {
     let mut members = transaction.open_table(MEMBERS)?;
     let Some(member) = row::<MemberRow>(members.get(commit.incarnation.0)?)? else {
-        return Ok(Err(StoreError::Sealed));
+        return Ok(Some(Err(StoreError::Sealed)));
     };
     if commit.number <= member.last_commit {
-        return Ok(Ok(()));
+        return Ok(None);
     }
     if commit.number > member.last_commit + 1 {
         // The store has gone back in time, as from a copy of its file, so the worker's memory is void.
-        return Ok(Err(StoreError::Sealed));
+        return Ok(Some(Err(StoreError::Sealed)));
     }
     let mut journal = transaction.open_table(JOURNAL)?;
     if let Some(record) = &commit.record {
@@ -74,8 +93,11 @@ fn apply_commit(transaction: &WriteTransaction, marks: &mut Marks, commit: &Comm
     if let Some(through) = commit.trim_through {
         journal.retain_in((commit.incarnation.0, 0)..=(commit.incarnation.0, through), |_, _| false)?;
     }
-    if !(commit.consumed.is_empty() && commit.sent.is_empty()) {
-        move_parcels(transaction, marks, commit)?;
+    if !(commit.consumed.is_empty() && commit.locations.is_empty() && commit.sent.is_empty()) {
+        mail::commit(transaction, &mut marks.parcel, commit)?;
+    }
+    for (unit, reasons) in &commit.faults {
+        faults::set(transaction, *unit, reasons)?;
     }
     if !(commit.checkpoints.is_empty() && commit.releases.is_empty() && commit.claims.is_empty()) {
         move_units(transaction, marks, commit)?;
@@ -83,25 +105,41 @@ fn apply_commit(transaction: &WriteTransaction, marks: &mut Marks, commit: &Comm
     marks.version = marks.version.max(commit.version);
     let member = MemberRow { last_commit: commit.number, marks: *marks, ..member };
     members.insert(commit.incarnation.0, &*pack(&member))?;
-    Ok(Ok(()))
+    Ok(None)
 }
 
-fn move_parcels(transaction: &WriteTransaction, marks: &mut Marks, commit: &Commit) -> Result<(), Broken> {
-    let mut inboxes = transaction.open_table(INBOXES)?;
-    for (receiver, through) in &commit.consumed {
-        let receiver = pack(receiver);
-        inboxes.retain_in((&*receiver, 0)..=(&*receiver, through.0), |_, _| false)?;
+/// Only an unclaimed unit has a wake time. Its holder gives it a new one on release.
+struct WakeTimes<'a> {
+    by_unit: Table<'a, &'static [u8], u64>,
+    in_order: Table<'a, (u64, &'static [u8]), ()>,
+}
+
+impl<'a> WakeTimes<'a> {
+    fn open(transaction: &'a WriteTransaction) -> Result<Self, Broken> {
+        Ok(Self {
+            by_unit: transaction.open_table(WAKE_TIMES)?,
+            in_order: transaction.open_table(WAKE_ORDER)?,
+        })
     }
-    for (receiver, body) in &commit.sent {
-        marks.parcel.0 += 1;
-        inboxes.insert((&*pack(receiver), marks.parcel.0), &**body)?;
+
+    fn set(&mut self, unit: &[u8], time: UtcMillis) -> Result<(), Broken> {
+        self.by_unit.insert(unit, time.0)?;
+        self.in_order.insert((time.0, unit), ())?;
+        Ok(())
     }
-    Ok(())
+
+    fn clear(&mut self, unit: &[u8]) -> Result<(), Broken> {
+        if let Some(time) = self.by_unit.remove(unit)? {
+            self.in_order.remove((time.value(), unit))?;
+        }
+        Ok(())
+    }
 }
 
 fn move_units(transaction: &WriteTransaction, marks: &mut Marks, commit: &Commit) -> Result<(), Broken> {
     let mut claims = transaction.open_table(CLAIMS)?;
     let mut checkpoints = transaction.open_table(CHECKPOINTS)?;
+    let mut wake_times = WakeTimes::open(transaction)?;
     let own = |claim: &ClaimRow| claim.holder == commit.incarnation;
     for checkpoint in &commit.checkpoints {
         let key = pack(&checkpoint.unit);
@@ -109,9 +147,11 @@ fn move_units(transaction: &WriteTransaction, marks: &mut Marks, commit: &Commit
         claims.insert(&*key, &*pack(&ClaimRow { checkpointed_through: commit.number, ..claim }))?;
         put_image(&mut checkpoints, &key, checkpoint.image.as_ref())?;
     }
-    for key in commit.releases.iter().map(pack) {
+    for (unit, wake_time) in &commit.releases {
+        let key = pack(unit);
         if row(claims.get(&*key)?)?.is_some_and(|claim| own(&claim)) {
             claims.remove(&*key)?;
+            wake_time.map(|time| wake_times.set(&key, time)).transpose()?;
         }
     }
     marks.epoch.0 += u64::from(!commit.claims.is_empty());
@@ -122,6 +162,7 @@ fn move_units(transaction: &WriteTransaction, marks: &mut Marks, commit: &Commit
     for key in commit.claims.iter().map(pack) {
         if granted_bytes < GRANT_BYTES && claims.get(&*key)?.is_none() {
             claims.insert(&*key, &*claim)?;
+            wake_times.clear(&key)?;
             granted_bytes += checkpoints.get(&*key)?.map_or(0, |image| image.value().len());
         }
     }
@@ -140,46 +181,23 @@ fn evict(transaction: &WriteTransaction, marks: &Marks, incarnation: Incarnation
     let mut claims = transaction.open_table(CLAIMS)?;
     let mut checkpoints = transaction.open_table(CHECKPOINTS)?;
     let mut journal = transaction.open_table(JOURNAL)?;
-    let own_records = (incarnation.0, 0)..=(incarnation.0, u64::MAX);
-    let mut held = Vec::new();
-    let mut images = Vec::new();
-    {
-        let records = journal.range(own_records.clone())?.collect::<Result<Vec<_>, _>>()?;
-        let mut fold = Fold::default();
-        for claim in claims.iter()? {
-            let (key, claim) = claim?;
-            let claim: ClaimRow = unpack(claim.value())?;
-            if claim.holder == incarnation {
-                let unit: UnitId = unpack(key.value())?;
-                fold.include(unit, claim.epoch, claim.checkpointed_through);
-                held.push(unit);
-            }
-        }
-        for (key, record) in &records {
-            let number = key.value().1;
-            if fold.replay(number, record.value()).is_err() {
-                return Ok(Err(StoreError::Damaged(format!(
-                    "journal record {number} of worker {incarnation}"
-                ))));
-            }
-        }
-        for (unit, folded) in fold.changed_units() {
-            let key = pack(&unit);
-            let checkpoint = checkpoints.get(&*key)?;
-            match folded.onto(checkpoint.as_ref().map(|image| image.value())) {
-                Ok(image) => images.push((key, image)),
-                Err(_) => return Ok(Err(StoreError::Damaged(format!("the checkpoint of {unit}")))),
-            }
-        }
-    }
-    for (key, image) in images {
+    let mut wake_times = WakeTimes::open(transaction)?;
+    let folded = match folding::fold(&claims, &checkpoints, &journal, incarnation)? {
+        Ok(folded) => folded,
+        Err(damaged) => return Ok(Some(Err(damaged))),
+    };
+    for (key, image) in folded.changed {
         put_image(&mut checkpoints, &key, image.as_ref())?;
     }
-    for unit in held {
-        claims.remove(&*pack(&unit))?;
+    for key in folded.held {
+        claims.remove(&*key)?;
+        // Nobody knows when it should wake, so it is loaded once, and released properly.
+        if checkpoints.get(&*key)?.is_some() {
+            wake_times.set(&key, marks.time)?;
+        }
     }
-    journal.retain_in(own_records, |_, _| false)?;
+    journal.retain_in((incarnation.0, 0)..=(incarnation.0, u64::MAX), |_, _| false)?;
     transaction.open_table(MEMBERS)?.remove(incarnation.0)?;
     transaction.open_table(META)?.insert("marks", &*pack(marks))?;
-    Ok(Ok(()))
+    Ok(None)
 }

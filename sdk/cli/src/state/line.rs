@@ -1,15 +1,16 @@
 //! One line of `state apply`.
 
-use std::str::FromStr;
+use std::{collections::BTreeMap, str::FromStr};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use leasehold_client::{Content, Expect, ObjectId, Op, UtcMillis, Version};
-use serde_json::{Map, Value};
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Order, ValueOrNone};
 
 pub const EXAMPLES: &str = r#"Lines for one chunk apply in the order given:
-  {"op": "set", "chunk": "0,0", "object": 3, "value": 5, "payload": "text", "ttl": "10m"}
+  {"op": "set", "chunk": "0,0", "object": 3, "value": 5, "payload_text": "hi", "ttl": "10m"}
   {"op": "cas", "chunk": "0,0", "object": 3, "expect": 5, "to": 4}
   {"op": "cas", "chunk": "-1,7", "object": 9, "expect": null, "to": 1}
   {"op": "get", "chunk": "0,0", "object": 3}
@@ -19,7 +20,8 @@ pub const EXAMPLES: &str = r#"Lines for one chunk apply in the order given:
 const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
 
 /// The fields that have not been used yet.
-struct Fields(Map<String, Value>);
+#[derive(Deserialize)]
+struct Fields(#[serde(with = "serde_with::rust::maps_duplicate_key_is_error")] BTreeMap<String, Value>);
 
 impl Fields {
     fn take<T: FromStr<Err: std::fmt::Display>>(&mut self, key: &str) -> Result<Option<T>, String> {
@@ -48,13 +50,13 @@ impl Fields {
     }
 
     fn content(&mut self, value: u32) -> Result<(Content, Option<humantime::Duration>), String> {
-        let payload = match (self.0.remove("payload"), self.optional::<String>("payload_base64")?) {
+        let payload = match (self.0.remove("payload_text"), self.optional::<String>("payload")?) {
             (None | Some(Value::Null), None) => Vec::new(),
             (Some(Value::String(text)), None) => text.into_bytes(),
-            (None, Some(coded)) => {
-                BASE64_STANDARD.decode(coded).map_err(|error| format!("\"payload_base64\": {error}"))?
-            }
-            _ => return Err("give either \"payload\" or \"payload_base64\", as a string".into()),
+            (None, Some(coded)) => BASE64_STANDARD.decode(coded).map_err(|error| {
+                format!("\"payload\" is not base64 ({error}); give text as \"payload_text\"")
+            })?,
+            _ => return Err("give either \"payload\" or \"payload_text\", as a string".into()),
         };
         let (expires_at, ttl) = (self.optional("expires_at_ms")?.map(UtcMillis), self.optional("ttl")?);
         if expires_at.is_some() && ttl.is_some() {
@@ -73,12 +75,12 @@ impl Fields {
 }
 
 pub(super) fn parse(line: &[u8]) -> Result<Order, String> {
-    let mut fields = Fields(serde_json::from_slice(line).map_err(|error| {
+    let mut fields: Fields = serde_json::from_slice(line).map_err(|error| {
         format!(
             "it is not one JSON object: {}",
             error.to_string().replace(" at line 1 column ", " at column ")
         )
-    })?);
+    })?;
     let name = fields.require::<String>("op")?.to_ascii_lowercase();
     let (chunk, object) = (fields.require("chunk")?, ObjectId(fields.require("object")?));
     let change = match name.as_str() {
@@ -127,6 +129,11 @@ mod tests {
             (r#""op": "set", "object": 1, "value": 1, "expect": 0"#, "\"expect\" does not belong"),
             (r#""op": "set", "object": 1, "value": 1, "expect": null"#, "\"expect\" does not belong"),
             (r#""op": "set", "object": 1, "value": 1, "tll": "1s""#, "\"tll\" does not belong"),
+            (
+                r#""op": "set", "object": 1, "value": 1, "value": 2"#,
+                "it is not one JSON object: invalid entry: found duplicate key",
+            ),
+            (r#""op": "set", "object": 1, "value": 1, "payload": "hi!""#, "\"payload\" is not base64"),
             (r#""op": "set", "object": 1, "value": 1.5"#, "\"value\" is 1.5"),
             (r#""op": "set", "object": 1, "value": 4294967296"#, "\"value\" is 4294967296"),
             (r#""op": "get", "object": 9007199254740993.0"#, "\"object\" is 9"),

@@ -13,7 +13,7 @@ use leasehold_client::{
 };
 use serde::Serialize;
 
-use crate::output::{Output, ShownEntry, ShownResult, Wide};
+use crate::output::{Output, ShownEntry, ShownResult, Wide, wrong_usage};
 
 const CONFLICT: u8 = 3;
 
@@ -79,7 +79,7 @@ pub struct Target {
 #[derive(Debug, Args)]
 pub struct Extras {
     /// Text to keep with the value, up to 4 KiB
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT")]
     payload: Option<String>,
     /// How long until the object is untouched again, such as 90s or 10m
     #[arg(long, value_parser = humantime::parse_duration)]
@@ -156,10 +156,7 @@ impl Command {
             Self::Cas { to: ValueOrNone(None), extras, .. }
                 if extras.payload.is_some() || extras.ttl.is_some() =>
             {
-                bail!(clap::Error::raw(
-                    clap::error::ErrorKind::ArgumentConflict,
-                    "--to none takes no --payload or --ttl\n"
-                ))
+                bail!(wrong_usage("--to none takes no --payload or --ttl"))
             }
             Self::Cas { target, expect, expect_version, to, extras } => {
                 let by_version = expect_version.map(|version| Expect::Version(Version(version)));

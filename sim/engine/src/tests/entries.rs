@@ -1,65 +1,6 @@
-use leasehold_game::{ChunkContext, Context, Game, NotHeld};
-use leasehold_world::{ChunkId, Content, Entry, EntryEvent, Expect, ObjectId, Rejection, Transaction};
+use leasehold_world::{Content, Expect, Rejection, Transaction, limits::CAUSE_BYTES};
 
 use super::*;
-
-const HOME: ChunkId = ChunkId::overworld(0, 0);
-const NEXT_DOOR: ChunkId = ChunkId::overworld(1, 0);
-const FAR: ChunkId = ChunkId::overworld(9, 9);
-
-const PLAIN: ObjectId = ObjectId(1);
-const EXPIRIES_HEARD: ObjectId = ObjectId(1_000_000);
-const PANICS: ObjectId = ObjectId(1_000_001);
-const LOOPS: ObjectId = ObjectId(1_000_002);
-const SPREADS: ObjectId = ObjectId(1_000_003);
-
-struct Probe;
-
-impl Game for Probe {
-    const GENERATOR_VERSION: u32 = 1;
-    type Terrain = ();
-
-    fn generate(&self, _: &Site) {}
-
-    fn entry_changed(
-        &self,
-        cx: &mut ChunkContext<'_, Self>,
-        object: ObjectId,
-        event: &EntryEvent,
-        _: Option<&Entry>,
-    ) {
-        match (object, event) {
-            (_, EntryEvent::Expired) => {
-                let heard = cx.entry(EXPIRIES_HEARD).map_or(0, |entry| entry.value);
-                assert!(cx.apply(Op::set(EXPIRIES_HEARD, heard + 1)).is_applied());
-            }
-            (LOOPS, _) => drop(cx.apply(Op::set(LOOPS, 0))),
-            (PANICS | SPREADS, _) => {
-                assert!(cx.try_apply(NEXT_DOOR, Op::set(PLAIN, 7)).unwrap().is_applied());
-                assert_eq!(cx.try_apply(FAR, Op::set(PLAIN, 7)), Err(NotHeld(FAR)));
-                cx.request(FAR, Op::set(PLAIN, 8), 42).unwrap();
-                assert_ne!(object, PANICS);
-            }
-            _ => {}
-        }
-    }
-
-    fn answered(&self, cx: &mut Context<'_>, token: u64, outcome: Outcome) {
-        assert!(cx.apply(Op::set(ObjectId(token), outcome.entry().unwrap().value)).is_applied());
-    }
-}
-
-fn engine() -> Engine {
-    let mut engine = Engine::new(Arc::new(Probe), Arc::new("".parse().unwrap()));
-    for chunk in [HOME, NEXT_DOOR] {
-        engine.load(chunk.into(), Entries::default(), Version(100));
-    }
-    engine
-}
-
-fn run(engine: &mut Engine, op: Op) -> Outcome {
-    engine.decide(engine.slot(HOME.into()).unwrap(), op.clone()).into_outcome(op)
-}
 
 fn value(engine: &Engine, chunk: ChunkId, object: ObjectId) -> Option<u32> {
     engine.unit(chunk.into()).unwrap().entries.get(object).map(|entry| entry.value)
@@ -149,10 +90,21 @@ fn game_code_reaches_held_chunks_at_once_and_others_by_parcel() {
     let mut engine = engine();
     assert!(run(&mut engine, Op::set(SPREADS, 1)).is_applied());
     assert_eq!(value(&engine, NEXT_DOOR, PLAIN), Some(7));
-    engine.load(FAR.into(), Entries::default(), Version(0));
+    load(&mut engine, FAR);
     for _there_and_back in 0..2 {
-        let (to, parcel) = engine.drain().1.next().unwrap();
-        engine.deliver(engine.slot(to).unwrap(), parcel);
+        let Post { route, parcel } = engine.drain().1.next().unwrap();
+        assert_eq!(engine.deliver(route[0], parcel, 0), Delivery::Taken);
     }
     assert_eq!((value(&engine, FAR, PLAIN), value(&engine, HOME, ObjectId(42))), (Some(8), Some(8)));
+}
+
+#[test]
+fn a_chunk_whose_tick_keeps_panicking_is_parked_and_still_serves_requests() {
+    let mut engine = engine();
+    assert!(run(&mut engine, Op::set(PANICS_ON_TICK, 1)).is_applied());
+    (1..=3).for_each(|tick| engine.tick(engine.slot(HOME.into()).unwrap(), tick));
+    assert_eq!(engine.save(|_, _, _| {}).faults, [(HOME.into(), vec!["its own code: told to".into()])]);
+    assert!(run(&mut engine, Op::clear(PANICS_ON_TICK)).is_applied());
+    assert_eq!(engine.unpark(HOME.into()), Delivery::Taken);
+    assert_eq!(engine.save(|_, _, _| {}).faults, [(HOME.into(), vec![])]);
 }

@@ -1,0 +1,258 @@
+use std::{collections::VecDeque, time::Duration};
+
+use futures::{SinkExt, StreamExt};
+use leasehold_proto::{
+    BadMessage, close_code,
+    scene::{Scene, SceneEvent},
+    v1::{self, hello::Identity, player_message::Kind},
+};
+use leasehold_world::{
+    limits::{PENDING_INPUTS, SMALL_VALUE_BYTES},
+    player::RESUME_WINDOW,
+};
+use prost::Message as _;
+use tokio::{
+    net::TcpStream,
+    time::{Instant, sleep, timeout},
+};
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream, connect_async_with_config,
+    tungstenite::{self, Message, protocol::WebSocketConfig},
+};
+
+const RECONNECT_DELAY: Duration = Duration::from_millis(200);
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+/// A frame comes each second once joined. A login may take longer.
+const SILENCE_LIMIT: Duration = Duration::from_secs(5);
+const LOGIN_LIMIT: Duration = Duration::from_secs(30);
+const READ_BUFFER_BYTES: usize = 8 << 10;
+
+#[derive(Clone, Debug)]
+pub struct Login(v1::Hello);
+
+impl Login {
+    pub fn token(token: impl Into<String>) -> Self {
+        Self(v1::Hello { identity: Some(Identity::Token(token.into())), ..Default::default() })
+    }
+
+    pub fn guest(name: impl Into<String>) -> Self {
+        Self(v1::Hello { identity: Some(Identity::Guest(name.into())), ..Default::default() })
+    }
+
+    /// Far entities are sent as often as near ones.
+    pub fn with_every_update(self) -> Self {
+        Self(v1::Hello { every_update: true, ..self.0 })
+    }
+
+    /// Walks by the benchmark's rules, and not the game's.
+    pub fn in_scratch_space(self, number: u32) -> Self {
+        Self(v1::Hello { scratch_space: Some(number), ..self.0 })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlayError {
+    /// The gateway ended the session, with one of the codes in `play.proto`.
+    #[error("{reason}")]
+    Closed { code: u16, reason: String },
+    #[error("no gateway can be reached: {0}")]
+    Unreachable(String),
+    #[error("the gateway sent a bad frame: {0}")]
+    BadFrame(#[from] BadMessage),
+    #[error("the input is not sent: {0}")]
+    Input(String),
+}
+
+impl From<tungstenite::Error> for PlayError {
+    fn from(error: tungstenite::Error) -> Self {
+        Self::Unreachable(error.to_string())
+    }
+}
+
+/// One session of one player. It resumes by itself when its connection drops, and sends again the inputs
+/// that were not committed. It works only while one of its methods is awaited.
+pub struct Player {
+    urls: Vec<String>,
+    connections: usize,
+    hello: v1::Hello,
+    socket: Option<WebSocketStream<MaybeTlsStream<TcpStream>>>,
+    has_joined: bool,
+    heard_at: Instant,
+    scene: Scene,
+    uncommitted: VecDeque<String>,
+    last_input: u64,
+    /// The last input that went out on the present connection.
+    last_sent: u64,
+    status: Option<v1::ClusterStatus>,
+    bytes_received: u64,
+}
+
+impl Player {
+    /// `urls` are gateways' player ports, such as `ws://127.0.0.1:7700`, with commas between.
+    pub async fn join(urls: &str, login: Login) -> Result<Self, PlayError> {
+        let mut player = Self {
+            urls: urls.split(',').map(|url| format!("{}/play", url.trim().trim_end_matches('/'))).collect(),
+            connections: 0,
+            hello: login.0,
+            socket: None,
+            has_joined: false,
+            heard_at: Instant::now(),
+            scene: Scene::default(),
+            uncommitted: VecDeque::new(),
+            last_input: 0,
+            last_sent: 0,
+            status: None,
+            bytes_received: 0,
+        };
+        player.next().await?;
+        Ok(player)
+    }
+
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// Of WebSocket payload.
+    pub fn bytes_received(&self) -> u64 {
+        self.bytes_received
+    }
+
+    /// How many connections have been tried.
+    pub fn connections(&self) -> usize {
+        self.connections
+    }
+
+    /// Gives the input's number, to compare with the scene's `applied` and `committed`.
+    pub async fn send(&mut self, input: &impl serde::Serialize) -> Result<u64, PlayError> {
+        let json = serde_json::to_string(input).map_err(|error| PlayError::Input(error.to_string()))?;
+        if json.len() > SMALL_VALUE_BYTES || self.uncommitted.len() >= PENDING_INPUTS {
+            return Err(PlayError::Input(format!(
+                "the limits are {SMALL_VALUE_BYTES} bytes, and {PENDING_INPUTS} uncommitted"
+            )));
+        }
+        self.uncommitted.push_back(json);
+        self.last_input += 1;
+        // If this fails, the next read does too, and resumes.
+        self.send_inputs().await.ok();
+        Ok(self.last_input)
+    }
+
+    /// Applies the next frame to the scene, and gives what happened in it. Cancel safe.
+    pub async fn next(&mut self) -> Result<Vec<SceneEvent>, PlayError> {
+        loop {
+            let error = match self.next_frame().await {
+                Ok(frame) => return self.on_frame(frame),
+                Err(error) => error,
+            };
+            (self.socket, self.has_joined) = (None, false);
+            let is_final = match error {
+                PlayError::Closed { code, .. } => {
+                    [close_code::REFUSED, close_code::REPLACED, close_code::ENDED].contains(&code)
+                }
+                PlayError::Unreachable(_) => {
+                    self.hello.resume.is_none() && self.connections >= self.urls.len()
+                }
+                _ => true,
+            };
+            if is_final || self.heard_at.elapsed() > RESUME_WINDOW {
+                return Err(error);
+            }
+            sleep(RECONNECT_DELAY).await;
+        }
+    }
+
+    /// Stores the avatar now. Inputs that were sent before apply first.
+    pub async fn leave(mut self) -> Result<(), PlayError> {
+        let mut asked_on = None;
+        loop {
+            if self.has_joined && asked_on.replace(self.connections) != Some(self.connections) {
+                self.send_inputs().await.and(self.say(Kind::Leave(v1::Nothing {})).await).ok();
+            }
+            match self.next().await {
+                Ok(_) => {}
+                Err(PlayError::Closed { code: close_code::ENDED, .. }) => return Ok(()),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// The cluster's status, for a player in a scratch space. Frames that come meanwhile are applied.
+    pub async fn measure(&mut self) -> Result<v1::ClusterStatus, PlayError> {
+        self.say(Kind::Measure(v1::Nothing {})).await?;
+        let connection = self.connections;
+        while self.connections == connection {
+            self.next().await?;
+            if let Some(status) = self.status.take() {
+                return Ok(status);
+            }
+        }
+        Err(PlayError::Unreachable("the connection dropped".into()))
+    }
+
+    async fn say(&mut self, kind: Kind) -> Result<(), PlayError> {
+        let socket = self.socket.as_mut().ok_or(tungstenite::Error::AlreadyClosed)?;
+        let sent = socket.send(Message::binary(v1::PlayerMessage { kind: Some(kind) }.encode_to_vec()));
+        Ok(timeout(SILENCE_LIMIT, sent).await.map_err(|_| tungstenite::Error::AlreadyClosed)??)
+    }
+
+    async fn send_inputs(&mut self) -> Result<(), PlayError> {
+        while self.has_joined && self.last_sent < self.last_input {
+            let json = self.uncommitted[self.uncommitted.len() - (self.last_input - self.last_sent) as usize]
+                .clone();
+            self.say(Kind::Inputs(v1::Inputs { first: self.last_sent + 1, json: vec![json] })).await?;
+            self.last_sent += 1;
+        }
+        Ok(())
+    }
+
+    async fn next_frame(&mut self) -> Result<v1::PlayerFrame, PlayError> {
+        let silent = |_| PlayError::Unreachable("it does not answer".into());
+        if self.socket.is_none() {
+            let url = &self.urls[self.connections % self.urls.len()];
+            self.connections += 1;
+            let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
+            let (mut socket, _) = timeout(CONNECT_LIMIT, connect_async_with_config(url, Some(config), true))
+                .await
+                .map_err(silent)??;
+            let hello = v1::PlayerMessage { kind: Some(Kind::Hello(self.hello.clone())) };
+            socket.send(Message::binary(hello.encode_to_vec())).await?;
+            self.socket = Some(socket);
+        }
+        self.send_inputs().await?;
+        let limit = if self.has_joined { SILENCE_LIMIT } else { LOGIN_LIMIT };
+        let socket = self.socket.as_mut().expect("it was connected above");
+        loop {
+            match timeout(limit, socket.next())
+                .await
+                .map_err(silent)?
+                .ok_or(tungstenite::Error::ConnectionClosed)??
+            {
+                Message::Binary(bytes) => {
+                    self.bytes_received += bytes.len() as u64;
+                    return Ok(v1::PlayerFrame::decode(bytes).map_err(BadMessage::from)?);
+                }
+                Message::Close(Some(close)) => {
+                    return Err(PlayError::Closed {
+                        code: close.code.into(),
+                        reason: close.reason.to_string(),
+                    });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn on_frame(&mut self, mut frame: v1::PlayerFrame) -> Result<Vec<SceneEvent>, PlayError> {
+        self.heard_at = Instant::now();
+        self.status = frame.status.take().or(self.status.take());
+        if let Some(joined) = &frame.joined {
+            (self.hello.resume, self.has_joined, self.last_sent) = (Some(joined.session), true, 0);
+        }
+        let events = self.scene.apply(frame)?;
+        let committed = self.scene.committed.min(self.last_input);
+        self.uncommitted
+            .drain(..self.uncommitted.len().saturating_sub((self.last_input - committed) as usize));
+        self.last_sent = self.last_sent.max(self.last_input - self.uncommitted.len() as u64);
+        Ok(events)
+    }
+}

@@ -1,0 +1,58 @@
+use bytes::Bytes;
+use leasehold_world::{
+    ChunkId, EntityId, Epoch, UnitId, UtcMillis,
+    player::{GatewayId, OwnNews, PlayerCall},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::SetDelta;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Subscriber {
+    Gateway(GatewayId),
+    /// A worker that wants ghosts, and no entries.
+    Neighbour,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Uplink {
+    /// The first message.
+    Hello(Subscriber),
+    /// Each chunk that is added brings a snapshot.
+    Subscriptions(SetDelta<ChunkId>),
+    Players(Vec<PlayerCall>),
+}
+
+/// News from one worker for one subscriber. All but plain motion in it has been committed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Feed {
+    pub now: UtcMillis,
+    /// Set if it ends a tick of a worker that has entities.
+    pub tick: Option<u64>,
+    pub chunks: Vec<ChunkFrame>,
+    /// By connection.
+    pub own: Vec<(u64, OwnNews)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChunkFrame {
+    pub chunk: ChunkId,
+    pub epoch: Epoch,
+    pub content: FrameContent,
+}
+
+/// Encoded once, for all subscribers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum FrameContent {
+    /// From `leasehold_proto::frame`.
+    Entries(Bytes),
+    /// A packed `ChunkNews`.
+    Entities(Bytes),
+}
+
+/// What a worker holds, as of a commit that was made before this was sent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Whereabouts {
+    pub units: Vec<UnitId>,
+    pub entities: Vec<(EntityId, UnitId)>,
+}

@@ -1,0 +1,80 @@
+use async_trait::async_trait;
+use futures::stream::{self, BoxStream};
+use leasehold_proto::{
+    LinkError, Replies,
+    exchange::{Answers, Batch, Exchange},
+    v1,
+};
+use leasehold_world::Name;
+
+use super::{CoordinatorLink, Feed, Uplink, Whereabouts, WorkerLink};
+use crate::demand::Report;
+
+/// Stands in for an address at which nobody can be reached.
+pub struct Nobody(pub String);
+
+impl Nobody {
+    fn error<T>(&self) -> Result<T, LinkError> {
+        Err(LinkError::Unsent(format!("nobody can be reached at {:?}", self.0)))
+    }
+
+    fn replies<T: Send + 'static>(&self) -> Replies<T> {
+        Box::pin(stream::iter([self.error()]))
+    }
+}
+
+impl Exchange for Nobody {
+    fn exchange(&self, _: Batch) -> Replies<Answers> {
+        self.replies()
+    }
+}
+
+#[async_trait]
+impl WorkerLink for Nobody {
+    fn replicate(&self, _: BoxStream<'static, Uplink>) -> Replies<Feed> {
+        self.replies()
+    }
+
+    async fn wake(&self) -> Result<(), LinkError> {
+        self.error()
+    }
+
+    async fn describe(&self) -> Result<v1::WorkerStatus, LinkError> {
+        self.error()
+    }
+
+    async fn whereabouts(&self) -> Result<Whereabouts, LinkError> {
+        self.error()
+    }
+
+    async fn zone(&self, _: Name) -> Result<v1::ZoneCensus, LinkError> {
+        self.error()
+    }
+}
+
+#[async_trait]
+impl CoordinatorLink for Nobody {
+    async fn attend(&self, _: BoxStream<'static, Report>) -> Result<(), LinkError> {
+        self.error()
+    }
+
+    async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {
+        self.error()
+    }
+
+    fn leases(&self) -> Replies<v1::LeasePage> {
+        self.replies()
+    }
+
+    fn entities(&self) -> Replies<v1::EntityPage> {
+        self.replies()
+    }
+
+    async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
+        self.error()
+    }
+
+    async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
+        self.error()
+    }
+}

@@ -1,0 +1,128 @@
+//! Durable messages to units and entities. Each arrives exactly once, in order per sender and receiver.
+
+use std::sync::Arc;
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Address, ChunkId, Doc, EntityId, Name, Op, Outcome, UnitId, UtcMillis, Zone,
+    entity::{Body, Motion, Refusal, Soul},
+    news::NearEvent,
+    player::Attach,
+};
+
+/// Whose step sent something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sender {
+    pub unit: UnitId,
+    pub entity: Option<EntityId>,
+}
+
+impl Sender {
+    pub fn address(self) -> Address {
+        self.entity.map_or(Address::Unit(self.unit), Address::Entity)
+    }
+
+    /// Where a reply goes: to the entity, or if that is gone, to the unit that it was in.
+    pub fn way_back(self) -> Vec<Address> {
+        self.entity.map(Address::Entity).into_iter().chain([Address::Unit(self.unit)]).collect()
+    }
+}
+
+/// A parcel on its way out.
+#[derive(Clone, Debug)]
+pub struct Post {
+    /// It goes to the first of these that exists, and is dropped if none does. A unit always exists.
+    pub route: Vec<Address>,
+    pub parcel: Parcel,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Parcel {
+    /// If it reaches anyone but `to`, it has come back undeliverable.
+    Message {
+        from: Address,
+        to: Address,
+        message: Doc,
+    },
+    Timer(Doc),
+    Request {
+        from: Sender,
+        op: Op,
+        note: Doc,
+    },
+    Answer {
+        note: Doc,
+        outcome: Outcome,
+    },
+    Arrive(Box<Traveller>),
+    SpawnFailed {
+        soul: Arc<Soul>,
+        motion: Motion,
+        refusal: Refusal,
+    },
+    Reserve {
+        applicant: Applicant,
+        ticket: u64,
+        target: DVec3,
+    },
+    Reserved {
+        ticket: u64,
+        spot: Result<DVec3, Refusal>,
+    },
+    Unreserve {
+        entity: EntityId,
+        ticket: u64,
+    },
+    TeleportFailed(Refusal),
+    /// To the player's record, and from there to the avatar.
+    Attach(Attach),
+    /// To a benchmark player's record, whose avatar is gone.
+    ForgetPlayer,
+    /// To the zone's record, and from there to each chunk that keeps a copy.
+    SetZone(Name, Option<Arc<Zone>>),
+    EventTo(Doc),
+    EventNear(NearEvent),
+}
+
+/// An entity between two units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Traveller {
+    pub id: EntityId,
+    pub soul: Arc<Soul>,
+    pub body: Body,
+    pub way: Way,
+    /// Its last tick, so that it is not given that one again.
+    pub ticked: u64,
+    /// When its player's gateway was last heard.
+    pub heard_at: UtcMillis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Way {
+    /// It walked over a border at this time.
+    Walked(UtcMillis),
+    /// It arrives dormant or stored.
+    Carried,
+    Teleported {
+        origin: ChunkId,
+        position: DVec3,
+    },
+    TurnedBack(Refusal),
+}
+
+/// What decides whether an entity fits somewhere.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Applicant {
+    pub id: EntityId,
+    pub radius: f64,
+    pub player: Option<Arc<str>>,
+    pub groups: Vec<String>,
+}
+
+impl Applicant {
+    pub fn of(id: EntityId, soul: &Soul) -> Self {
+        Self { id, radius: soul.radius, player: soul.player().cloned(), groups: soul.groups.clone() }
+    }
+}

@@ -1,0 +1,92 @@
+//! What a gateway and an avatar's worker say to each other about one player.
+
+use std::{sync::Arc, time::Duration};
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use crate::{Doc, EntityId, Space, UtcMillis, entity::Refusal};
+
+/// How long a player whose connection dropped can resume.
+pub const RESUME_WINDOW: Duration = Duration::from_secs(30);
+/// How often a gateway says that a player is still connected.
+pub const TOUCH_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Random, for one life of one gateway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct GatewayId(pub u64);
+
+/// One connection of one player.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Seat {
+    pub gateway: GatewayId,
+    pub connection: u64,
+}
+
+/// One login, over any number of connections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Session {
+    pub secret: u64,
+    pub seat: Seat,
+}
+
+/// A login or a resume. The gateway repeats it until it is answered, and the player's record takes it once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attach {
+    pub player: Arc<str>,
+    pub session: Session,
+    pub resumes: bool,
+    pub deadline: UtcMillis,
+    /// For a benchmark's player, the space that it walks in.
+    pub scratch: Option<Space>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum PlayerCall {
+    Attach(Attach),
+    Avatar { entity: EntityId, seat: Seat, act: Act },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Act {
+    /// With no inputs, it only says that the player is still connected.
+    Inputs {
+        first: u64,
+        inputs: Vec<Doc>,
+    },
+    Dropped,
+    Leave,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum OwnNews {
+    State(OwnState),
+    Event(Doc),
+    Closed(Dismissal),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OwnState {
+    pub entity: EntityId,
+    pub hop: u64,
+    pub space: Space,
+    pub position: DVec3,
+    pub applied: u64,
+    pub committed: u64,
+    /// The worker has only now got the avatar or reached the gateway, so inputs may have gone astray.
+    pub is_fresh: bool,
+    /// When it is fresh or has changed.
+    pub private: Option<Doc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Dismissal {
+    #[error("the player has logged in elsewhere")]
+    Replaced,
+    #[error("the session has ended")]
+    Ended,
+    #[error("the avatar cannot be placed: {0}")]
+    Unplaced(Refusal),
+    #[error("the game failed to make an avatar")]
+    GameFailed,
+}

@@ -1,0 +1,51 @@
+//! A unit as keyed values in the store.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Address, EntityId, Name, ObjectId, Shape, UtcMillis, entity::Timers, parcel::Parcel, player::Seat,
+};
+
+/// Each variant says what its value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Key {
+    /// An `Entry`.
+    Entry(ObjectId),
+    /// The outcome of this sender's last request.
+    Outcome(u64),
+    /// A `Soul`.
+    Soul(EntityId),
+    /// A `Body`.
+    Body(EntityId),
+    /// A `Zone`.
+    Zone(Name),
+    /// The [`Desk`].
+    Desk,
+}
+
+/// The little that a unit keeps for itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Desk {
+    pub timers: Timers,
+    /// What replaces the generator's obstacle for an object. `None` removes it.
+    pub obstacles: BTreeMap<ObjectId, Option<Shape>>,
+    /// Of a player's record.
+    pub avatar: Option<EntityId>,
+    /// Logins that a player's record has taken, until their deadlines.
+    pub logins: Vec<(Seat, UtcMillis)>,
+    /// When a unit that has entities or timers was last released.
+    pub simulated_at: Option<UtcMillis>,
+    /// Why the unit's own tick no longer runs.
+    pub parked: Option<String>,
+    pub parked_parcels: Vec<Arc<ParkedParcel>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ParkedParcel {
+    pub to: Address,
+    pub parcel: Parcel,
+    pub bytes: usize,
+    pub reason: String,
+}

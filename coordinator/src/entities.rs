@@ -1,0 +1,84 @@
+//! Finds the entities in a scan of the store.
+
+use std::sync::Arc;
+
+use futures::{Stream, TryFutureExt, stream};
+use leasehold_proto::{unpack, v1};
+use leasehold_store::{
+    Envelope, Scanned, Store, StoreError,
+    format::{Damaged, read_image},
+};
+use leasehold_world::{
+    Address, EntityId, Map, UnitId,
+    entity::{Body, Soul},
+    parcel::Parcel,
+    stored::Key,
+};
+
+pub struct Found {
+    pub id: EntityId,
+    pub unit: UnitId,
+    pub is_in_transit: bool,
+    pub soul: Soul,
+    pub body: Body,
+}
+
+pub fn scan(store: Arc<dyn Store>) -> impl Stream<Item = Result<Vec<Scanned>, StoreError>> {
+    let opened = store.open_scan();
+    let pages = move |scan| {
+        stream::try_unfold((), move |()| {
+            store.scan_page(scan).map_ok(|page| (!page.is_empty()).then_some((page, ())))
+        })
+    };
+    opened.map_ok(pages).try_flatten_stream()
+}
+
+pub fn find(item: &Scanned) -> Result<Vec<Found>, StoreError> {
+    match item {
+        Scanned::Image(unit, image) => {
+            in_image(*unit, image).map_err(|_| StoreError::Damaged(format!("the record of {unit}")))
+        }
+        Scanned::Parcel(Envelope { route, carries: Some(id), body }) => match (route.first(), unpack(body)) {
+            (Some(&Address::Unit(unit)), Ok(Parcel::Arrive(traveller))) => {
+                let soul = Arc::unwrap_or_clone(traveller.soul);
+                Ok(vec![Found { id: *id, unit, is_in_transit: true, soul, body: traveller.body }])
+            }
+            _ => Err(StoreError::Damaged(format!("the parcel that carries entity {id}"))),
+        },
+        Scanned::Parcel(_) | Scanned::Location(..) => Ok(Vec::new()),
+    }
+}
+
+fn in_image(unit: UnitId, image: &[u8]) -> Result<Vec<Found>, Damaged> {
+    let (mut souls, mut bodies) = (Vec::new(), Map::default());
+    for (key, value) in read_image(Some(image))? {
+        match unpack(key)? {
+            Key::Soul(id) => souls.push((id, unpack(value)?)),
+            Key::Body(id) => drop(bodies.insert(id, unpack(value)?)),
+            _ => {}
+        }
+    }
+    let found = |(id, soul)| {
+        Ok(Found { id, unit, is_in_transit: false, soul, body: bodies.swap_remove(&id).ok_or(Damaged)? })
+    };
+    souls.into_iter().map(found).collect()
+}
+
+pub fn list(page: Vec<Scanned>) -> Result<v1::EntityPage, StoreError> {
+    let mut entities = Vec::new();
+    for item in &page {
+        entities.extend(find(item)?.into_iter().map(|Found { id, unit, soul, body, .. }| v1::StoredEntity {
+            id: id.0,
+            kind: soul.kind.to_string(),
+            unit: unit.to_string(),
+            space: soul.space.to_string(),
+            x: body.motion.position.x,
+            y: body.motion.position.y,
+            z: body.motion.position.z,
+            public_json: soul.public.json().into(),
+            private_json: soul.private.json().into(),
+            player: soul.player().map(ToString::to_string).unwrap_or_default(),
+        }));
+    }
+    Ok(v1::EntityPage { entities })
+}

@@ -1,0 +1,172 @@
+//! What a player sees, put together from frames. It does no I/O.
+
+use std::f64::consts::TAU;
+
+use leasehold_world::{ChunkId, ChunkView, DVec3, EntityId, Map, entity::Motion};
+
+use crate::{
+    BadMessage,
+    frame::{ChunkUpdate, News},
+    v1,
+};
+
+const STEPS_PER_UNIT: f64 = 100.0;
+const STEPS_PER_TURN: i64 = 1024;
+
+/// A position in hundredths of a unit, and a heading in 1024ths of a turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pose {
+    pub at: [i64; 3],
+    pub heading: i64,
+}
+
+impl Pose {
+    pub fn of(motion: &Motion) -> Self {
+        let heading = (motion.heading / TAU * STEPS_PER_TURN as f64).round() as i64;
+        Self {
+            at: (motion.position * STEPS_PER_UNIT).round().as_i64vec3().into(),
+            heading: heading.rem_euclid(STEPS_PER_TURN),
+        }
+    }
+
+    pub fn position(&self) -> DVec3 {
+        DVec3::from(self.at.map(|steps| steps as f64)) / STEPS_PER_UNIT
+    }
+
+    pub fn heading_radians(&self) -> f64 {
+        self.heading as f64 / STEPS_PER_TURN as f64 * TAU
+    }
+
+    /// The four numbers of a move from `earlier`. The turn goes the short way round.
+    pub fn since(&self, earlier: &Self) -> [i64; 4] {
+        let turn = (self.heading - earlier.heading + STEPS_PER_TURN / 2).rem_euclid(STEPS_PER_TURN)
+            - STEPS_PER_TURN / 2;
+        [self.at[0] - earlier.at[0], self.at[1] - earlier.at[1], self.at[2] - earlier.at[2], turn]
+    }
+
+    fn add(&mut self, [x, y, z, turn]: [i64; 4]) {
+        self.at = [self.at[0].wrapping_add(x), self.at[1].wrapping_add(y), self.at[2].wrapping_add(z)];
+        self.heading = self.heading.wrapping_add(turn).rem_euclid(STEPS_PER_TURN);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SeenEntity {
+    pub id: EntityId,
+    pub kind: String,
+    pub pose: Pose,
+    pub public_json: String,
+    /// The player's name, if it is an avatar.
+    pub player: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SeenChunk {
+    pub entries: ChunkView,
+    /// What the game's generator chose to show, or nothing.
+    pub scenery_json: String,
+    /// Differs between workers.
+    pub worker: u32,
+}
+
+/// For each entity, `Entered` and `Left` strictly alternate, and the others come only between them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SceneEvent {
+    Entered(EntityId),
+    Moved(EntityId),
+    Changed(EntityId),
+    Left(EntityId),
+    /// One of the game's events, as JSON.
+    Game(String),
+}
+
+/// A view for display. It may lag.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    pub joined: Option<v1::Joined>,
+    pub entities: Map<EntityId, SeenEntity>,
+    pub chunks: Map<ChunkId, SeenChunk>,
+    /// The last input that the avatar's pose reflects.
+    pub applied: u64,
+    /// The last input that no crash can undo.
+    pub committed: u64,
+    pub space: String,
+    pub private_json: Option<String>,
+    /// The server's clock at the last frame.
+    pub now_ms: u64,
+    handles: Map<u32, EntityId>,
+}
+
+impl Scene {
+    pub fn avatar(&self) -> Option<&SeenEntity> {
+        self.entities.get(&EntityId(self.joined.as_ref()?.avatar))
+    }
+
+    /// A frame with `joined` starts a new connection, so all that was in view leaves first.
+    pub fn apply(&mut self, frame: v1::PlayerFrame) -> Result<Vec<SceneEvent>, BadMessage> {
+        let mut events = Vec::with_capacity(frame.moves.len() / 5);
+        if frame.joined.is_some() {
+            events.extend(self.entities.keys().copied().map(SceneEvent::Left));
+            *self = Self { joined: frame.joined, ..Self::default() };
+        }
+        self.now_ms = frame.now_ms;
+        for update in frame.chunks {
+            self.apply_entries(update.try_into()?);
+        }
+        for scenery in frame.scenery {
+            if let Some(chunk) = self.chunks.get_mut(&scenery.chunk.parse::<ChunkId>()?) {
+                (chunk.scenery_json, chunk.worker) = (scenery.json, scenery.worker);
+            }
+        }
+        for handle in frame.left {
+            let id = self.handles.swap_remove(&handle).ok_or(BadMessage::Handle(handle))?;
+            self.entities.swap_remove(&id);
+            events.push(SceneEvent::Left(id));
+        }
+        for v1::Entered { handle, id, kind, x, y, z, heading, public_json, player } in frame.entered {
+            let (id, pose) = (EntityId(id), Pose { at: [x, y, z], heading: heading.into() });
+            let entity = SeenEntity {
+                id,
+                kind,
+                pose,
+                public_json,
+                player: Some(player).filter(|name| !name.is_empty()),
+            };
+            if self.handles.insert(handle, id).is_some() || self.entities.insert(id, entity).is_some() {
+                return Err(BadMessage::Handle(handle));
+            }
+            events.push(SceneEvent::Entered(id));
+        }
+        for change in frame.changed {
+            let entity = self.by_handle(change.handle)?;
+            entity.public_json = change.public_json;
+            events.push(SceneEvent::Changed(entity.id));
+        }
+        for [handle, change @ ..] in frame.moves.as_chunks::<5>().0 {
+            let entity = self.by_handle(*handle as u32)?;
+            entity.pose.add(*change);
+            events.push(SceneEvent::Moved(entity.id));
+        }
+        if let Some(own) = frame.own {
+            (self.applied, self.committed, self.space) = (own.applied, own.committed, own.space);
+            self.private_json = own.private_json.or(self.private_json.take());
+        }
+        events.extend(frame.events.into_iter().map(SceneEvent::Game));
+        Ok(events)
+    }
+
+    fn by_handle(&mut self, handle: u32) -> Result<&mut SeenEntity, BadMessage> {
+        self.handles.get(&handle).and_then(|id| self.entities.get_mut(id)).ok_or(BadMessage::Handle(handle))
+    }
+
+    fn apply_entries(&mut self, ChunkUpdate { chunk, news, .. }: ChunkUpdate) {
+        match news {
+            News::Snapshot(entries) => self.chunks.entry(chunk).or_default().entries = entries,
+            News::Changes(changes) => {
+                let entries = &mut self.chunks.entry(chunk).or_default().entries;
+                changes.iter().for_each(|(object, event)| entries.apply(*object, event));
+            }
+            News::Forgotten => drop(self.chunks.swap_remove(&chunk)),
+        }
+    }
+}

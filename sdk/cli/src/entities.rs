@@ -1,0 +1,74 @@
+//! `audit`, `entities`, `zone` and `unpark`.
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use futures::TryStreamExt;
+use leasehold_client::{AuditReport, Servers, StoredEntity};
+use serde_json::{Value, json};
+
+use crate::output::{Output, Wide, table};
+
+pub async fn audit(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
+    let AuditReport { entities, in_transit, parked, problems } = servers.audit().await?;
+    let verdict =
+        if problems.is_empty() { "ok: each exists exactly once".into() } else { problems.join("\n") };
+    output.say(
+        &json!({ "ok": problems.is_empty(), "entities": entities, "in_transit": in_transit, "parked": parked, "problems": problems }),
+        &format!("{entities} entities, {in_transit} of them in transit; {parked} things parked\n{verdict}"),
+    )?;
+    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn entity_json(entity: &StoredEntity) -> serde_json::Result<Value> {
+    Ok(json!({
+        "id": Wide(entity.id), "kind": entity.kind, "unit": entity.unit, "space": entity.space,
+        "position": [entity.x, entity.y, entity.z],
+        "player": Some(&entity.player).filter(|name| !name.is_empty()),
+        "public": serde_json::from_str::<Value>(&entity.public_json)?,
+        "private": serde_json::from_str::<Value>(&entity.private_json)?,
+    }))
+}
+
+pub async fn list(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
+    let (mut entities, mut rows) = (servers.entities().await?, Vec::new());
+    let mut stdout = io::BufWriter::new(io::stdout());
+    while let Some(entity) = entities.try_next().await? {
+        if output.json {
+            writeln!(stdout, "{}", entity_json(&entity)?)?;
+        } else {
+            let position = format!("{:.1}, {:.1}, {:.1}", entity.x, entity.y, entity.z);
+            rows.push([
+                entity.id.to_string(),
+                entity.kind,
+                entity.unit,
+                position,
+                entity.player.escape_debug().to_string(),
+            ]);
+        }
+    }
+    if !output.json {
+        writeln!(stdout, "{}", table(["ID", "KIND", "UNIT", "POSITION", "PLAYER"], rows))?;
+    }
+    stdout.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn zone(servers: &Servers, name: &str, output: Output) -> anyhow::Result<ExitCode> {
+    let census = servers.zone(name).await?;
+    let (present, members, wide) =
+        (&census.present, &census.members, |ids: &[u64]| Vec::from_iter(ids.iter().copied().map(Wide)));
+    output.say(
+        &json!({ "present": wide(present), "members": wide(members) }),
+        &format!("{} present: {present:?}\n{} members: {members:?}", present.len(), members.len()),
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn unpark(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
+    let units = servers.unpark().await?;
+    output.say(&json!({ "units": units }), &format!("{units} units are tried again"))?;
+    Ok(ExitCode::SUCCESS)
+}

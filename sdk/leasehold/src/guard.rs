@@ -1,0 +1,97 @@
+//! Runs a worker on a thread of its own, and blames the unit whose game code hangs or aborts it.
+//!
+//! The store sets a unit aside at its second blame, so one unit costs two restarts and no more.
+
+use std::{
+    cell::Cell,
+    sync::atomic::{AtomicBool, Ordering::SeqCst},
+    thread,
+    time::Duration,
+};
+
+use anyhow::Context;
+use leasehold_store::Store;
+use leasehold_worker::{Inbox, Running, Worker};
+use tokio::{
+    runtime::Handle,
+    sync::oneshot,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+const STACK_BYTES: usize = 16 << 20;
+/// Time is counted in looks, so that a process that was frozen blames nobody.
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+/// 1.5 s: before the worker is sealed, so that the next holder already knows.
+const LOOKS_TO_BLAME: u32 = 30;
+const LOOKS_TO_EXIT: u32 = 100;
+/// How long a dying thread waits for its blame to be stored.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+thread_local! {
+    /// Set on a worker's thread, for its watcher.
+    static IS_DYING: Cell<Option<&'static AtomicBool>> = const { Cell::new(None) };
+}
+
+pub async fn run_worker(worker: Worker, inbox: Inbox, stop: CancellationToken) -> anyhow::Result<()> {
+    #[cfg(unix)]
+    delay_fatal_signals()?;
+    let (running, store) = (worker.running.clone(), worker.store.clone());
+    let is_dying: &AtomicBool = Box::leak(Box::default());
+    let ((ended, result), runtime) = (oneshot::channel(), Handle::current());
+    thread::Builder::new().name("worker".into()).stack_size(STACK_BYTES).spawn(move || {
+        IS_DYING.set(Some(is_dying));
+        ended.send(runtime.block_on(leasehold_worker::run(worker, inbox, stop))).ok();
+    })?;
+    tokio::select! {
+        result = result => Ok(result.context("the worker panicked")??),
+        stuck = watch(&running, &*store, is_dying) => Err(stuck),
+    }
+}
+
+async fn watch(running: &Running, store: &(dyn Store + 'static), is_dying: &AtomicBool) -> anyhow::Error {
+    let (mut last, mut looks) = (None, 0);
+    loop {
+        sleep(LOOK_INTERVAL).await;
+        let current = running.current();
+        looks = if current == last { looks + 1 } else { 0 };
+        last = current;
+        let Some((_, unit)) = current else { continue };
+        let has_aborted = is_dying.swap(false, SeqCst);
+        if has_aborted || looks == LOOKS_TO_BLAME {
+            tracing::error!(%unit, "its game code has {}", if has_aborted { "aborted" } else { "hung" });
+            timeout(LAST_WORDS, store.blame(unit)).await.ok();
+        }
+        if looks == LOOKS_TO_EXIT {
+            return anyhow::anyhow!("game code in {unit} does not return, so this process stops");
+        }
+    }
+}
+
+/// Holds up a worker thread's abort, stack overflow or bad access for a moment. The signal then takes its
+/// usual course.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn delay_fatal_signals() -> nix::Result<()> {
+    use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction};
+
+    extern "C" fn linger(number: i32) {
+        if let Some(is_dying) = IS_DYING.get() {
+            is_dying.store(true, SeqCst);
+            thread::sleep(LAST_WORDS);
+        }
+        Signal::try_from(number).and_then(raise).ok();
+    }
+
+    let action = SigAction::new(
+        SigHandler::Handler(linger),
+        SaFlags::SA_ONSTACK | SaFlags::SA_RESETHAND,
+        SigSet::empty(),
+    );
+    for signal in [Signal::SIGABRT, Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE] {
+        // SAFETY: the handler only reads a thread-local that needs no set-up, stores an atomic, sleeps and
+        // raises, all of which a signal handler may do.
+        unsafe { sigaction(signal, &action) }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+use bytes::Bytes;
+use futures::{StreamExt, stream::BoxStream};
+use leasehold_gateway::{Access, Closed, Gateway};
+use leasehold_proto::{
+    BadMessage,
+    scene::{Scene, SceneEvent},
+    v1::{self, player_message::Kind},
+};
+use leasehold_world::limits::PENDING_INPUTS;
+use prost::Message;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+
+use crate::network::Network;
+
+/// One connection of a guest. It reads only while a method is awaited, and dropping it cuts the connection.
+pub struct Player {
+    pub scene: Scene,
+    /// All that has happened in the scene.
+    pub events: Vec<SceneEvent>,
+    /// Every frame, as it was sent.
+    pub frames: Vec<Bytes>,
+    /// The number of the last input sent. Set it back to send inputs again after a resume.
+    pub last_input: u64,
+    messages: mpsc::Sender<Kind>,
+    incoming: BoxStream<'static, Result<Bytes, Closed>>,
+}
+
+impl Player {
+    pub(crate) fn connect(network: &Network, gateway: &Gateway, hello: v1::Hello) -> Self {
+        let (messages, queue) = mpsc::channel(2 * PENDING_INPUTS);
+        messages.try_send(Kind::Hello(hello)).expect("the queue is empty");
+        let outgoing = ReceiverStream::new(queue)
+            .map(|kind| Ok::<_, BadMessage>(v1::PlayerMessage { kind: Some(kind) }));
+        let mut frames = gateway
+            .play(Access { guests: true, ..Access::default() }, network.carry(outgoing.boxed()))
+            .boxed();
+        // The gateway's side runs by itself, and is held up only once this stands in for full socket buffers.
+        let (buffer, incoming) = mpsc::channel(64);
+        tokio::spawn(async move {
+            while let Some(frame) = frames.next().await
+                && buffer.send(frame).await.is_ok()
+            {}
+        });
+        let incoming = ReceiverStream::new(incoming).boxed();
+        Self {
+            scene: Scene::default(),
+            events: Vec::new(),
+            frames: Vec::new(),
+            last_input: 0,
+            messages,
+            incoming,
+        }
+    }
+
+    pub fn send(&mut self, input: &impl serde::Serialize) {
+        self.last_input += 1;
+        let json = vec![serde_json::to_string(input).expect("the input is JSON")];
+        self.messages.try_send(Kind::Inputs(v1::Inputs { first: self.last_input, json })).ok();
+    }
+
+    pub fn leave(&mut self) {
+        self.messages.try_send(Kind::Leave(v1::Nothing {})).ok();
+    }
+
+    /// Applies the next frame. It panics if the frame breaks the protocol.
+    pub async fn next(&mut self) -> Result<(), Closed> {
+        let bytes = self.incoming.next().await.expect("the connection was closed earlier")?;
+        let frame = v1::PlayerFrame::decode(bytes.clone()).expect("the frame decodes");
+        self.events.extend(self.scene.apply(frame).expect("the frame follows from those before"));
+        self.frames.push(bytes);
+        Ok(())
+    }
+
+    /// Reads until `holds`. It panics if the connection closes, or a simulated minute passes.
+    pub async fn until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) {
+        let deadline = tokio::time::Instant::now() + std::time::Duration::from_secs(60);
+        while !holds(self) {
+            assert!(
+                tokio::time::Instant::now() < deadline,
+                "gave up waiting until {what}: {:?}",
+                self.scene.private_json
+            );
+            self.next().await.unwrap_or_else(|closed| panic!("closed while waiting until {what}: {closed}"));
+        }
+    }
+
+    /// Reads until the gateway closes the connection.
+    pub async fn closed(&mut self) -> Closed {
+        loop {
+            if let Err(closed) = self.next().await {
+                return closed;
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Finds what is near a point: this worker's entities, and ghosts of its neighbours'.
+
+use leasehold_game::erased::Found;
+use leasehold_world::{
+    Bounds, ChunkId, DVec3, EntityId, Map, Space, UnitId, UtcMillis,
+    limits::ENTITIES_PER_CHUNK,
+    mirror::{Mirror, Mirrored},
+    news::{ChunkNews, Fixtures, Sighting},
+};
+
+use crate::{
+    Engine,
+    state::{Entity, State},
+};
+
+/// A square of a finer grid than the chunks', named like a chunk.
+pub type CellKey = ChunkId;
+
+#[derive(Default)]
+pub struct Cells(Map<CellKey, Vec<EntityId>>);
+
+#[derive(Default)]
+pub struct Ghosts {
+    pub mirror: Mirror,
+    /// When the holder of each mirrored chunk was last heard.
+    heard_at: Map<ChunkId, UtcMillis>,
+}
+
+impl Engine {
+    pub fn on_ghost_news(&mut self, chunk: ChunkId, news: ChunkNews) {
+        if !self.state.units.contains_key(&UnitId::Chunk(chunk)) {
+            self.state.ghosts.mirror.apply(chunk, news, self.state.now);
+        }
+    }
+
+    /// The holder of these chunks has said that its news is complete up to `time`.
+    pub fn on_ghosts_heard(&mut self, chunks: impl Iterator<Item = ChunkId>, time: UtcMillis) {
+        self.state.ghosts.heard_at.extend(chunks.map(|chunk| (chunk, time)));
+    }
+
+    /// Nothing walks into the chunk until its next holder has shown it.
+    pub fn mark_ghosts_stale(&mut self, chunk: ChunkId) {
+        self.state.ghosts.mirror.mark_stale(chunk);
+    }
+
+    pub fn forget_ghosts(&mut self, chunk: ChunkId) {
+        self.state.ghosts.mirror.forget(chunk);
+        self.state.ghosts.heard_at.swap_remove(&chunk);
+    }
+}
+
+impl State {
+    fn cell_grid(&self) -> leasehold_world::Grid {
+        leasehold_world::Grid { chunk_size: (self.plan.grid.chunk_size / 8.0).max(1.0) }
+    }
+
+    /// Call it after any change of an entity's position or standing.
+    pub fn reindex(&mut self, id: EntityId) {
+        let (grid, entity) = (self.cell_grid(), &mut self.entities[&id]);
+        let cell =
+            entity.soul.is_live().then(|| grid.chunk_of(entity.soul.space, entity.body.motion.position));
+        if cell != entity.cell {
+            self.cells.remove(id, std::mem::replace(&mut entity.cell, cell));
+            cell.into_iter().for_each(|cell| self.cells.0.entry(cell).or_default().push(id));
+        }
+        if entity.soul.radius > 0.0 {
+            let unit = entity.unit;
+            self.units[&unit].revisions.occupancy = self.new_revision();
+        }
+    }
+
+    pub fn unindex(&mut self, id: EntityId, entity: &Entity) {
+        self.cells.remove(id, entity.cell);
+        self.units[&entity.unit].revisions.occupancy = self.new_revision();
+    }
+
+    /// `None` if the chunk is neither held nor mirrored from its present holder.
+    pub fn fixtures(&self, chunk: ChunkId) -> Option<&Fixtures> {
+        match self.units.get(&UnitId::Chunk(chunk)) {
+            Some(unit) => Some(&unit.fixtures),
+            None => self
+                .ghosts
+                .mirror
+                .chunk(chunk)
+                .filter(|ghosts| ghosts.is_current)
+                .map(|ghosts| &ghosts.fixtures),
+        }
+    }
+
+    pub fn is_crowded(&self, chunk: ChunkId) -> bool {
+        let population = match self.units.get(&UnitId::Chunk(chunk)) {
+            Some(unit) => unit.members.len(),
+            None => self.ghosts.mirror.chunk(chunk).map_or(0, |ghosts| ghosts.slots.len()),
+        };
+        population > ENTITIES_PER_CHUNK
+    }
+
+    /// Whether an entity may walk into the chunk.
+    pub fn is_open(&self, chunk: ChunkId) -> bool {
+        self.fixtures(chunk).is_some_and(|fixtures| !fixtures.is_closed) && !self.is_crowded(chunk)
+    }
+
+    /// Visits this worker's live entities in the box.
+    pub fn each_local(&self, space: Space, bounds: Bounds, mut visit: impl FnMut(EntityId, &Entity)) {
+        let mut offer = |id: &EntityId| {
+            let entity = &self.entities[id];
+            if bounds.contains(entity.body.motion.position) {
+                visit(*id, entity);
+            }
+        };
+        if covers_more_than(bounds, self.cell_grid().chunk_size, self.cells.0.len()) {
+            self.cells
+                .0
+                .iter()
+                .filter(|(cell, _)| cell.space == space)
+                .flat_map(|(_, ids)| ids)
+                .for_each(offer);
+        } else {
+            self.cell_grid()
+                .chunks_in(space, bounds)
+                .filter_map(|cell| self.cells.0.get(&cell))
+                .flatten()
+                .for_each(&mut offer);
+        }
+    }
+
+    /// Visits the ghosts in the box, at any range.
+    pub fn each_ghost(&self, space: Space, bounds: Bounds, mut visit: impl FnMut(&Mirrored)) {
+        let mirror = &self.ghosts.mirror;
+        let offer = |ghost: &Mirrored| {
+            if bounds.contains(ghost.sighting.motion.position)
+                && !self.entities.contains_key(&ghost.sighting.id)
+            {
+                visit(ghost);
+            }
+        };
+        let reached = bounds.grown(self.plan.reach());
+        if covers_more_than(reached, self.plan.grid.chunk_size, self.ghosts.heard_at.len()) {
+            mirror.all().map(|(_, ghost)| ghost).filter(|ghost| ghost.chunk.space == space).for_each(offer);
+        } else {
+            let chunks = self.plan.grid.chunks_in(space, reached).filter_map(|chunk| mirror.chunk(chunk));
+            chunks.flat_map(|ghosts| &ghosts.slots).map(|slot| mirror.at(*slot)).for_each(offer);
+        }
+    }
+
+    pub fn sightings_in(&self, space: Space, bounds: Bounds) -> Vec<Found> {
+        let mut found = Vec::new();
+        self.each_local(space, bounds, |id, entity| {
+            found.push((Sighting::of(id, &entity.soul, entity.body.motion), None))
+        });
+        self.each_ghost(space, bounds, |ghost| found.extend(self.ghost_in_range(ghost)));
+        found
+    }
+
+    pub fn sighting_of(&self, space: Space, id: EntityId) -> Option<Found> {
+        match self.entities.get(&id) {
+            Some(entity) => (entity.soul.is_live() && entity.soul.space == space)
+                .then(|| (Sighting::of(id, &entity.soul, entity.body.motion), None)),
+            None => {
+                let ghost = self.ghosts.mirror.at(self.ghosts.mirror.slot_of(id)?);
+                self.ghost_in_range(ghost).filter(|_| ghost.chunk.space == space)
+            }
+        }
+    }
+
+    pub fn ghost_in_range(&self, ghost: &Mirrored) -> Option<Found> {
+        let is_near = |chunk: ChunkId, position: DVec3| {
+            self.plan.grid.distance(chunk, position) <= self.plan.ghost_range
+                && self.units.contains_key(&UnitId::Chunk(chunk))
+        };
+        let age = self.now.since(*self.ghosts.heard_at.get(&ghost.chunk).unwrap_or(&self.now));
+        (ghost.chunk.neighbours().any(|chunk| is_near(chunk, ghost.sighting.motion.position)))
+            .then(|| (ghost.sighting.clone(), Some(age)))
+    }
+}
+
+/// Whether looking at each square of the box would cost more than looking at `count` things.
+fn covers_more_than(bounds: Bounds, side: f64, count: usize) -> bool {
+    let squares = (bounds.max - bounds.min) / side + 1.0;
+    (squares.x * squares.z).partial_cmp(&(count.max(16) as f64)).is_none_or(std::cmp::Ordering::is_gt)
+}
+
+impl Cells {
+    fn remove(&mut self, id: EntityId, cell: Option<CellKey>) {
+        let Some(cell) = cell else { return };
+        self.0[&cell].retain(|listed| *listed != id);
+        if self.0[&cell].is_empty() {
+            self.0.swap_remove(&cell);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What watchers and players are told. The worker holds it back until the next commit is made.
+
+use leasehold_world::{
+    ChunkId, EntityId, UnitId,
+    news::{ChunkNews, Sighting},
+    player::{GatewayId, OwnNews, OwnState},
+};
+
+use crate::{
+    Engine,
+    state::{State, Told},
+};
+
+impl State {
+    /// Tells an avatar's player whatever has changed for them.
+    pub fn tell_owner(&mut self, id: EntityId) {
+        let Some(entity) = self.entities.get_mut(&id).filter(|entity| entity.soul.is_live()) else { return };
+        let Some(session) = entity.soul.session() else { return };
+        let (hop, applied, committed, private) =
+            (entity.soul.hop, entity.body.input, entity.saved_input, &entity.soul.private);
+        let before = entity.told.as_ref();
+        if before.is_some_and(|told| {
+            (told.hop, told.applied, told.committed, &told.private) == (hop, applied, committed, private)
+        }) {
+            return;
+        }
+        let state = OwnState {
+            entity: id,
+            hop,
+            space: entity.soul.space,
+            position: entity.body.motion.position,
+            applied,
+            committed,
+            is_fresh: before.is_none(),
+            private: before.is_none_or(|told| told.private != *private).then(|| private.clone()),
+        };
+        entity.told = Some(Told { hop, applied, committed, private: private.clone() });
+        self.own_news.push((session.seat, OwnNews::State(state)));
+    }
+}
+
+impl Engine {
+    /// What has changed in the chunk since the last call, if anything has.
+    pub fn take_news(&mut self, chunk: ChunkId) -> Option<ChunkNews> {
+        let State { units, entities, .. } = &mut self.state;
+        let unit = units.get_mut(&UnitId::Chunk(chunk))?;
+        let mut news = ChunkNews {
+            fixtures: std::mem::take(&mut unit.untold_fixtures).then(|| unit.fixtures.clone()),
+            gone: std::mem::take(&mut unit.untold_gone),
+            events: std::mem::take(&mut unit.untold_events),
+            ..ChunkNews::default()
+        };
+        let mut avatars = Vec::new();
+        for id in &unit.members {
+            let Some(entity) = entities.get_mut(id).filter(|entity| entity.soul.is_live()) else { continue };
+            match (std::mem::take(&mut entity.untold_soul), std::mem::take(&mut entity.untold_motion)) {
+                (true, _) => news.shown.push(Sighting::of(*id, &entity.soul, entity.body.motion)),
+                (false, true) => news.moved.push((*id, entity.body.motion)),
+                (false, false) => {}
+            }
+            avatars.extend(entity.soul.session().map(|_| *id));
+        }
+        avatars.into_iter().for_each(|id| self.state.tell_owner(id));
+        (news != ChunkNews::default()).then_some(news)
+    }
+
+    /// All that is in the chunk, for a new watcher.
+    pub fn complete_news(&self, chunk: ChunkId) -> Option<ChunkNews> {
+        let unit = self.unit(chunk.into())?;
+        let members = unit
+            .members
+            .iter()
+            .map(|id| (*id, &self.state.entities[id]))
+            .filter(|(_, entity)| entity.soul.is_live());
+        let shown = members.map(|(id, entity)| Sighting::of(id, &entity.soul, entity.body.motion)).collect();
+        Some(ChunkNews {
+            is_complete: true,
+            fixtures: Some(unit.fixtures.clone()),
+            shown,
+            ..ChunkNews::default()
+        })
+    }
+
+    /// A gateway has connected, and may have missed what its players were told.
+    pub fn greet(&mut self, gateway: GatewayId) {
+        let is_there = |seat: Option<leasehold_world::player::Session>| {
+            seat.is_some_and(|session| session.seat.gateway == gateway)
+        };
+        self.state
+            .entities
+            .values_mut()
+            .filter(|entity| is_there(entity.soul.session()))
+            .for_each(|entity| entity.told = None);
+    }
+}

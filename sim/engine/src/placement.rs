@@ -1,0 +1,154 @@
+//! Finds a free spot for a body, all or nothing.
+//!
+//! An arriving entity is *prepared* and *committed* as a dormant one, which nothing can see. *Evaluate*
+//! changes nothing and gives a [`Receipt`]. *Activate* alone makes it live, and only on a current receipt.
+
+use std::{collections::BTreeMap, f64::consts::TAU, time::Duration};
+
+use leasehold_game::{Random, erased::EntityStep};
+use leasehold_world::{
+    Bounds, ChunkId, DVec3, EntityId, UnitId,
+    entity::{Purpose, Refusal, Standing},
+    parcel::{Applicant, Parcel, Post},
+};
+use rand::{RngExt, SeedableRng};
+
+use crate::{Engine, state::State};
+
+/// Tried after the spot that was asked for.
+const NEARBY_ATTEMPTS: u32 = 64;
+/// How long a placement waits for the chunks that it needs.
+pub const DEFER_LIMIT: Duration = Duration::from_secs(8);
+
+/// Each changes whenever that part of a chunk does, and never comes back to an earlier value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Revisions {
+    pub collision: u64,
+    pub occupancy: u64,
+    pub rules: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Finding {
+    Placed(DVec3),
+    /// A chunk that it needs is not ready.
+    Deferred,
+    Rejected(Refusal),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub finding: Finding,
+    /// Every chunk that any attempt read, with how it was. `None` is not ready.
+    pub seals: BTreeMap<ChunkId, Option<Revisions>>,
+}
+
+impl State {
+    /// Exact for a held chunk, and the latest received for another.
+    fn revisions(&self, chunk: ChunkId) -> Option<Revisions> {
+        self.fixtures(chunk)?;
+        Some(match self.units.get(&UnitId::Chunk(chunk)) {
+            Some(unit) => unit.revisions,
+            None => {
+                let ghosts = self.ghosts.mirror.chunk(chunk)?;
+                // A held chunk's rules have a revision above zero, so the two kinds never compare equal.
+                Revisions {
+                    collision: ghosts.collision_revision,
+                    occupancy: ghosts.occupancy_revision,
+                    rules: 0,
+                }
+            }
+        })
+    }
+
+    pub fn is_current(&self, receipt: &Receipt) -> bool {
+        receipt.seals.iter().all(|(chunk, sealed)| self.revisions(*chunk) == *sealed)
+    }
+
+    /// `home` is the held chunk of `target`. The attempts follow from the applicant alone.
+    pub fn evaluate(&self, home: ChunkId, applicant: &Applicant, target: DVec3) -> Receipt {
+        let mut seals = BTreeMap::from([(home, self.revisions(home))]);
+        let mut random = Random::seed_from_u64(applicant.id.0);
+        let nearby = (1..=NEARBY_ATTEMPTS).map(|attempt| {
+            let distance = self.plan.reach() * f64::from(attempt) / f64::from(NEARBY_ATTEMPTS);
+            let (sin, cos) = random.random_range(0.0..TAU).sin_cos();
+            target + DVec3::new(cos, 0.0, sin) * distance
+        });
+        let mut first_refusal = None;
+        for spot in std::iter::once(target).chain(nearby) {
+            seals.extend(
+                self.chunks_around(home, spot, applicant.radius).map(|chunk| (chunk, self.revisions(chunk))),
+            );
+            if seals.values().any(Option::is_none) {
+                return Receipt { finding: Finding::Deferred, seals };
+            }
+            match self.objection(home, applicant, spot) {
+                Some(refusal) => first_refusal = first_refusal.or(Some(refusal)),
+                None => return Receipt { finding: Finding::Placed(spot), seals },
+            }
+        }
+        Receipt { finding: Finding::Rejected(first_refusal.unwrap_or(Refusal::Blocked)), seals }
+    }
+
+    fn objection(&self, home: ChunkId, applicant: &Applicant, spot: DVec3) -> Option<Refusal> {
+        let Applicant { id, radius, player, groups } = applicant;
+        let is_touching = || {
+            self.obstacles_near(home, spot, *radius).next().is_some()
+                || self.has_body_near(*id, home, spot, *radius, |_| true)
+        };
+        if self.is_crowded(home) {
+            Some(Refusal::Crowded)
+        } else if let Some((zone, _)) = self.forbidding_zones(home, player.as_deref(), groups, spot).next() {
+            Some(Refusal::Forbidden(zone))
+        } else if !self.is_open(self.plan.grid.chunk_of(home.space, spot))
+            || !Bounds::around(spot, 0.0).is_within_limit()
+        {
+            Some(Refusal::Blocked)
+        } else {
+            (*radius > 0.0 && is_touching()).then_some(Refusal::Blocked)
+        }
+    }
+
+    /// Asks for the chunks that a deferred placement read, until it is evaluated again.
+    pub fn want_sealed(&mut self, receipt: &Receipt) {
+        self.wants.extend(receipt.seals.keys().copied().map(UnitId::Chunk));
+    }
+}
+
+impl Engine {
+    /// Evaluates and activates in one step, so the receipt cannot go out of date.
+    pub(crate) fn try_to_activate(&mut self, id: EntityId, purpose: Purpose) {
+        let entity = &self.state.entities[&id];
+        let (soul, motion) = (entity.soul.clone(), entity.body.motion);
+        let receipt = self.state.evaluate(entity.chunk(), &Applicant::of(id, &soul), motion.position);
+        let refusal = match receipt.finding {
+            Finding::Placed(spot) => return self.activate(id, spot, purpose),
+            Finding::Deferred if self.state.now.since(entity.heard_at) < DEFER_LIMIT => {
+                return self.state.want_sealed(&receipt);
+            }
+            Finding::Deferred => Refusal::NotReady,
+            Finding::Rejected(refusal) => refusal,
+        };
+        match purpose {
+            Purpose::Spawn(by) => {
+                self.state.destroy(id);
+                self.state.posts.push(Post {
+                    route: by.way_back(),
+                    parcel: Parcel::SpawnFailed { soul, motion, refusal },
+                });
+            }
+            Purpose::Login => self.log_in_at_start(id, refusal),
+            Purpose::LoginAtStart => self.turn_player_away(id, refusal),
+        }
+    }
+
+    fn activate(&mut self, id: EntityId, spot: DVec3, purpose: Purpose) {
+        self.state.change_soul(id).standing = Standing::Live;
+        self.state.move_to(id, spot);
+        self.state.wants_mail = true;
+        self.notify(
+            id,
+            if let Purpose::Spawn(_) = purpose { EntityStep::Spawned } else { EntityStep::Joined },
+        );
+    }
+}

@@ -1,0 +1,201 @@
+//! Logins, sessions and inputs. A player's record decides which avatar is theirs, and the avatar itself
+//! decides which connection is theirs.
+
+use std::{sync::Arc, time::Duration};
+
+use leasehold_game::erased::EntityStep;
+use leasehold_world::{
+    DVec3, EntityId, PlayerId, Space, UnitId,
+    entity::{Avatar, Body, Motion, Purpose, Refusal, Soul, Standing},
+    parcel::{Parcel, Sender, Way},
+    player::{Act, Attach, Dismissal, OwnNews, RESUME_WINDOW, Seat, Session, TOUCH_INTERVAL},
+};
+
+use crate::{
+    Engine,
+    state::{Entity, State},
+    steps::{Panic, guarded, rules_in},
+};
+
+/// An avatar whose gateway has been silent this long stops walking.
+const SILENCE: Duration = Duration::from_secs(5);
+/// Logins that one player's record remembers at once. More are dropped, and time out.
+const RECENT_LOGINS: usize = 4096;
+
+impl State {
+    fn dismiss(&mut self, seat: Seat, why: Dismissal) {
+        self.own_news.push((seat, OwnNews::Closed(why)));
+    }
+
+    fn set_session(&mut self, id: EntityId, session: Option<Session>) {
+        self.change_soul(id).avatar.as_mut().expect("only avatars have sessions").session = session;
+        let entity = &mut self.entities[&id];
+        (entity.told, entity.heard_at) = (None, self.now);
+    }
+
+    fn halt(&mut self, id: EntityId) {
+        if self.entities[&id].body.motion.velocity != DVec3::ZERO {
+            self.change_motion(id).velocity = DVec3::ZERO;
+        }
+    }
+
+    /// Sends a stored or dormant avatar to be placed.
+    fn send_to_place(&mut self, id: EntityId, space: Space, position: DVec3, purpose: Purpose) {
+        self.depart(id, self.plan.grid.chunk_of(space, position).into(), Way::Carried, |entity| {
+            let soul = Arc::make_mut(&mut entity.soul);
+            (soul.space, soul.standing, entity.body.motion.position) =
+                (space, Standing::Dormant(purpose), position);
+        });
+    }
+
+    fn store_avatar(&mut self, id: EntityId, why: Dismissal) {
+        let soul = self.entities[&id].soul.clone();
+        soul.session().into_iter().for_each(|session| self.dismiss(session.seat, why));
+        self.abandon_teleport(id, Refusal::Away);
+        self.set_session(id, None);
+        self.halt(id);
+        let record = UnitId::Player(PlayerId::of(soul.player().expect("it is an avatar")));
+        if soul.space.is_scratch() {
+            self.destroy(id);
+            self.send(record, Parcel::ForgetPlayer);
+        } else {
+            self.depart(id, record, Way::Carried, |entity| {
+                Arc::make_mut(&mut entity.soul).standing = Standing::Stored
+            });
+        }
+    }
+}
+
+impl Engine {
+    fn new_avatar(&self, me: Sender, player: &str, home: Space) -> Result<(Soul, Motion), Panic> {
+        guarded(&self.running, me, || rules_in(&self.rules, home).make_avatar(&self.state.plan, player, home))
+    }
+
+    pub(crate) fn attach_to_record(&mut self, record: UnitId, attach: Attach) {
+        let (now, seat) = (self.state.now, attach.session.seat);
+        let desk = &self.state.units[&record].desk;
+        let mut recent = desk.logins.iter().filter(|(_, deadline)| *deadline > now);
+        if attach.deadline <= now
+            || recent.clone().count() >= RECENT_LOGINS
+            || recent.any(|(taken, _)| *taken == seat)
+        {
+            return;
+        }
+        let avatar = match desk.avatar {
+            Some(avatar) => avatar,
+            None if attach.resumes => return self.state.dismiss(seat, Dismissal::Ended),
+            None => match self.create_avatar(record, &attach) {
+                Ok(avatar) => avatar,
+                Err(_) => return self.state.dismiss(seat, Dismissal::GameFailed),
+            },
+        };
+        let desk = self.state.change_desk(record);
+        desk.avatar = Some(avatar);
+        desk.logins.retain(|(_, deadline)| *deadline > now);
+        desk.logins.push((seat, attach.deadline));
+        self.state.send(avatar, Parcel::Attach(attach));
+    }
+
+    fn create_avatar(&mut self, record: UnitId, attach: &Attach) -> Result<EntityId, Panic> {
+        let me = Sender { unit: record, entity: None };
+        let (mut soul, motion) = self.new_avatar(me, &attach.player, attach.scratch.unwrap_or_default())?;
+        soul.avatar = Some(Avatar { player: attach.player.clone(), session: None });
+        let id = leasehold_game::erased::Host::new_entity_id(&mut self.state);
+        self.state.insert(id, Entity::new(record, soul.into(), Body { motion, input: 0 }, self.state.now));
+        self.state.unsaved.soul(id, &self.state.entities[&id].soul);
+        Ok(id)
+    }
+
+    pub(crate) fn attach_to_avatar(&mut self, id: EntityId, attach: Attach) {
+        let (state, new) = (&mut self.state, attach.session);
+        let entity = &state.entities[&id];
+        let (old, space, position) = (entity.soul.session(), entity.soul.space, entity.body.motion.position);
+        match old {
+            _ if attach.deadline <= state.now => return,
+            None if attach.resumes => return state.dismiss(new.seat, Dismissal::Ended),
+            Some(old) if attach.resumes && old.secret != new.secret => {
+                return state.dismiss(new.seat, Dismissal::Replaced);
+            }
+            Some(old) => state.dismiss(old.seat, Dismissal::Replaced),
+            None => {}
+        }
+        state.set_session(id, Some(new));
+        if !attach.resumes {
+            let entity = &mut state.entities[&id];
+            (entity.body.input, entity.saved_input) = (0, 0);
+            state.halt(id);
+            state.abandon_teleport(id, Refusal::Superseded);
+        }
+        match old {
+            Some(_) => state.tell_owner(id),
+            None if state.plan.require_space(space).is_ok() => {
+                state.send_to_place(id, space, position, Purpose::Login)
+            }
+            None => self.log_in_at_start(id, Refusal::NotReady),
+        }
+    }
+
+    pub(crate) fn log_in_at_start(&mut self, id: EntityId, refusal: Refusal) {
+        let soul = &self.state.entities[&id].soul;
+        let home = if soul.space.is_scratch() { soul.space } else { Space::Overworld };
+        match self.new_avatar(self.sender_of(id), soul.player().expect("it is an avatar"), home) {
+            Ok((start, motion)) => {
+                self.state.send_to_place(id, start.space, motion.position, Purpose::LoginAtStart)
+            }
+            Err(_) => self.turn_player_away(id, refusal),
+        }
+    }
+
+    pub(crate) fn turn_player_away(&mut self, id: EntityId, refusal: Refusal) {
+        self.state.store_avatar(id, Dismissal::Unplaced(refusal));
+    }
+
+    /// Says whether the avatar is still here.
+    pub(crate) fn keep_session(&mut self, id: EntityId) -> bool {
+        let entity = &self.state.entities[&id];
+        let silence = self.state.now.since(entity.heard_at);
+        self.state.wants.insert(entity.unit);
+        if silence > RESUME_WINDOW + TOUCH_INTERVAL {
+            self.log_out(id);
+            return false;
+        }
+        if silence > SILENCE {
+            self.state.halt(id);
+        }
+        true
+    }
+
+    fn log_out(&mut self, id: EntityId) {
+        self.exit_zone(id).ok();
+        self.notify(id, EntityStep::Left);
+        self.state.store_avatar(id, Dismissal::Ended);
+    }
+
+    /// What comes for an avatar that is not here is dropped. Its gateway sends it again.
+    pub fn on_act(&mut self, id: EntityId, seat: Seat, act: Act) {
+        let Some(entity) = self.state.entities.get_mut(&id).filter(|entity| entity.soul.is_live()) else {
+            return;
+        };
+        if entity.soul.session().is_none_or(|session| session.seat != seat) {
+            return self.state.dismiss(seat, Dismissal::Replaced);
+        }
+        if self.state.units[&entity.unit].fixtures.is_closed {
+            return;
+        }
+        entity.heard_at = self.state.now;
+        match act {
+            Act::Dropped => self.state.halt(id),
+            Act::Leave => self.log_out(id),
+            Act::Inputs { first, inputs } => {
+                for (input, number) in inputs.into_iter().zip(first..=u64::MAX) {
+                    let entity = &mut self.state.entities[&id];
+                    // An input that panics is used up too: it is to blame, and the avatar is not.
+                    if number == entity.body.input + 1 {
+                        (entity.body.input, entity.is_body_unsaved) = (number, true);
+                        self.notify(id, EntityStep::Input(input));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,29 @@
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use leasehold_world::UnitId;
+use parking_lot::Mutex;
+
+/// Tells another thread whose game code is running, in case that never returns.
+#[derive(Debug, Default)]
+pub struct Running {
+    /// Odd during a call. Only the engine's thread writes it.
+    calls: AtomicU64,
+    unit: Mutex<Option<UnitId>>,
+}
+
+impl Running {
+    /// The call that is under way, by a number that no other call has.
+    pub fn current(&self) -> Option<(u64, UnitId)> {
+        let call = self.calls.load(Relaxed);
+        self.unit.lock().filter(|_| call % 2 == 1).map(|unit| (call, unit))
+    }
+
+    pub(crate) fn during<T>(&self, unit: UnitId, call: impl FnOnce() -> T) -> T {
+        *self.unit.lock() = Some(unit);
+        let before = self.calls.load(Relaxed);
+        self.calls.store(before + 1, Relaxed);
+        let result = call();
+        self.calls.store(before + 2, Relaxed);
+        result
+    }
+}

@@ -1,0 +1,279 @@
+//! Units into the engine from the store, and back.
+
+use std::sync::Arc;
+
+use leasehold_game::Site;
+use leasehold_world::{
+    EntityId, Entry, Map, Name, Set, UnitId, UtcMillis, Version, Zone,
+    entity::{Body, Soul, Standing},
+    parcel::Sender,
+    stored::{Desk, Key},
+};
+use serde::Serialize;
+
+use crate::{
+    Engine, Entries, Unit,
+    state::Entity,
+    steps::{guarded, rules_in},
+};
+
+/// About what saving one entity writes, beside the game's state.
+const ENTITY_BYTES: usize = 256;
+
+pub fn soul_bytes(soul: &Soul) -> usize {
+    ENTITY_BYTES + soul.public.json().len() + soul.private.json().len()
+}
+
+/// The value under a [`Key`].
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Cell<'a> {
+    Entry(&'a Entry),
+    Soul(&'a Soul),
+    Body(&'a Body),
+    Zone(&'a Zone),
+    Desk(&'a Desk),
+}
+
+/// A unit as it was read from the store.
+#[derive(Default)]
+pub struct UnitImage {
+    pub entries: Entries,
+    pub desk: Desk,
+    pub zones: Map<Name, Arc<Zone>>,
+    pub entities: Vec<(EntityId, Soul, Body)>,
+}
+
+/// What has changed since the last commit was built. Many changes of one thing are written once.
+#[derive(Default)]
+pub(crate) struct Unsaved {
+    /// Each with whether its soul has changed too.
+    entities: Map<EntityId, bool>,
+    soul_bytes: usize,
+    /// Entities whose cells are to be deleted from a unit.
+    departed: Vec<(EntityId, UnitId)>,
+    pub destroyed: Vec<EntityId>,
+    pub desks: Set<UnitId>,
+    pub zones: Set<(UnitId, Name)>,
+}
+
+impl Unsaved {
+    pub fn body(&mut self, id: EntityId) {
+        self.entities.entry(id).or_default();
+    }
+
+    pub fn soul(&mut self, id: EntityId, soul: &Soul) {
+        if self.entities.insert(id, true) != Some(true) {
+            self.soul_bytes += soul_bytes(soul);
+        }
+    }
+
+    pub fn departure(&mut self, id: EntityId, entity: &Entity) {
+        self.entities.swap_remove(&id);
+        self.departed.extend(entity.saved_in.map(|unit| (id, unit)));
+    }
+}
+
+/// What a commit must say beside its cells.
+#[derive(Default)]
+pub struct Saved {
+    /// `None` for an entity that is no more.
+    pub locations: Vec<(EntityId, Option<UnitId>)>,
+    /// The units whose list of what is parked has changed.
+    pub faults: Vec<(UnitId, Vec<String>)>,
+}
+
+impl Unit {
+    fn desk_cell(&self) -> Option<Cell<'_>> {
+        (*self.desk != Desk::default()).then_some(Cell::Desk(&self.desk))
+    }
+}
+
+impl Engine {
+    /// `highest_version` is the highest that the unit can ever have had.
+    pub fn load(&mut self, id: UnitId, image: UnitImage, highest_version: Version, is_set_aside: bool) {
+        let state = &mut self.state;
+        state.last_version = state.last_version.max(highest_version);
+        let UnitImage { entries, desk, zones: zone_copies, entities } = image;
+        let unit = Unit {
+            entries,
+            revision: highest_version,
+            desk: desk.into(),
+            zone_copies,
+            is_set_aside,
+            ..Unit::default()
+        };
+        let (slot, _) = state.units.insert_full(id, unit);
+        state.gather_zones(slot);
+        for (entity, soul, body) in entities {
+            state.insert(
+                entity,
+                Entity { saved_in: Some(id), ..Entity::new(id, soul.into(), body, state.now) },
+            );
+        }
+        self.state.units[slot].saved_faults = self.faults(id);
+        id.chunk().into_iter().for_each(|chunk| self.forget_ghosts(chunk));
+        self.open(slot);
+        self.begin(slot);
+    }
+
+    /// Starts or stops the unit's game code, as the store says.
+    pub fn set_aside(&mut self, id: UnitId, is_set_aside: bool) {
+        if let Some((slot, _, unit)) =
+            self.state.units.get_full_mut(&id).filter(|(.., unit)| unit.is_set_aside != is_set_aside)
+        {
+            unit.is_set_aside = is_set_aside;
+            self.open(slot);
+        }
+    }
+
+    /// Runs the generator and migrations, unless the unit is set aside.
+    pub(crate) fn open(&mut self, slot: usize) {
+        let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
+        (unit.generated, unit.fixtures.is_closed) = (None, unit.is_set_aside);
+        if let Some(chunk) = id.chunk().filter(|_| !unit.is_set_aside) {
+            let generate =
+                || rules_in(&self.rules, chunk.space).make_chunk(Site::new(&self.state.plan, chunk));
+            match guarded(&self.running, Sender { unit: id, entity: None }, generate) {
+                Ok(generated) => {
+                    (unit.fixtures.scenery, unit.generated) =
+                        (generated.scenery.clone(), Some(generated.into()))
+                }
+                Err(reason) => {
+                    unit.fixtures.is_closed = true;
+                    self.state.change_desk(id).parked = Some(reason);
+                }
+            }
+        }
+        self.state.gather_obstacles(id);
+        if !self.state.units[slot].fixtures.is_closed {
+            Vec::from_iter(self.state.units[slot].members.iter().copied())
+                .into_iter()
+                .for_each(|member| self.upgrade(member));
+        }
+    }
+
+    /// Makes sure that the next [`save`](Self::save) leaves nothing of the unit unsaved. Gives its rough size.
+    pub fn prepare_unload(&mut self, id: UnitId) -> usize {
+        let Some(unit) = self.state.units.get(&id) else { return 0 };
+        let souls = unit.members.iter().map(|member| &self.state.entities[member].soul);
+        let bytes = unit.entries.weight() + souls.map(|soul| soul_bytes(soul)).sum::<usize>();
+        unit.members
+            .iter()
+            .filter(|member| self.state.entities[*member].is_body_unsaved)
+            .for_each(|member| self.state.unsaved.body(*member));
+        let is_simulated = id.chunk().is_some() && !unit.members.is_empty() || !unit.desk.timers.is_empty();
+        let simulated_at = is_simulated.then_some(self.state.now);
+        if simulated_at != unit.desk.simulated_at {
+            self.state.change_desk(id).simulated_at = simulated_at;
+        }
+        bytes
+    }
+
+    /// When the unit should be loaded again even if nobody asks for it.
+    pub fn wake_time(&self, id: UnitId) -> Option<UtcMillis> {
+        let unit = self.unit(id).filter(|unit| !unit.fixtures.is_closed && self.can_park(id))?;
+        let souls = || unit.members.iter().map(|member| &self.state.entities[member].soul);
+        let is_unfinished =
+            |soul: &Arc<Soul>| soul.session().is_some() || matches!(soul.standing, Standing::Dormant(_));
+        let timers = souls().flat_map(|soul| soul.timers.values()).chain(unit.desk.timers.values());
+        let unfinished = souls().any(is_unfinished).then_some(self.state.now);
+        timers.filter(|timer| timer.wakes).map(|timer| timer.at).chain(unfinished).min()
+    }
+
+    pub fn unload(&mut self, id: UnitId) {
+        let last_news = id.chunk().and_then(|chunk| Some((chunk, self.complete_news(chunk)?)));
+        let Some(unit) = self.state.units.get_mut(&id) else { return };
+        for member in std::mem::take(&mut unit.members) {
+            let entity = self.state.entities.swap_remove(&member).expect("members are here");
+            self.state.unindex(member, &entity);
+        }
+        self.state.units.swap_remove(&id);
+        self.state.reservations.retain(|_, reservation| UnitId::Chunk(reservation.chunk) != id);
+        // Its entities stay as ghosts until its next holder is heard.
+        if let Some((chunk, news)) = last_news {
+            self.on_ghost_news(chunk, news);
+            self.mark_ghosts_stale(chunk);
+        }
+    }
+
+    pub fn unsaved_bytes(&self) -> usize {
+        self.state.unsaved.soul_bytes
+    }
+
+    /// Hands over each cell that has changed. `None` deletes it.
+    pub fn save(&mut self, mut write: impl FnMut(UnitId, Key, Option<Cell<'_>>)) -> Saved {
+        let Unsaved { entities, mut departed, destroyed, desks, zones, .. } =
+            std::mem::take(&mut self.state.unsaved);
+        let mut saved =
+            Saved { locations: destroyed.into_iter().map(|id| (id, None)).collect(), faults: Vec::new() };
+        let mut reviewed = desks.clone();
+        for id in entities.keys() {
+            let entity = &self.state.entities[id];
+            departed.extend(entity.saved_in.filter(|unit| *unit != entity.unit).map(|unit| (*id, unit)));
+        }
+        for (id, unit) in departed {
+            write(unit, Key::Soul(id), None);
+            write(unit, Key::Body(id), None);
+            reviewed.extend((!self.state.units[&unit].saved_faults.is_empty()).then_some(unit));
+        }
+        for (id, has_new_soul) in entities {
+            let entity = &mut self.state.entities[&id];
+            let has_moved = entity.saved_in.replace(entity.unit) != Some(entity.unit);
+            if has_moved {
+                saved.locations.push((id, Some(entity.unit)));
+            }
+            if has_moved || has_new_soul {
+                write(entity.unit, Key::Soul(id), Some(Cell::Soul(&entity.soul)));
+                let has_faults =
+                    entity.soul.parked.is_some() || !self.state.units[&entity.unit].saved_faults.is_empty();
+                reviewed.extend(has_faults.then_some(entity.unit));
+            }
+            write(entity.unit, Key::Body(id), Some(Cell::Body(&entity.body)));
+            (entity.saved_input, entity.is_body_unsaved) = (entity.body.input, false);
+        }
+        desks.into_iter().for_each(|unit| write(unit, Key::Desk, self.state.units[&unit].desk_cell()));
+        for (unit, name) in zones {
+            write(
+                unit,
+                Key::Zone(name),
+                self.state.units[&unit].zone_copies.get(&name).map(|zone| Cell::Zone(zone)),
+            );
+        }
+        for unit in reviewed {
+            let faults = self.faults(unit);
+            if std::mem::replace(&mut self.state.units[&unit].saved_faults, faults.clone()) != faults {
+                saved.faults.push((unit, faults));
+            }
+        }
+        saved
+    }
+
+    /// The whole unit. Call it only right after [`save`](Self::save).
+    pub fn image(&self, id: UnitId, mut put: impl FnMut(Key, Cell<'_>)) {
+        let unit = &self.state.units[&id];
+        unit.entries.iter().for_each(|(object, entry)| put(Key::Entry(object), Cell::Entry(entry)));
+        for member in &unit.members {
+            let entity = &self.state.entities[member];
+            put(Key::Soul(*member), Cell::Soul(&entity.soul));
+            put(Key::Body(*member), Cell::Body(&entity.body));
+        }
+        unit.zone_copies.iter().for_each(|(name, zone)| put(Key::Zone(*name), Cell::Zone(zone)));
+        unit.desk_cell().into_iter().for_each(|desk| put(Key::Desk, desk));
+    }
+
+    fn faults(&self, id: UnitId) -> Vec<String> {
+        let unit = &self.state.units[&id];
+        let own = unit.desk.parked.iter().map(|reason| format!("its own code: {reason}"));
+        let entities = unit
+            .members
+            .iter()
+            .filter_map(|id| Some(format!("entity {id}: {}", self.state.entities[id].soul.parked.as_ref()?)));
+        let parcels = unit
+            .desk
+            .parked_parcels
+            .iter()
+            .map(|parked| format!("a parcel for {}: {}", parked.to, parked.reason));
+        own.chain(entities).chain(parcels).collect()
+    }
+}

@@ -1,0 +1,109 @@
+//! Runs game code, one atomic step at a time, and finds whom to blame when it panics.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use leasehold_game::{
+    erased::{EntityStep, Rules, Step},
+    walkers::Walkers,
+};
+use leasehold_world::{EntityId, Space, UnitId, limits::CAUSE_BYTES, parcel::Sender};
+
+use crate::{Engine, Running, Write, state::Undo};
+
+/// What panics this often in a row is parked.
+pub const STRIKES: u8 = 3;
+const REASON_CHARS: usize = 300;
+
+/// What a panic said.
+pub type Panic = String;
+
+pub fn rules_in(game: &Arc<dyn Rules>, space: Space) -> &dyn Rules {
+    if space.is_scratch() { &Walkers } else { &**game }
+}
+
+pub fn guarded<T>(running: &Running, me: Sender, game_code: impl FnOnce() -> T) -> Result<T, Panic> {
+    running.during(me.unit, || catch_unwind(AssertUnwindSafe(game_code))).map_err(|payload| {
+        let text =
+            payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let reason: String = text.unwrap_or("no message").chars().take(REASON_CHARS).collect();
+        let entity = me.entity.map(tracing::field::display);
+        tracing::error!(unit = %me.unit, entity, ?reason, "game code panicked, and its step was discarded");
+        reason
+    })
+}
+
+impl Engine {
+    /// Starts a cause. What has expired goes first, so that the game has reacted to it by then.
+    pub(crate) fn begin(&mut self, slot: usize) {
+        self.state.allowance = CAUSE_BYTES;
+        self.state.expire(slot);
+        self.tell_game();
+        self.state.allowance = CAUSE_BYTES;
+    }
+
+    /// Runs a step, and then the hooks that it sets off. Its entity may be gone afterwards.
+    pub(crate) fn step(&mut self, me: Sender, step: Step) -> Result<(), Panic> {
+        let despawns = self.bare_step(me, step)?;
+        if let Some(id) = me.entity.filter(|_| despawns) {
+            self.bare_step(me, Step::Entity(id, EntityStep::Despawned)).ok();
+            self.state.destroy(id);
+        }
+        self.tell_game();
+        Ok(())
+    }
+
+    pub(crate) fn entity_step(&mut self, id: EntityId, step: EntityStep) -> Result<(), Panic> {
+        self.state.allowance = CAUSE_BYTES;
+        self.step(self.sender_of(id), Step::Entity(id, step))
+    }
+
+    /// For a hook that is told of something that has happened, whatever the hook does.
+    pub(crate) fn notify(&mut self, id: EntityId, step: EntityStep) {
+        self.entity_step(id, step).ok();
+    }
+
+    pub(crate) fn sender_of(&self, id: EntityId) -> Sender {
+        Sender { unit: self.state.entities[&id].unit, entity: Some(id) }
+    }
+
+    /// Says whether the step despawned its entity.
+    fn bare_step(&mut self, me: Sender, step: Step) -> Result<bool, Panic> {
+        let state = &mut self.state;
+        let rules = rules_in(&self.rules, me.unit.chunk().map_or(Space::Overworld, |chunk| chunk.space));
+        if me.entity.is_some_and(|id| state.entities[&id].soul.state_version != rules.state_version()) {
+            return Err("its entity's state is of another version".into());
+        }
+        let start = state.savepoint();
+        guarded(&self.running, me, || rules.run(state, me, step)).inspect_err(|_| state.roll_back(start))?;
+        if let Some(id) = me.entity.filter(|_| state.is_durable_since(start)) {
+            state.unsaved.body(id);
+        }
+        let changed_desk = state
+            .undo
+            .iter()
+            .find_map(|undo| if let Undo::Desk(_, before) = undo { Some(before) } else { None });
+        if changed_desk.is_some_and(|before| before.obstacles != state.units[&me.unit].desk.obstacles) {
+            state.gather_obstacles(me.unit);
+        }
+        state.undo.clear();
+        Ok(std::mem::take(&mut state.despawns))
+    }
+
+    /// Runs the hook for each new write, and for the writes that those make. The allowance ends any loop.
+    pub(crate) fn tell_game(&mut self) {
+        while let Some(Write { unit, object, event, previous, .. }) = self.state.writes.get(self.heard) {
+            self.heard += 1;
+            if let UnitId::Chunk(chunk) = *unit
+                && !chunk.space.is_scratch()
+                && let Some(generated) = self.state.units[unit].generated.clone()
+            {
+                let (object, event, previous) = (*object, event.clone(), previous.clone());
+                let step = Step::EntryChanged { chunk, generated, object, event, previous };
+                self.bare_step(Sender { unit: *unit, entity: None }, step).ok();
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! An entity's moves between units. Between workers it travels in a parcel, so it is always in one place.
+
+use std::sync::Arc;
+
+use leasehold_game::erased::EntityStep;
+use leasehold_world::{
+    EntityId, UnitId,
+    entity::Standing,
+    news::{Gone, Sighting},
+    parcel::{Parcel, Sender, Traveller, Way},
+};
+
+use crate::{
+    Engine,
+    state::{Entity, State},
+    steps::{guarded, rules_in},
+};
+
+/// Slower handovers are counted as this.
+const LONGEST_COUNTED_MS: u128 = 5000;
+
+impl State {
+    pub fn insert(&mut self, id: EntityId, entity: Entity) {
+        self.units[&entity.unit].members.insert(id);
+        self.entities.insert(id, entity);
+        self.ghosts.mirror.remove(id);
+        self.reindex(id);
+    }
+
+    /// Takes the entity out of its unit. `to` is where watchers should look for it next.
+    fn take_out(&mut self, id: EntityId, to: Option<UnitId>) -> Entity {
+        let entity = self.entities.swap_remove(&id).expect("the entity is here");
+        self.unindex(id, &entity);
+        let unit = &mut self.units[&entity.unit];
+        unit.members.swap_remove(&id);
+        if entity.cell.is_some() {
+            let to = to.and_then(UnitId::chunk);
+            unit.untold_gone.push(Gone { id, hop: entity.soul.hop, motion: entity.body.motion, to });
+        }
+        Entity { cell: None, ..entity }
+    }
+
+    pub fn destroy(&mut self, id: EntityId) {
+        if let Some(teleport) = self.entities[&id].soul.teleport {
+            self.unreserve(id, teleport);
+        }
+        let entity = self.take_out(id, None);
+        self.unsaved.departure(id, &entity);
+        self.unsaved.destroyed.push(id);
+    }
+
+    /// Sends the entity off. `prepare` makes it what it will be on arrival.
+    pub fn depart(&mut self, id: EntityId, to: UnitId, way: Way, prepare: impl FnOnce(&mut Entity)) {
+        let mut entity = self.take_out(id, Some(to));
+        self.unsaved.departure(id, &entity);
+        Arc::make_mut(&mut entity.soul).hop += 1;
+        prepare(&mut entity);
+        let Entity { soul, body, ticked, heard_at, .. } = entity;
+        if let (Way::Walked(_), Some(chunk)) = (way, to.chunk()) {
+            self.ghosts.mirror.expect(chunk, Sighting::of(id, &soul, body.motion), self.now);
+        }
+        self.send(to, Parcel::Arrive(Box::new(Traveller { id, soul, body, way, ticked, heard_at })));
+    }
+
+    /// Changes chunk once the entity is past the margin, so that one on a border does not flap.
+    pub fn cross_if_due(&mut self, id: EntityId) {
+        let entity = &self.entities[&id];
+        let (from, position) = (entity.chunk(), entity.body.motion.position);
+        let to = self.plan.grid.chunk_of(from.space, position);
+        if to == from || self.plan.grid.distance(from, position) <= self.plan.margin() || !self.is_open(to) {
+            return;
+        }
+        if self.units.contains_key(&UnitId::Chunk(to)) {
+            let entity = self.take_out(id, Some(to.into()));
+            self.insert(id, Entity { unit: to.into(), ..entity });
+            self.change_soul(id).hop += 1;
+        } else {
+            self.depart(id, to.into(), Way::Walked(self.now), |_| {});
+        }
+    }
+}
+
+impl Engine {
+    pub(crate) fn arrive(&mut self, unit: UnitId, traveller: Traveller) {
+        let Traveller { id, soul, body, way, ticked, heard_at } = traveller;
+        let standing = soul.standing;
+        let heard_at = if standing == Standing::Live { heard_at } else { self.state.now };
+        let entity = Entity { ticked, ..Entity::new(unit, soul, body, heard_at) };
+        let teleported_to = match way {
+            Way::Teleported { origin, position } => match self.state.claim_reservation(id, &entity) {
+                Ok(spot) => Some(spot),
+                Err(refusal) => return self.state.turn_back(id, entity, origin, position, refusal),
+            },
+            _ => None,
+        };
+        self.state.insert(id, entity);
+        self.state.unsaved.soul(id, &self.state.entities[&id].soul);
+        self.upgrade(id);
+        match (way, standing, teleported_to) {
+            (Way::Walked(since), ..) => {
+                let took = self.state.now.since(since).as_millis().min(LONGEST_COUNTED_MS);
+                *self.handovers_by_ms.entry(took as u32).or_default() += 1;
+            }
+            (_, _, Some(spot)) => {
+                self.state.move_to(id, spot);
+                self.notify(id, EntityStep::Teleported(Ok(spot)));
+            }
+            (Way::TurnedBack(refusal), ..) => self.notify(id, EntityStep::Teleported(Err(refusal))),
+            (_, Standing::Dormant(purpose), _) => self.try_to_activate(id, purpose),
+            _ => {}
+        }
+        self.state.wants_mail = true;
+        self.state.tell_owner(id);
+    }
+
+    /// Migrates state that an earlier build stored. State that cannot be is kept as it is, and parked.
+    pub(crate) fn upgrade(&mut self, id: EntityId) {
+        let entity = &self.state.entities[&id];
+        let rules = rules_in(&self.rules, entity.soul.space);
+        let (stored, own) = (entity.soul.state_version, rules.state_version());
+        if stored == own {
+            return;
+        }
+        let mut soul = (*entity.soul).clone();
+        let upgraded = match stored < own {
+            true => guarded(&self.running, Sender { unit: entity.unit, entity: Some(id) }, || {
+                rules.upgrade(&mut soul)
+            }),
+            false => Err(format!("its state has version {stored}, and this build knows {own}")),
+        };
+        soul.parked = upgraded.err().or(soul.parked);
+        *self.state.change_soul(id) = soul;
+    }
+}

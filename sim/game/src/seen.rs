@@ -1,0 +1,61 @@
+use std::{marker::PhantomData, ops::Deref, time::Duration};
+
+use leasehold_world::{DVec3, EntityId, Name, entity::Motion, news::Sighting};
+
+use crate::{Game, value};
+
+/// An entity that a query found, read-only. It derefs to its [`Motion`].
+pub struct Seen<G> {
+    sighting: Sighting,
+    age: Option<Duration>,
+    game: PhantomData<G>,
+}
+
+impl<G: Game> Seen<G> {
+    pub(crate) fn new((sighting, age): (Sighting, Option<Duration>)) -> Self {
+        Self { sighting, age, game: PhantomData }
+    }
+
+    pub fn id(&self) -> EntityId {
+        self.sighting.id
+    }
+
+    pub fn kind(&self) -> &str {
+        self.sighting.kind.as_str()
+    }
+
+    pub fn radius(&self) -> f64 {
+        self.sighting.radius
+    }
+
+    pub fn public(&self) -> &G::Public {
+        value::state(&self.sighting.public)
+    }
+
+    /// The player's name, if it is an avatar.
+    pub fn player(&self) -> Option<&str> {
+        self.sighting.player.as_deref()
+    }
+
+    /// The zone that the game has been told it is in.
+    pub fn zone(&self) -> Option<Name> {
+        self.sighting.zone
+    }
+
+    /// For a ghost, which another worker simulates: how long ago that worker was last heard.
+    pub fn ghost_age(&self) -> Option<Duration> {
+        self.age
+    }
+
+    pub fn distance(&self, point: DVec3) -> f64 {
+        self.position.distance(point)
+    }
+}
+
+impl<G> Deref for Seen<G> {
+    type Target = Motion;
+
+    fn deref(&self) -> &Motion {
+        &self.sighting.motion
+    }
+}

@@ -1,0 +1,128 @@
+use leasehold_plan::Plan;
+use leasehold_world::{
+    Bounds, ChunkId, DVec3, Name, Space,
+    entity::{Audience, Motion, Soul, Standing},
+    limits::{COORDINATE, NAME_LIST_BYTES, PRIVATE_STATE_BYTES, PUBLIC_STATE_BYTES},
+};
+
+use crate::{Game, value};
+
+/// An entity that is yet to be placed. Start from [`Spawn::new`], and set the other fields as needed.
+pub struct Spawn<G: Game> {
+    pub kind: Name,
+    /// `None` is the space of the step that spawns it, or else the overworld.
+    pub space: Option<Space>,
+    /// If this spot is blocked, up to 64 others near it are tried.
+    pub position: DVec3,
+    pub velocity: DVec3,
+    pub heading: f64,
+    /// Above zero, it is solid: it stops at obstacles and other solid entities, and they at it.
+    pub radius: f64,
+    pub public: G::Public,
+    pub private: G::Private,
+    pub audience: Audience,
+    /// For zones' entry rules.
+    pub groups: Vec<String>,
+}
+
+impl<G: Game> Spawn<G> {
+    /// `kind` is 1 to 32 of a-z, 0-9, `-` and `_`.
+    pub fn new(kind: &str, position: DVec3) -> Self {
+        Self {
+            kind: name(kind),
+            space: None,
+            position,
+            velocity: DVec3::ZERO,
+            heading: 0.0,
+            radius: 0.0,
+            public: G::Public::default(),
+            private: G::Private::default(),
+            audience: Audience::Everyone,
+            groups: Vec::new(),
+        }
+    }
+
+    pub(crate) fn build(self, plan: &Plan, home: Space, standing: Standing) -> (Soul, Motion) {
+        let (space, largest) = (self.space.unwrap_or(home), plan.largest_radius());
+        let motion = Motion { position: self.position, velocity: self.velocity, heading: self.heading };
+        locate(plan, space, self.position);
+        check_velocity(plan, self.velocity);
+        check_heading(self.heading);
+        check_audience(&self.audience);
+        check_names(&self.groups);
+        assert!(
+            (0.0..=largest).contains(&self.radius),
+            "a radius must be from 0 to {largest}, a quarter of ghost_range"
+        );
+        let soul = Soul {
+            kind: self.kind,
+            space,
+            radius: self.radius,
+            hop: 0,
+            standing,
+            state_version: G::STATE_VERSION,
+            public: value::encode("public state", &self.public, PUBLIC_STATE_BYTES),
+            private: value::encode("private state", &self.private, PRIVATE_STATE_BYTES),
+            audience: self.audience,
+            groups: self.groups,
+            timers: Default::default(),
+            zone: None,
+            ticket: 0,
+            teleport: None,
+            avatar: None,
+            parked: None,
+        };
+        (soul, motion)
+    }
+
+    pub(crate) fn unbuild(soul: &Soul, Motion { position, velocity, heading }: Motion) -> Self {
+        Self {
+            kind: soul.kind,
+            space: Some(soul.space),
+            position,
+            velocity,
+            heading,
+            radius: soul.radius,
+            public: value::state::<G::Public>(&soul.public).clone(),
+            private: value::state::<G::Private>(&soul.private).clone(),
+            audience: soul.audience.clone(),
+            groups: soul.groups.clone(),
+        }
+    }
+}
+
+pub(crate) fn name(text: &str) -> Name {
+    text.parse().unwrap_or_else(|error| panic!("{error}"))
+}
+
+pub(crate) fn locate(plan: &Plan, space: Space, position: DVec3) -> ChunkId {
+    plan.require_space(space).unwrap_or_else(|error| panic!("{error}"));
+    assert!(
+        Bounds::around(position, 0.0).is_within_limit(),
+        "the position {position} is not within ±{COORDINATE}"
+    );
+    plan.grid.chunk_of(space, position)
+}
+
+pub(crate) fn check_velocity(plan: &Plan, velocity: DVec3) {
+    let limit = plan.reach() * f64::from(plan.tick_hz);
+    assert!(
+        velocity.length() <= limit,
+        "the velocity {velocity} is past the limit of {limit}, half of ghost_range a tick"
+    );
+}
+
+pub(crate) fn check_heading(heading: f64) {
+    assert!(heading.is_finite(), "the heading is {heading}");
+}
+
+pub(crate) fn check_names(names: &[String]) {
+    let bytes: usize = names.iter().map(|name| name.len() + 1).sum();
+    assert!(bytes <= NAME_LIST_BYTES, "a list of names may have {NAME_LIST_BYTES} bytes at most");
+}
+
+pub(crate) fn check_audience(audience: &Audience) {
+    if let Audience::Only(names) | Audience::Except(names) = audience {
+        check_names(names);
+    }
+}

@@ -1,0 +1,58 @@
+//! The rules that hold in scratch spaces, in place of the game's: the work of `bench fanout`.
+
+use std::f64::consts::{PI, TAU};
+
+use leasehold_world::DVec3;
+use rand::{RngExt, SeedableRng};
+
+use crate::{EntityContext, Game, Random, Site, Spawn};
+
+const SPEED: f64 = 5.0;
+const LARGEST_TURN: f64 = 0.3;
+
+/// Each avatar walks at random inside a square, over rolling ground. A player's name ends in
+/// `/SIDE/NUMBER`: the square's side, and the seed of where it starts.
+pub struct Walkers;
+
+fn on_ground(x: f64, z: f64) -> DVec3 {
+    DVec3::new(x, 2.0 * (x / 20.0).sin() + 2.0 * (z / 20.0).sin(), z)
+}
+
+impl Game for Walkers {
+    const GENERATOR_VERSION: u32 = 1;
+    type Terrain = ();
+    type Public = ();
+    /// The square's side.
+    type Private = f64;
+    type Input = ();
+    type Message = ();
+    type Event = ();
+
+    fn generate(&self, _: &mut Site) {}
+
+    fn new_player(&self, player: &str) -> Spawn<Self> {
+        let mut numbers = player.rsplit('/').map(|number| number.parse::<u32>().unwrap_or_default());
+        let mut random = Random::seed_from_u64(numbers.next().unwrap_or_default().into());
+        let side = f64::from(numbers.next().unwrap_or_default().max(1));
+        let start = on_ground(random.random_range(0.0..side), random.random_range(0.0..side));
+        Spawn { heading: random.random_range(0.0..TAU), private: side, ..Spawn::new("walker", start) }
+    }
+
+    fn tick_entity(&self, cx: &mut EntityContext<'_, Self>) {
+        let (from, side, seconds) = (cx.position(), *cx.private(), cx.tick_length().as_secs_f64());
+        let mut heading = cx.heading() + cx.random().random_range(-LARGEST_TURN..=LARGEST_TURN);
+        let ahead = |heading: f64| {
+            (from.x + SPEED * seconds * heading.cos(), from.z + SPEED * seconds * heading.sin())
+        };
+        let (x, z) = ahead(heading);
+        if !(0.0..=side).contains(&x) {
+            heading = PI - heading;
+        }
+        if !(0.0..=side).contains(&z) {
+            heading = -heading;
+        }
+        let (x, z) = ahead(heading);
+        cx.set_heading(heading);
+        cx.set_velocity((on_ground(x, z) - from) / seconds);
+    }
+}

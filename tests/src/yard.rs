@@ -1,0 +1,293 @@
+//! A game that does what it is told, and writes down what happens to it.
+
+use std::time::Duration;
+
+use leasehold::{
+    Address, Audience, ChunkContext, ChunkId, Content, Context, DVec3, EntityContext, EntityId, Entry,
+    EntryEvent, Expect, Game, Name, ObjectId, Op, Outcome, Refusal, RngExt, Shape, Site, Space, Spawn,
+    UnitId, Wake, Zone, ZoneEvent,
+};
+use serde::{Deserialize, Serialize};
+
+/// Set it to run this game in place of the demo.
+pub const VARIABLE: &str = "LEASEHOLD_TEST_YARD";
+/// A chunk runs the command in this entry's payload.
+const ORDERS: ObjectId = ObjectId(0);
+/// A unit's notes are in this entry's payload.
+pub const NOTES: ObjectId = ObjectId(1);
+/// It has one entry for each shuttle, which counts the ore that the shuttle took.
+pub const MINE: ChunkId = ChunkId::overworld(-9, 0);
+/// Shuttles turn round at zero and at this x.
+pub const TRACK: f64 = 64.0;
+
+pub struct Yard;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Command {
+    All(Vec<Command>),
+    Note(String),
+    Spawn { at: DVec3, radius: f64, then: Box<Command> },
+    Shuttles(u32),
+    Tell(Address, Box<Command>),
+    After { ms: u64, wakes: bool, then: Box<Command> },
+    SetZone(String, Option<Zone>),
+    CountZone(String),
+    Shout(DVec3, f64),
+    Whisper(EntityId),
+    Wall(Option<Shape>),
+    Panic,
+    Abort,
+    Hang,
+    Walk(DVec3),
+    Teleport(Space, DVec3),
+    Despawn,
+    Label(String),
+    Hide(Audience),
+    Groups(Vec<String>),
+    Look(f64),
+    PanicOnTick(bool),
+    Ore(u32),
+    Park,
+}
+
+impl Command {
+    pub fn note(text: impl ToString) -> Self {
+        Self::Note(text.to_string())
+    }
+
+    pub fn to(self, address: impl Into<Address>) -> Self {
+        Self::Tell(address.into(), self.into())
+    }
+
+    /// The operation that makes a chunk run this.
+    pub fn op(&self) -> Op {
+        Op::set(ORDERS, Content::new(0).with_payload(serde_json::to_vec(self).expect("commands are JSON")))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Diary {
+    pub notes: Vec<String>,
+    pub ore: u32,
+    pub mined: u32,
+    pub crossings: u32,
+    pub is_shuttling: bool,
+    is_mining: bool,
+    last_chunk: Option<ChunkId>,
+    panics_on_tick: bool,
+    first_command: Option<Command>,
+}
+
+fn note(cx: &mut Context<'_, Yard>, text: String) {
+    if let Some(mut entity) = cx.as_entity() {
+        return entity.edit_private(|diary| diary.notes.push(text));
+    }
+    let before = cx.entry(NOTES).map(|entry| entry.payload.to_vec()).unwrap_or_default();
+    assert!(
+        cx.apply(Op::set(NOTES, Content::new(0).with_payload([&before, text.as_bytes(), b";"].concat())))
+            .is_applied()
+    );
+}
+
+fn run(cx: &mut Context<'_, Yard>, command: Command) {
+    match command {
+        Command::All(commands) => commands.into_iter().for_each(|command| run(cx, command)),
+        Command::Note(text) => note(cx, text),
+        Command::Spawn { at, radius, then } => {
+            cx.spawn(Spawn {
+                radius,
+                private: Diary { first_command: Some(*then), ..Diary::default() },
+                ..Spawn::new("thing", at)
+            });
+        }
+        Command::Shuttles(count) => (0..count).for_each(|_| {
+            let random = cx.random();
+            let at = DVec3::new(random.random_range(1.0..TRACK - 1.0), 0.0, random.random_range(1.0..15.0));
+            let velocity = DVec3::X * random.random_range(8.0..16.0);
+            cx.spawn(Spawn {
+                velocity,
+                private: Diary { is_shuttling: true, ..Diary::default() },
+                ..Spawn::new("shuttle", at)
+            });
+        }),
+        Command::Tell(to, command) => cx.send(to, &command),
+        Command::After { ms, wakes, then } => {
+            cx.set_timer(
+                &ms.to_string(),
+                Duration::from_millis(ms),
+                if wakes { Wake::Yes } else { Wake::No },
+                &then,
+            );
+        }
+        Command::SetZone(name, zone) => cx.set_zone(&name, zone),
+        Command::CountZone(name) => note(
+            cx,
+            format!("{} present, {} members", cx.zone_presence(&name).len(), cx.zone_members(&name).len()),
+        ),
+        Command::Shout(point, radius) => cx.emit_near(point, radius, &"shout".into()),
+        Command::Whisper(to) => cx.emit_to(to, &"whisper".into()),
+        Command::Panic => panic!("told to"),
+        Command::Abort => std::process::abort(),
+        Command::Hang => loop {
+            std::thread::park();
+        },
+        for_entity => run_as_entity(&mut cx.as_entity().expect("only an entity can do that"), for_entity),
+    }
+}
+
+fn run_as_entity(cx: &mut EntityContext<'_, Yard>, command: Command) {
+    match command {
+        Command::Walk(velocity) => cx.set_velocity(velocity),
+        Command::Teleport(space, target) => cx.teleport(space, target),
+        Command::Despawn => cx.despawn(),
+        Command::Label(label) => cx.edit_public(|public| *public = label),
+        Command::Hide(audience) => cx.set_audience(audience),
+        Command::Groups(groups) => cx.set_groups(groups),
+        Command::Look(radius) => {
+            let seen = cx.within(cx.position(), radius);
+            let labels: Vec<_> = seen
+                .iter()
+                .skip(1)
+                .map(|seen| format!("{}{}", seen.public(), if seen.ghost_age().is_some() { "?" } else { "" }))
+                .collect();
+            note(cx, format!("sees {}", labels.join(",")));
+        }
+        Command::PanicOnTick(panics) => cx.edit_private(|diary| diary.panics_on_tick = panics),
+        Command::Ore(ore) => cx.edit_private(|diary| diary.ore += ore),
+        Command::Park => cx.edit_private(|diary| diary.is_shuttling = false),
+        other => panic!("an entity cannot do {other:?}"),
+    }
+}
+
+/// In each new chunk it mines a unit from afar, and passes one on to whoever is nearest.
+fn shuttle(cx: &mut EntityContext<'_, Yard>) {
+    let (here, velocity, chunk) = (cx.position(), cx.velocity(), cx.unit().chunk());
+    if (here.x < 1.0 && velocity.x < 0.0) || (here.x > TRACK - 1.0 && velocity.x > 0.0) {
+        cx.set_velocity(-velocity);
+    }
+    if cx.private().last_chunk == chunk {
+        return;
+    }
+    let Diary { mined, is_mining, ore, .. } = *cx.private();
+    cx.edit_private(|diary| {
+        (diary.last_chunk, diary.crossings, diary.is_mining) = (chunk, diary.crossings + 1, true)
+    });
+    if !is_mining {
+        let (object, expect) =
+            (ObjectId(cx.id().0), if mined == 0 { Expect::Untouched } else { Expect::Value(mined) });
+        cx.request(MINE, Op::cas(object, expect, Some((mined + 1).into())), &Command::Ore(1));
+    }
+    if let Some(other) = cx.within(here, 1.5).get(1).filter(|_| ore > 0) {
+        cx.edit_private(|diary| diary.ore -= 1);
+        cx.send(other.id(), &Command::Ore(1));
+    }
+}
+
+impl Game for Yard {
+    const GENERATOR_VERSION: u32 = 1;
+    const WORLD: &'static str = include_str!("yard.toml");
+    type Terrain = ();
+    type Public = String;
+    type Private = Diary;
+    type Input = Command;
+    type Message = Command;
+    type Event = String;
+
+    fn generate(&self, _: &mut Site) {}
+
+    fn new_player(&self, player: &str) -> Spawn<Self> {
+        Spawn { radius: 0.5, public: player.into(), ..Spawn::new("player", DVec3::new(8.0, 0.0, 8.0)) }
+    }
+
+    fn entry_changed(
+        &self,
+        cx: &mut ChunkContext<'_, Self>,
+        object: ObjectId,
+        event: &EntryEvent,
+        _: Option<&Entry>,
+    ) {
+        match event
+            .entry()
+            .filter(|_| object == ORDERS)
+            .map(|entry| serde_json::from_slice(&entry.payload).expect("a command"))
+        {
+            Some(Command::Wall(shape)) => cx.set_obstacle(ObjectId(2), shape),
+            Some(command) => run(cx, command),
+            None => {}
+        }
+    }
+
+    fn tick_region(&self, cx: &mut Context<'_, Self>, _: Name) {
+        // Passes its notes on, since the API reads only chunks.
+        if let Some(notes) = cx.entry(NOTES).map(|entry| String::from_utf8_lossy(&entry.payload).into_owned())
+        {
+            assert!(cx.apply(Op::clear(NOTES)).is_applied() && matches!(cx.unit(), UnitId::Region(_)));
+            cx.send(MINE, &Command::note(format!("region: {notes}")));
+        }
+    }
+
+    fn tick_entity(&self, cx: &mut EntityContext<'_, Self>) {
+        assert!(!cx.private().panics_on_tick, "told to, on every tick");
+        if cx.private().is_shuttling {
+            shuttle(cx);
+        } else if cx.kind() == "shuttle" {
+            cx.set_velocity(DVec3::ZERO);
+        }
+    }
+
+    fn joined(&self, cx: &mut EntityContext<'_, Self>) {
+        note(cx, "joined".into());
+    }
+
+    fn left(&self, cx: &mut EntityContext<'_, Self>) {
+        note(cx, "left".into());
+    }
+
+    fn input(&self, cx: &mut EntityContext<'_, Self>, command: Command) {
+        run(cx, command);
+    }
+
+    fn spawned(&self, cx: &mut EntityContext<'_, Self>) {
+        note(cx, "spawned".into());
+        cx.edit_private(|diary| diary.first_command.take()).into_iter().for_each(|command| run(cx, command));
+    }
+
+    fn spawn_failed(&self, cx: &mut Context<'_, Self>, spawn: Spawn<Self>, refusal: Refusal) {
+        note(cx, format!("spawn {refusal:?} with {:?}", spawn.private.first_command));
+    }
+
+    fn despawned(&self, cx: &mut EntityContext<'_, Self>) {
+        cx.send(MINE, &Command::note("despawned"));
+    }
+
+    fn teleported(&self, cx: &mut EntityContext<'_, Self>, result: Result<DVec3, Refusal>) {
+        note(cx, result.map_or_else(|refusal| format!("teleport {refusal:?}"), |_| "teleported".into()));
+    }
+
+    fn zone(&self, cx: &mut EntityContext<'_, Self>, zone: Name, event: ZoneEvent) {
+        assert_eq!(cx.zone() == Some(zone), event != ZoneEvent::Exit);
+        if event != ZoneEvent::Stay {
+            note(cx, format!("{event:?} {zone}"));
+        }
+    }
+
+    fn message(&self, cx: &mut Context<'_, Self>, _: Address, command: Command) {
+        run(cx, command);
+    }
+
+    fn undeliverable(&self, cx: &mut Context<'_, Self>, _: Address, command: Command) {
+        note(cx, format!("returned {command:?}"));
+    }
+
+    fn timer(&self, cx: &mut Context<'_, Self>, command: Command) {
+        run(cx, command);
+    }
+
+    fn answered(&self, cx: &mut Context<'_, Self>, _: Command, outcome: Outcome) {
+        assert!(outcome.is_applied(), "a request was lost or repeated: {outcome:?}");
+        let mut shuttle = cx.as_entity().expect("only shuttles ask");
+        shuttle.edit_private(|diary| {
+            (diary.ore, diary.mined, diary.is_mining) = (diary.ore + 1, diary.mined + 1, false)
+        });
+    }
+}
