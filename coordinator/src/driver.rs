@@ -27,8 +27,8 @@ use crate::{
     reconciler::{Reconciler, StreamId},
 };
 
-const ROSTER_INTERVAL: Duration = Duration::from_millis(25);
-const AWAITED_INTERVAL: Duration = Duration::from_millis(250);
+const ROSTER_INTERVAL: Duration = Duration::from_millis(75);
+const AWAITED_INTERVAL: Duration = Duration::from_millis(500);
 const CLAIMS_INTERVAL: Duration = Duration::from_secs(2);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A leader that cannot reach the store for this long steps down, in case a standby can.

@@ -76,7 +76,7 @@ impl CoordinatorLink for Handle {
             store: Some(StoreStatus { records, claims, parcels, journal_records }),
             parked: faults
                 .into_iter()
-                .map(|(unit, reason)| v1::Parked { unit: unit.to_string(), reason })
+                .map(|(address, reason)| v1::Parked { address: address.to_string(), reason })
                 .collect(),
             processes: vec![ProcessUsage::of_this_process(), ProcessUsage { id, cpu_us }],
             ..Default::default()
@@ -95,7 +95,7 @@ impl CoordinatorLink for Handle {
     }
 
     async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
-        Ok(v1::UnparkReply { units: self.store.pardon().await.map_err(unanswered)? })
+        Ok(v1::UnparkReply { count: self.store.pardon().await.map_err(unanswered)? })
     }
 
     fn leases(&self) -> Replies<LeasePage> {

@@ -16,6 +16,8 @@ const GUEST_NAME_BYTES: usize = 64;
 pub struct Access {
     /// The shared secret of players' tokens, which are signed with HS256.
     pub token_secret: Option<Arc<[u8]>>,
+    /// A token must name it. Without it, a token that names any audience is meant for somebody else.
+    pub token_audience: Option<Arc<str>>,
     pub guests: bool,
     /// It may watch any place, and run the benchmark.
     pub tools: bool,
@@ -73,6 +75,10 @@ impl Access {
                 let key = DecodingKey::from_secret(self.token_secret.as_ref().ok_or(Denied::NoTokens)?)?;
                 let mut validation = Validation::new(Algorithm::HS256);
                 validation.validate_nbf = true;
+                if let Some(audience) = &self.token_audience {
+                    validation.set_audience(&[audience]);
+                    validation.required_spec_claims.insert("aud".into());
+                }
                 let name = jsonwebtoken::decode::<Claims>(token, &key, &validation)?.claims.sub;
                 check_name(&name, PLAYER_NAME_BYTES)?;
                 if name.starts_with(GUEST_PREFIX) {

@@ -10,14 +10,18 @@ use leasehold_cluster::{
     links::Feed,
     table::{Key, WorldError, publish},
 };
-use leasehold_world::{Incarnation, UnitId};
+use leasehold_plan::Plan;
+use leasehold_world::{Incarnation, UnitId, UtcMillis};
 use tokio::{
     sync::watch,
     time::{Instant, sleep},
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::Gateway;
+use crate::{
+    Gateway,
+    hub::{Dispatch, Tick},
+};
 
 /// How often the gateway looks again while it knows no world or clock.
 const IDLE_INTERVAL: Duration = Duration::from_millis(250);
@@ -30,6 +34,7 @@ impl Gateway {
             let mut updates = directory.watch();
             let mut feeds = SelectAll::new();
             let mut waiting = Waiting::default();
+            let mut dispatch = Dispatch::default();
             let mut late = pin!(sleep(IDLE_INTERVAL));
             loop {
                 tokio::select! {
@@ -39,13 +44,18 @@ impl Gateway {
                         publish(&leader, self.0.cluster.read().table.leader_address());
                     }
                     () = &mut late => {
-                        late.as_mut().reset(Instant::now() + self.send_late_frames().unwrap_or(IDLE_INTERVAL));
+                        late.as_mut().reset(Instant::now() + self.make_late_frames(&mut dispatch).unwrap_or(IDLE_INTERVAL));
                         if feeds.is_empty() {
                             waiting.say("a worker", "no coordinator has listed one");
                         }
                     }
-                    Some((worker, feed)) = feeds.next() => self.on_feed(worker, feed),
+                    Some((worker, feed)) = feeds.next() => {
+                        if let Some(wait) = self.on_feed(worker, feed, &mut dispatch) {
+                            late.as_mut().reset(Instant::now() + wait);
+                        }
+                    }
                 }
+                dispatch.send();
             }
         };
         let never = CancellationToken::new();
@@ -73,22 +83,38 @@ impl Gateway {
         Ok(feeds.follow_workers(&cluster.peers, None))
     }
 
-    fn on_feed(&self, worker: Incarnation, feed: Feed) {
+    /// If that has made frames, it gives the time until the next are late.
+    fn on_feed(&self, worker: Incarnation, feed: Feed, dispatch: &mut Dispatch) -> Option<Duration> {
         let now = feed.now;
         self.0.clock.lock().hear(now, Instant::now());
-        let (cluster, mut hub) = (self.0.cluster.read(), self.0.hub.lock());
-        if let Some((tick, (_, plan))) = hub.on_feed(worker, feed).zip(cluster.world.as_ref()) {
-            hub.send_frames(tick, plan, &cluster.table, now);
-        }
+        let number = self.0.hub.lock().on_feed(worker, feed)?;
+        self.make_frames(now, |_| number, dispatch)
     }
 
-    /// Near the end of a tick, frames go out without the workers that are late. Gives the time to the next.
-    fn send_late_frames(&self) -> Option<Duration> {
-        let (now, cluster) = (self.now()?, self.0.cluster.read());
-        let (_, plan) = cluster.world.as_ref()?;
-        let grace = plan.tick() * 3 / 4;
-        let tick = plan.tick_at(leasehold_world::UtcMillis(now.0 - grace.as_millis() as u64));
-        self.0.hub.lock().send_frames(tick, plan, &cluster.table, now);
-        Some((plan.start_of(tick + 1) + grace).since(now))
+    /// Near the end of a tick, frames go out without the workers that are late.
+    fn make_late_frames(&self, dispatch: &mut Dispatch) -> Option<Duration> {
+        let now = self.now()?;
+        self.make_frames(
+            now,
+            |plan| plan.tick_at(UtcMillis(now.0.saturating_sub(grace(plan).as_millis() as u64))),
+            dispatch,
+        )
     }
+
+    fn make_frames(
+        &self,
+        now: UtcMillis,
+        number: impl Fn(&Plan) -> u64,
+        dispatch: &mut Dispatch,
+    ) -> Option<Duration> {
+        let cluster = self.0.cluster.read();
+        let (_, plan) = cluster.world.as_ref()?;
+        let tick = Tick { number: number(plan), now, plan, table: &cluster.table };
+        self.0.hub.lock().make_frames(&tick, dispatch);
+        Some((plan.start_of(tick.number + 1) + grace(plan)).since(now))
+    }
+}
+
+fn grace(plan: &Plan) -> Duration {
+    plan.tick() * 3 / 4
 }

@@ -12,6 +12,7 @@ mod play;
 mod routing;
 mod watch;
 mod websocket;
+mod wire;
 
 use std::sync::Arc;
 
@@ -23,6 +24,7 @@ use leasehold_plan::Plan;
 use leasehold_proto::ServerClock;
 use leasehold_world::{UnitId, UtcMillis, WorldId, player::GatewayId};
 use parking_lot::{Mutex, RwLock};
+pub use play::Outlet;
 use rand::{Rng, rngs::StdRng};
 use tokio::time::Instant;
 

@@ -1,39 +1,52 @@
 //! The players' port: the game's page, and WebSockets for playing and watching.
 
-use std::{io, net::IpAddr, pin::pin, time::Duration};
+use std::{io, net::IpAddr, pin::pin, sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    extract::{
-        State, WebSocketUpgrade,
-        ws::{CloseFrame, Message, WebSocket, close_code as standard},
-    },
-    http::{HeaderMap, StatusCode, Uri, header::ORIGIN},
+    body::Body,
+    extract::{Request, State},
+    http::{StatusCode, Uri, header::ORIGIN},
     response::{IntoResponse, Response},
-    routing::any,
+    routing::get,
     serve::ListenerExt,
 };
-use bytes::Bytes;
-use futures::{SinkExt, Stream, StreamExt, stream::BoxStream};
+use futures::{SinkExt, StreamExt, stream::BoxStream};
+use hyper_util::{rt::TokioIo, server::conn::auto::upgrade::downcast};
 use leasehold_proto::{BadMessage, close_code};
-use leasehold_world::player::Dismissal;
+use leasehold_world::{entity::Refusal, player::Dismissal};
 use tokio::{
-    net::TcpListener,
-    time::{Instant, timeout},
+    io::AsyncReadExt,
+    net::{TcpListener, TcpStream},
+    time::{sleep, timeout},
+};
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{
+        Message,
+        handshake::server::create_response_with_body,
+        protocol::{CloseFrame, Role, WebSocketConfig, frame::coding::CloseCode},
+    },
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Access, Closed, Gateway, hub::Farewell, page};
+use crate::{
+    Access, Closed, Gateway, Outlet,
+    hub::Farewell,
+    page,
+    wire::{ControlWriter, Wire},
+};
 
 const READ_BUFFER_BYTES: usize = 1 << 10;
 const MESSAGE_BYTES: usize = 16 << 10;
-const SEND_LIMIT: Duration = Duration::from_secs(10);
 const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 /// Browsers answer pings even in a hidden tab, so a client this quiet is gone.
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 /// The most that a close frame can carry.
 const REASON_BYTES: usize = 123;
+
+type Incoming<M> = BoxStream<'static, Result<M, BadMessage>>;
 
 #[derive(Clone)]
 struct Port {
@@ -54,7 +67,7 @@ impl Gateway {
     ) -> io::Result<()> {
         let port = Port { gateway: self.clone(), access, stop, connections: TaskTracker::new() };
         let router =
-            Router::new().route("/play", any(play)).route("/watch", any(watch)).with_state(port.clone());
+            Router::new().route("/play", get(play)).route("/watch", get(watch)).with_state(port.clone());
         let serving = axum::serve(
             listener.tap_io(|socket| drop(socket.set_nodelay(true))),
             router.merge(page::router(page)),
@@ -66,30 +79,37 @@ impl Gateway {
     }
 }
 
-async fn play(State(port): State<Port>, headers: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
-    let (gateway, access) = (port.gateway.clone(), port.access_for(&headers));
-    port.accept(upgrade, move |messages| gateway.play(access, messages))
+async fn play(State(port): State<Port>, request: Request) -> Response {
+    let (gateway, access) = (port.gateway.clone(), port.access_for(&request));
+    port.accept(request, move |messages, wire| async move { gateway.play(access, messages, wire).await })
 }
 
-async fn watch(State(port): State<Port>, headers: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
-    if !port.access_for(&headers).tools {
+async fn watch(State(port): State<Port>, request: Request) -> Response {
+    if !port.access_for(&request).tools {
         return (StatusCode::FORBIDDEN, "watching is for guests on loopback; services use the API port")
             .into_response();
     }
     let gateway = port.gateway.clone();
-    port.accept(upgrade, move |interests| gateway.watch(interests))
+    port.accept(request, move |interests, wire| async move {
+        let mut frames = pin!(gateway.watch(interests));
+        while let Some(frame) = frames.next().await {
+            wire.send(&frame?);
+            wire.drain().await.map_err(|_| Farewell::TooSlow)?;
+        }
+        Ok(())
+    })
 }
 
 impl Port {
     /// Any web page can open a WebSocket to a loopback address, so one from elsewhere needs a token there.
-    fn access_for(&self, headers: &HeaderMap) -> Access {
+    fn access_for(&self, request: &Request) -> Access {
         let is_loopback = |origin: &[u8]| {
             let origin = Uri::try_from(origin).ok()?;
             let host = origin.host()?.trim_matches(['[', ']']);
             Some(host == "localhost" || host.parse::<IpAddr>().ok()?.is_loopback())
         };
         let is_foreign =
-            headers.get(ORIGIN).is_some_and(|origin| is_loopback(origin.as_bytes()) != Some(true));
+            request.headers().get(ORIGIN).is_some_and(|origin| is_loopback(origin.as_bytes()) != Some(true));
         if is_foreign && self.access.tools {
             Access { guests: false, tools: false, ..self.access.clone() }
         } else {
@@ -99,79 +119,84 @@ impl Port {
 
     fn accept<M, F>(
         self,
-        upgrade: WebSocketUpgrade,
-        answer: impl FnOnce(Incoming<M>) -> F + Send + 'static,
+        request: Request,
+        serve: impl FnOnce(Incoming<M>, Arc<Wire>) -> F + Send + 'static,
     ) -> Response
     where
         M: prost::Message + Default + 'static,
-        F: Stream<Item = Result<Bytes, Closed>> + Send + 'static,
+        F: Future<Output = Result<(), Closed>> + Send + 'static,
     {
-        upgrade
-            .read_buffer_size(READ_BUFFER_BYTES)
-            .write_buffer_size(0)
-            .max_message_size(MESSAGE_BYTES)
-            .max_frame_size(MESSAGE_BYTES)
-            .on_upgrade(move |socket| self.connections.track_future(converse(socket, answer, self.stop)))
+        let response = match create_response_with_body(&request, Body::empty) {
+            Ok(response) => response,
+            Err(error) => return (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
+        };
+        self.connections.spawn(async move {
+            let upgraded = downcast::<TokioIo<TcpStream>>(hyper::upgrade::on(request).await.ok()?).ok()?;
+            Box::pin(converse(upgraded.io.into_inner(), upgraded.read_buf.to_vec(), serve, self.stop)).await;
+            Some(())
+        });
+        response
     }
 }
 
-type Incoming<M> = BoxStream<'static, Result<M, BadMessage>>;
-
-fn code_of(closed: &Closed) -> u16 {
+fn code_of(closed: &Closed) -> CloseCode {
     match closed {
-        Closed::Farewell(Farewell::Dismissed(Dismissal::Replaced)) => close_code::REPLACED,
-        Closed::Farewell(Farewell::Dismissed(Dismissal::Ended)) => close_code::ENDED,
-        Closed::BadMessage(BadMessage::HungUp) => standard::AWAY,
+        Closed::Farewell(Farewell::Dismissed(Dismissal::Replaced)) => close_code::REPLACED.into(),
+        Closed::Farewell(Farewell::Dismissed(Dismissal::Ended)) => close_code::ENDED.into(),
+        Closed::Farewell(Farewell::Dismissed(Dismissal::Unplaced(Refusal::NotReady))) => CloseCode::Again,
+        Closed::BadMessage(BadMessage::HungUp) => CloseCode::Away,
         Closed::NotReady | Closed::Full | Closed::Farewell(Farewell::TooSlow | Farewell::LoginTimedOut) => {
-            standard::AGAIN
+            CloseCode::Again
         }
-        Closed::BadMessage(_) | Closed::Denied(_) | Closed::Farewell(_) => close_code::REFUSED,
+        Closed::BadMessage(_) | Closed::Denied(_) | Closed::Farewell(_) => close_code::REFUSED.into(),
     }
 }
 
-async fn converse<M, F>(socket: WebSocket, answer: impl FnOnce(Incoming<M>) -> F, stop: CancellationToken)
-where
+async fn converse<M, F>(
+    socket: TcpStream,
+    already_read: Vec<u8>,
+    serve: impl FnOnce(Incoming<M>, Arc<Wire>) -> F,
+    stop: CancellationToken,
+) where
     M: prost::Message + Default + 'static,
-    F: Stream<Item = Result<Bytes, Closed>>,
+    F: Future<Output = Result<(), Closed>>,
 {
-    let (mut outgoing, mut incoming) = socket.split();
+    let (reader, writer) = socket.into_split();
+    let wire = Wire::new(writer);
+    let config = WebSocketConfig::default()
+        .read_buffer_size(READ_BUFFER_BYTES)
+        .max_message_size(Some(MESSAGE_BYTES))
+        .max_frame_size(Some(MESSAGE_BYTES));
+    let stream = tokio::io::join(io::Cursor::new(already_read).chain(reader), ControlWriter(wire.clone()));
+    let (mut control, mut incoming) =
+        WebSocketStream::from_raw_socket(stream, Role::Server, Some(config)).await.split();
     let messages = async_stream::stream! {
         loop {
             match timeout(SILENCE_LIMIT, incoming.next()).await {
                 Ok(Some(Ok(Message::Binary(bytes)))) => yield M::decode(bytes).map_err(BadMessage::from),
-                Ok(Some(Ok(Message::Ping(_) | Message::Pong(_)))) => {}
-                Ok(Some(Ok(Message::Text(_)) | Err(_))) => yield Err(BadMessage::Missing("a binary message of up to 16 KiB")),
-                Ok(Some(Ok(Message::Close(_))) | None) | Err(_) => yield Err(BadMessage::HungUp),
-            }
-        }
-    };
-    let speak = async {
-        let mut frames = pin!(answer(messages.boxed()));
-        let mut ping_at = Instant::now() + PING_INTERVAL;
-        loop {
-            let frame = match frames.next().await? {
-                Ok(frame) => frame,
-                Err(closed) => return Some((code_of(&closed), closed.to_string())),
-            };
-            let send = async {
-                if Instant::now() >= ping_at {
-                    ping_at = Instant::now() + PING_INTERVAL;
-                    outgoing.feed(Message::Ping(Bytes::new())).await?;
+                Ok(Some(Ok(Message::Text(_)) | Err(tokio_tungstenite::tungstenite::Error::Capacity(_)))) => {
+                    yield Err(BadMessage::Missing("a binary message of up to 16 KiB"));
                 }
-                outgoing.send(Message::Binary(frame)).await
-            };
-            match timeout(SEND_LIMIT, send).await {
-                Ok(sent) => sent.ok()?,
-                Err(_) => return Some((standard::AGAIN, Farewell::TooSlow.to_string())),
+                Ok(Some(Ok(Message::Close(_)) | Err(_)) | None) | Err(_) => yield Err(BadMessage::HungUp),
+                Ok(Some(Ok(_))) => {}
             }
         }
     };
-    let farewell = stop
-        .run_until_cancelled(speak)
-        .await
-        .unwrap_or(Some((standard::RESTART, "the gateway is stopping".into())));
-    if let Some((code, reason)) = farewell {
-        let reason = reason[..reason.floor_char_boundary(REASON_BYTES)].into();
-        timeout(CLOSE_LIMIT, outgoing.send(Message::Close(Some(CloseFrame { code, reason })))).await.ok();
-    }
+    let ping = async {
+        loop {
+            sleep(PING_INTERVAL).await;
+            control.send(Message::Ping(Default::default())).await.ok();
+        }
+    };
+    let (code, reason) = tokio::select! {
+        served = serve(messages.boxed(), wire.clone()) => {
+            served.map_or_else(|closed| (code_of(&closed), closed.to_string()), |()| (CloseCode::Normal, String::new()))
+        }
+        _ = wire.keep_drained() => (CloseCode::Again, Farewell::TooSlow.to_string()),
+        () = stop.cancelled() => (CloseCode::Restart, "the gateway is stopping".into()),
+        () = ping => return,
+    };
+    let reason = reason[..reason.floor_char_boundary(REASON_BYTES)].into();
+    control.send(Message::Close(Some(CloseFrame { code, reason }))).await.ok();
+    timeout(CLOSE_LIMIT, wire.drain()).await.ok();
 }

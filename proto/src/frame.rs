@@ -77,7 +77,7 @@ impl TryFrom<v1::ChunkUpdate> for ChunkUpdate {
     }
 }
 
-/// One frame from a head and encoded parts. A `PlayerFrame` numbers its `chunks` as a `Frame` does.
+/// One frame from a head and encoded parts.
 pub fn join(head: &impl Message, parts: &[Bytes]) -> Bytes {
     let mut frame = head.encode_to_vec();
     frame.reserve(parts.iter().map(Bytes::len).sum());

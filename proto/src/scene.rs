@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use leasehold_world::{ChunkId, ChunkView, DVec3, EntityId, Map, entity::Motion};
+use prost::encoding::{WireType, encode_key, encode_varint};
 
 use crate::{
     BadMessage,
@@ -10,6 +11,7 @@ use crate::{
     v1,
 };
 
+const MOVES_FIELD: u32 = 8;
 const STEPS_PER_UNIT: f64 = 100.0;
 const STEPS_PER_TURN: i64 = 1024;
 
@@ -37,16 +39,45 @@ impl Pose {
         self.heading as f64 / STEPS_PER_TURN as f64 * TAU
     }
 
-    /// The four numbers of a move from `earlier`. The turn goes the short way round.
-    pub fn since(&self, earlier: &Self) -> [i64; 4] {
-        let turn = (self.heading - earlier.heading + STEPS_PER_TURN / 2).rem_euclid(STEPS_PER_TURN)
-            - STEPS_PER_TURN / 2;
-        [self.at[0] - earlier.at[0], self.at[1] - earlier.at[1], self.at[2] - earlier.at[2], turn]
-    }
-
     fn add(&mut self, [x, y, z, turn]: [i64; 4]) {
         self.at = [self.at[0].wrapping_add(x), self.at[1].wrapping_add(y), self.at[2].wrapping_add(z)];
         self.heading = self.heading.wrapping_add(turn).rem_euclid(STEPS_PER_TURN);
+    }
+}
+
+/// Writes `PlayerFrame.moves`, which is most of all that a gateway sends, without prost's list between.
+#[derive(Debug, Default)]
+pub struct Moves(Vec<u8>);
+
+impl Moves {
+    /// Poses are x, y, z and heading, cut to 32 bits. The turn goes the short way round.
+    #[inline]
+    pub fn push(&mut self, handle: u32, from: [i32; 4], to: [i32; 4]) {
+        let [x, y, z, turn]: [i32; 4] = std::array::from_fn(|index| to[index].wrapping_sub(from[index]));
+        let turn =
+            ((turn + STEPS_PER_TURN as i32 / 2) & (STEPS_PER_TURN as i32 - 1)) - STEPS_PER_TURN as i32 / 2;
+        let (handle, change) = (
+            u64::from(handle) << 1,
+            [x, y, z, turn].map(|steps| ((steps << 1) ^ (steps >> 31)).cast_unsigned()),
+        );
+        if handle < 1 << 14 && change.iter().fold(0, |all, number| all | number) < 1 << 7 {
+            // A varint may be longer than it need be, so the usual move takes one shape and no branch.
+            let [x, y, z, turn] = change.map(|number| number as u8);
+            self.0.extend_from_slice(&[handle as u8 | 0x80, (handle >> 7) as u8, x, y, z, turn]);
+        } else {
+            std::iter::once(handle)
+                .chain(change.map(u64::from))
+                .for_each(|number| encode_varint(number, &mut self.0));
+        }
+    }
+
+    /// Appends the field to an encoded frame, and starts again.
+    pub fn write_to(&mut self, frame: &mut Vec<u8>) {
+        if !self.0.is_empty() {
+            encode_key(MOVES_FIELD, WireType::LengthDelimited, frame);
+            encode_varint(self.0.len() as u64, frame);
+            frame.append(&mut self.0);
+        }
     }
 }
 
@@ -168,5 +199,22 @@ impl Scene {
             }
             News::Forgotten => drop(self.chunks.swap_remove(&chunk)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+
+    use super::*;
+
+    #[test]
+    fn moves_of_any_size_read_back_as_protobuf() {
+        let (mut moves, mut frame) = (Moves::default(), Vec::new());
+        moves.push(3, [0, 0, 0, 1020], [25, -1, -64, 4]);
+        moves.push(9000, [i32::MAX, 0, 0, 4], [i32::MIN, 64, -1_000_000, 1020]);
+        moves.write_to(&mut frame);
+        let expected = [3, 25, -1, -64, 8, 9000, 1, 64, -1_000_000, -8];
+        assert_eq!(v1::PlayerFrame::decode(&*frame).unwrap().moves, expected);
     }
 }

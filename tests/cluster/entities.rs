@@ -1,7 +1,7 @@
 //! Entities on real processes.
 
 use futures::TryStreamExt;
-use leasehold_client::{Area, ChunkId, EntityId, ObjectId, Outcome, Space, StoredEntity};
+use leasehold_client::{Area, ChunkId, EntityId, Login, ObjectId, Outcome, Player, Space, StoredEntity};
 use leasehold_tests::{
     Cluster, Shape, eventually, until,
     yard::{self, Command, Diary, MINE, NOTES, TRACK},
@@ -111,7 +111,7 @@ async fn a_unit_that_aborts_or_hangs_its_worker_is_set_aside_after_two_of_them()
         assert!(client.set(chunk, ObjectId(5), 5).await.is_applied());
         order(&cluster, chunk, Command::After { ms: 500, wakes: true, then: deadly.into() }).await;
         let status = cluster.await_status("it is set aside", |status| !status.parked.is_empty()).await;
-        assert_eq!(status.parked[0].unit, chunk.to_string());
+        assert_eq!(status.parked[0].address, chunk.to_string());
 
         until("both have exited", async || {
             cluster.workers.iter_mut().map(|worker| worker.has_exited()).filter(|exited| *exited).count() == 2
@@ -124,4 +124,20 @@ async fn a_unit_that_aborts_or_hangs_its_worker_is_set_aside_after_two_of_them()
         cluster.await_workers(2).await;
         assert_eq!(cluster.servers().audit().await.unwrap().parked, 1);
     }
+}
+
+#[tokio::test]
+async fn an_input_that_aborts_its_worker_sets_aside_its_avatar_and_nobody_else() {
+    let cluster = yard(4).await;
+    let join = async |name| Player::join(&cluster.player_urls[0], Login::guest(name)).await.unwrap();
+    let (mut culprit, mut bystander) = (join("culprit").await, join("bystander").await);
+    let address = format!("entity/{}", culprit.scene().joined.as_ref().unwrap().avatar);
+    culprit.send(&Command::Abort).await.unwrap();
+    let status = cluster.await_status("it is set aside", |status| !status.parked.is_empty()).await;
+    assert_eq!(Vec::from_iter(status.parked.into_iter().map(|parked| parked.address)), [address]);
+
+    bystander.send(&Command::Ore(1)).await.unwrap();
+    crate::playing::until(&mut bystander, |scene| scene.private_json.as_ref().unwrap().contains("\"ore\":1"))
+        .await;
+    cluster.await_workers(2).await;
 }

@@ -10,7 +10,7 @@ use crate::{BINARY, cluster, dev};
 
 const SECRET: &str = "a secret of at least thirty-two bytes";
 
-async fn until(player: &mut Player, holds: impl Fn(&Scene) -> bool) {
+pub async fn until(player: &mut Player, holds: impl Fn(&Scene) -> bool) {
     let read = async {
         while !holds(player.scene()) {
             player.next().await.unwrap();
@@ -82,6 +82,7 @@ async fn a_token_must_be_signed_current_and_for_a_real_player() {
         (token(SECRET, json!({ "sub": "a" })), "exp"),
         (token(SECRET, json!({ "sub": "guest:a", "exp": later })), "does not start with"),
         (token(SECRET, json!({ "sub": "a", "exp": later })).in_scratch_space(1), "benchmarks"),
+        (token(SECRET, json!({ "sub": "a", "exp": later, "aud": "another service" })), "udience"),
         (Login::guest("a"), "guests are not let in"),
     ] {
         let reason = refusal(url, login).await;

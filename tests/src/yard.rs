@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use leasehold::{
-    Address, Audience, ChunkContext, ChunkId, Content, Context, DVec3, EntityContext, EntityId, Entry,
-    EntryEvent, Expect, Game, Name, ObjectId, Op, Outcome, Refusal, RngExt, Shape, Site, Space, Spawn,
+    Address, Audience, Bounds, ChunkContext, ChunkId, Content, Context, DVec3, EntityContext, EntityId,
+    Entry, EntryEvent, Expect, Game, Name, ObjectId, Op, Outcome, Refusal, RngExt, Shape, Site, Space, Spawn,
     UnitId, Wake, Zone, ZoneEvent,
 };
 use serde::{Deserialize, Serialize};
@@ -45,7 +45,12 @@ pub enum Command {
     Hide(Audience),
     Groups(Vec<String>),
     Look(f64),
+    LookInBox(Bounds),
     PanicOnTick(bool),
+    PanicInHooks(bool),
+    Stays,
+    Flood,
+    SinceSimulated,
     Ore(u32),
     Park,
 }
@@ -75,6 +80,10 @@ pub struct Diary {
     is_mining: bool,
     last_chunk: Option<ChunkId>,
     panics_on_tick: bool,
+    panics_in_hooks: bool,
+    counts_stays: bool,
+    pub stays: u32,
+    floods: bool,
     first_command: Option<Command>,
 }
 
@@ -153,6 +162,13 @@ fn run_as_entity(cx: &mut EntityContext<'_, Yard>, command: Command) {
             note(cx, format!("sees {}", labels.join(",")));
         }
         Command::PanicOnTick(panics) => cx.edit_private(|diary| diary.panics_on_tick = panics),
+        Command::LookInBox(bounds) => {
+            let count = cx.in_box(bounds).len();
+            note(cx, format!("{count} in the box"));
+        }
+        Command::PanicInHooks(panics) => cx.edit_private(|diary| diary.panics_in_hooks = panics),
+        Command::Stays => cx.edit_private(|diary| diary.counts_stays = true),
+        Command::Flood => cx.edit_private(|diary| diary.floods = true),
         Command::Ore(ore) => cx.edit_private(|diary| diary.ore += ore),
         Command::Park => cx.edit_private(|diary| diary.is_shuttling = false),
         other => panic!("an entity cannot do {other:?}"),
@@ -212,6 +228,10 @@ impl Game for Yard {
             .map(|entry| serde_json::from_slice(&entry.payload).expect("a command"))
         {
             Some(Command::Wall(shape)) => cx.set_obstacle(ObjectId(2), shape),
+            Some(Command::SinceSimulated) => {
+                let since = cx.last_simulated().map(|then| cx.now().since(then).as_secs() / 60);
+                note(cx, format!("{since:?} minutes"));
+            }
             Some(command) => run(cx, command),
             None => {}
         }
@@ -228,6 +248,10 @@ impl Game for Yard {
 
     fn tick_entity(&self, cx: &mut EntityContext<'_, Self>) {
         assert!(!cx.private().panics_on_tick, "told to, on every tick");
+        if cx.private().floods {
+            let me = cx.id();
+            (0..20).for_each(|_| cx.emit_to(me, &"x".repeat(1000)));
+        }
         if cx.private().is_shuttling {
             shuttle(cx);
         } else if cx.kind() == "shuttle" {
@@ -257,10 +281,12 @@ impl Game for Yard {
     }
 
     fn despawned(&self, cx: &mut EntityContext<'_, Self>) {
+        assert!(!cx.private().panics_in_hooks, "told to, in a hook");
         cx.send(MINE, &Command::note("despawned"));
     }
 
     fn teleported(&self, cx: &mut EntityContext<'_, Self>, result: Result<DVec3, Refusal>) {
+        assert!(!cx.private().panics_in_hooks, "told to, in a hook");
         note(cx, result.map_or_else(|refusal| format!("teleport {refusal:?}"), |_| "teleported".into()));
     }
 
@@ -268,6 +294,8 @@ impl Game for Yard {
         assert_eq!(cx.zone() == Some(zone), event != ZoneEvent::Exit);
         if event != ZoneEvent::Stay {
             note(cx, format!("{event:?} {zone}"));
+        } else if cx.private().counts_stays {
+            cx.edit_private(|diary| diary.stays += 1);
         }
     }
 

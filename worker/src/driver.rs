@@ -19,13 +19,12 @@ use leasehold_game::Random;
 use leasehold_plan::Plan;
 use leasehold_proto::exchange::Fate;
 use leasehold_store::{Admission, Commit, Member, Receipt, Store, StoreError};
-use leasehold_world::{EntityId, Incarnation, UnitId, UtcMillis, WorldId};
+use leasehold_world::{EntityId, Incarnation, UnitId, WorldId};
 use rand::{Rng, SeedableRng};
 use tokio::{
     sync::watch,
     time::{Instant, MissedTickBehavior, interval, sleep, sleep_until, timeout},
 };
-use tokio_stream::wrappers::IntervalStream;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
@@ -35,8 +34,7 @@ use crate::{
     machine::{Effect, Machine, SubscriberId},
 };
 
-const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(50);
-const HEARTBEATS_IN_FLIGHT: usize = 32;
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(60);
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(1);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 const STORE_RETRY_DELAY: Duration = Duration::from_millis(20);
@@ -192,7 +190,10 @@ impl Life<'_> {
         stop: &CancellationToken,
     ) -> Result<(), WorkerError> {
         let store = &*self.worker.store;
-        let mut heartbeats = pin!(heartbeats(store, self.incarnation));
+        let mut beat = interval(HEARTBEAT_INTERVAL);
+        beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        // They do not wait for each other, so a slow way back from the store does not look like silence.
+        let mut heartbeats = FuturesUnordered::new();
         let mut commit = pin!(Fuse::terminated());
         let mut alarm = pin!(sleep_until(Instant::now()));
         let mut stopped = pin!(stop.cancelled().fuse());
@@ -200,6 +201,8 @@ impl Life<'_> {
         while !self.machine.is_drained() {
             if let Some((next, spans)) = self.machine.next_commit(Instant::now()) {
                 commit.set(commit_until_answered(store, next, spans).fuse());
+                // A commit is a sign of life too.
+                beat.reset();
             }
             self.carry_out_effects();
             if alarm.deadline() != self.machine.due_at() {
@@ -208,6 +211,7 @@ impl Life<'_> {
             tokio::select! {
                 biased;
                 receipt = &mut commit, if !commit.is_terminated() => self.machine.on_receipt(receipt?, Instant::now()),
+                _ = beat.tick() => heartbeats.push(within(HEARTBEAT_TIMEOUT, store.heartbeat(self.incarnation))),
                 Some(heartbeat) = heartbeats.next() => match heartbeat {
                     Ok(time) => self.machine.on_time(time, Instant::now()),
                     Err(StoreError::Unavailable(_)) => {}
@@ -241,7 +245,7 @@ impl Life<'_> {
                 );
             }
             Input::Whereabouts(asker) => self.machine.on_whereabouts(asker),
-            Input::Zone(name, asker) => drop(asker.send(self.machine.census(name))),
+            Input::Zone(name, asker) => self.machine.on_census(name, asker),
             Input::Wake => self.machine.on_wake(),
             Input::Describe(asker) => drop(asker.send(self.machine.describe())),
         }
@@ -305,18 +309,6 @@ async fn within<T>(
     call: impl Future<Output = Result<T, StoreError>>,
 ) -> Result<T, StoreError> {
     timeout(limit, call).await.map_err(|_| StoreError::Unavailable("it did not answer".into()))?
-}
-
-/// They do not wait for each other, so a slow way back from the store does not look like silence.
-fn heartbeats(
-    store: &(dyn Store + 'static),
-    incarnation: Incarnation,
-) -> impl futures::Stream<Item = Result<UtcMillis, StoreError>> {
-    let mut beats = interval(HEARTBEAT_INTERVAL);
-    beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    IntervalStream::new(beats)
-        .map(move |_| within(HEARTBEAT_TIMEOUT, store.heartbeat(incarnation)))
-        .buffer_unordered(HEARTBEATS_IN_FLIGHT)
 }
 
 /// Each sampled request gets a span for the commit. The store's own span joins the first of them.

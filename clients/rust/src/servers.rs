@@ -85,9 +85,9 @@ impl Servers {
             .await
     }
 
-    /// Gives all that was parked or set aside another try, and says in how many units.
+    /// Gives all that was parked or set aside another try, and says how many things that is.
     pub async fn unpark(&self) -> Result<u64, LinkError> {
-        Ok(self.ask(|mut world| async move { world.unpark(v1::UnparkRequest {}).await }).await?.units)
+        Ok(self.ask(|mut world| async move { world.unpark(v1::UnparkRequest {}).await }).await?.count)
     }
 
     fn worlds(&self) -> impl Iterator<Item = WorldClient<Channel>> {

@@ -21,10 +21,10 @@ use crate::{
 };
 
 const RECONNECT_DELAY: Duration = Duration::from_millis(50);
-/// Workers send the time several times a second, so a stream that is quiet this long is dead.
+/// Workers send something each second, so a stream that is quiet this long is dead.
 const SILENCE_LIMIT: Duration = Duration::from_secs(3);
 const QUEUED_CALLS: usize = 16_384;
-const CALLS_PER_MESSAGE: usize = 8;
+const CALLS_PER_MESSAGE: usize = 256;
 
 /// It reconnects by itself, and ends when its worker is gone.
 pub type FeedStream = BoxStream<'static, (Incarnation, Feed)>;

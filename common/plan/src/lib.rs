@@ -71,6 +71,11 @@ impl Plan {
         self.ghost_range / 16.0
     }
 
+    /// How far it may go while it waits to do so together with the next save of plain motion.
+    pub fn overhang(&self) -> f64 {
+        self.ghost_range / 4.0
+    }
+
     /// The largest radius of a body, and how far an obstacle may stick out of its chunk.
     pub fn largest_radius(&self) -> f64 {
         self.ghost_range / 4.0

@@ -79,12 +79,12 @@ calls! {
     Counts: fn counts() -> Counts;
     /// The id and CPU time, in microseconds, of the process that the store runs in.
     Usage: fn usage() -> (u64, u64);
-    /// Says that the unit's game code has hung or aborted a worker. The second time, it is set aside.
-    Blame: fn blame(unit: UnitId) -> ();
+    /// Says that game code has hung or aborted a worker, in a step of this unit or of an entity in it.
+    Blame: fn blame(unit: UnitId, entity: Option<EntityId>) -> ();
     /// What is parked or set aside: the first of them with their reasons, and how many there are.
-    Faults: fn faults() -> (Vec<(UnitId, String)>, u64);
-    /// Forgets all blame, and puts a [`ParcelNumber::PARDON`] in the inbox of each unit that has faults.
-    /// Gives the number of units.
+    Faults: fn faults() -> (Vec<(Address, String)>, u64);
+    /// Forgets all blame, posts the parked parcels again, and puts a [`ParcelNumber::PARDON`] in the inbox
+    /// of each unit that has faults. Gives the number of things that get another try.
     Pardon: fn pardon() -> u64;
     /// Starts to read the whole world as it is now. The scan ends if it is left alone for a while.
     OpenScan: fn open_scan() -> ScanId;
@@ -136,6 +136,8 @@ pub struct Commit {
     /// `None` ends an entity, and sends the parcels that wait for it on along their routes.
     pub locations: Vec<(EntityId, Option<UnitId>)>,
     pub sent: Vec<Envelope>,
+    /// Parcels that their receivers cannot take, each with the reason. They wait for a pardon.
+    pub parked: Vec<(Envelope, String)>,
     /// Replaces the list of what is parked in a unit.
     pub faults: Vec<(UnitId, Vec<String>)>,
     pub checkpoints: Vec<Checkpoint>,
@@ -155,7 +157,7 @@ impl Commit {
             || self.trim_through.is_some()
             || !(self.consumed.is_empty() && self.sent.is_empty() && self.checkpoints.is_empty())
             || !(self.releases.is_empty() && self.claims.is_empty())
-            || !(self.locations.is_empty() && self.faults.is_empty())
+            || !(self.locations.is_empty() && self.faults.is_empty() && self.parked.is_empty())
     }
 }
 
@@ -180,8 +182,8 @@ pub struct Receipt {
     /// With parcels come the other workers for which some wait, and some unclaimed units for which some do.
     pub others_with_parcels: Vec<Incarnation>,
     pub awaited: Vec<UnitId>,
-    /// The units in which no game code may run. It comes with claims and with parcels.
-    pub set_aside: Option<Vec<UnitId>>,
+    /// The units and entities whose game code may not run. It comes with claims and with parcels.
+    pub set_aside: Option<Vec<Address>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -208,8 +208,8 @@ async fn a_unit_that_is_blamed_twice_is_set_aside_until_pardoned(store: Arc<dyn 
     let mut a = Worker::join(&store, 1).await;
     let fetch = Commit { fetch_parcels: true, ..Commit::default() };
     a.claim(THERE).await.unwrap();
-    for expected in [vec![], vec![HERE]] {
-        store.blame(HERE).await.unwrap();
+    for expected in [vec![], vec![HERE.into()]] {
+        store.blame(HERE, None).await.unwrap();
         assert_eq!(a.commit(fetch.clone()).await.unwrap().set_aside, Some(expected));
     }
     let (faults, sent) = (vec![(THERE, vec!["why".into()])], vec![letter([THERE.into()], "x")]);
@@ -222,6 +222,26 @@ async fn a_unit_that_is_blamed_twice_is_set_aside_until_pardoned(store: Arc<dyn 
         (receipt.set_aside, receipt.parcels.len(), receipt.parcels[0].number),
         (Some(vec![]), 1, ParcelNumber::PARDON)
     );
+}
+
+async fn an_entity_is_set_aside_before_its_unit_and_parked_parcels_are_posted_again(store: Arc<dyn Store>) {
+    let mut a = Worker::join(&store, 1).await;
+    let fetch = Commit { fetch_parcels: true, ..Commit::default() };
+    for (entity, set_aside) in [(1, 0), (1, 1), (2, 1), (3, 2)] {
+        store.blame(THERE, Some(EntityId(entity))).await.unwrap();
+        assert_eq!(a.commit(fetch.clone()).await.unwrap().set_aside.unwrap().len(), set_aside);
+    }
+    a.claim(HERE).await.unwrap();
+    a.commit(Commit { parked: vec![(letter([HERE.into()], "x"), "why".into())], ..Commit::default() })
+        .await
+        .unwrap();
+    assert_eq!(
+        (a.parcels().await.len(), &store.faults().await.unwrap().0[2]),
+        (0, &(HERE.into(), "a parcel: why".into()))
+    );
+    assert_eq!(store.pardon().await, Ok(3));
+    assert_eq!((&a.parcels().await[0].body[..], store.faults().await.unwrap().1), (&b"x"[..], 0));
+    assert_eq!(store.awaited().await.unwrap(), [THERE]);
 }
 
 async fn a_scan_sees_one_moment_with_the_journals_folded_in(store: Arc<dyn Store>) {
@@ -319,6 +339,7 @@ on_every_back_end!(
     an_entitys_parcels_follow_it_and_come_back_when_it_ends,
     a_unit_is_awaited_from_its_wake_time_or_its_holders_end,
     a_unit_that_is_blamed_twice_is_set_aside_until_pardoned,
+    an_entity_is_set_aside_before_its_unit_and_parked_parcels_are_posted_again,
     a_scan_sees_one_moment_with_the_journals_folded_in,
     a_damaged_checkpoint_does_not_hold_up_the_other_units,
     the_first_world_stays,

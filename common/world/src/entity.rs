@@ -133,6 +133,8 @@ pub enum Refusal {
     Crowded,
     #[error("a chunk that it needs did not become ready in time")]
     NotReady,
+    #[error("no game code runs in the chunk")]
+    Closed,
     #[error("its reservation lapsed")]
     Lapsed,
     #[error("a later teleport or login took its place")]

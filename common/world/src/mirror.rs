@@ -145,7 +145,7 @@ impl Mirror {
         };
         if gone.to.is_some_and(|to| self.chunks.contains_key(&to)) {
             let sighting = &mut self.slots[slot].sighting;
-            (sighting.hop, sighting.motion) = (gone.hop + 1, gone.motion);
+            (sighting.hop, sighting.motion, sighting.audience) = (gone.hop + 1, gone.motion, gone.audience);
             self.limbo.insert(gone.id, now + LIMBO);
         } else {
             self.remove(gone.id);
@@ -217,7 +217,8 @@ mod tests {
 
     #[test]
     fn a_crossing_leaves_one_copy_whichever_side_reports_first() {
-        let gone = Gone { id: ID, hop: 0, motion: Motion::default(), to: Some(EAST) };
+        let gone =
+            Gone { id: ID, hop: 0, motion: Motion::default(), audience: Default::default(), to: Some(EAST) };
         let reports = [
             (WEST, shown(0, false)),
             (WEST, ChunkNews { gone: vec![gone], ..ChunkNews::default() }),

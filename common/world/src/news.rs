@@ -41,12 +41,13 @@ impl Sighting {
 }
 
 /// An entity that is no longer in the chunk.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gone {
     pub id: EntityId,
     /// As it was in the chunk.
     pub hop: u64,
     pub motion: Motion,
+    pub audience: Audience,
     /// `None` if it has left the world.
     pub to: Option<ChunkId>,
 }

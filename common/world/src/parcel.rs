@@ -75,7 +75,8 @@ pub enum Parcel {
         entity: EntityId,
         ticket: u64,
     },
-    TeleportFailed(Refusal),
+    /// For an entity, of itself.
+    Happened(Happening),
     /// To the player's record, and from there to the avatar.
     Attach(Attach),
     /// To a benchmark player's record, whose avatar is gone.
@@ -84,6 +85,21 @@ pub enum Parcel {
     SetZone(Name, Option<Arc<Zone>>),
     EventTo(Doc),
     EventNear(NearEvent),
+}
+
+/// What an entity's hooks are told after the fact.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Happening {
+    Spawned,
+    Joined,
+    Left,
+    Teleported(Result<DVec3, Refusal>),
+}
+
+impl Parcel {
+    pub fn teleport_failed(refusal: Refusal) -> Self {
+        Self::Happened(Happening::Teleported(Err(refusal)))
+    }
 }
 
 /// An entity between two units.

@@ -35,10 +35,18 @@ pub struct Session {
 pub struct Attach {
     pub player: Arc<str>,
     pub session: Session,
-    pub resumes: bool,
+    pub intent: Intent,
     pub deadline: UtcMillis,
     /// For a benchmark's player, the space that it walks in.
     pub scratch: Option<Space>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Intent {
+    Login,
+    Resume,
+    /// The gateway has lost touch with the avatar, and asks whether this connection still has it.
+    Probe,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,6 +70,8 @@ pub enum Act {
 pub enum OwnNews {
     State(OwnState),
     Event(Doc),
+    /// The answer to a touch.
+    Here,
     Closed(Dismissal),
 }
 

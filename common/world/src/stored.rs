@@ -1,12 +1,10 @@
 //! A unit as keyed values in the store.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Address, EntityId, Name, ObjectId, Shape, UtcMillis, entity::Timers, parcel::Parcel, player::Seat,
-};
+use crate::{EntityId, Name, ObjectId, Shape, UtcMillis, entity::Timers, player::Seat};
 
 /// Each variant says what its value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,13 +37,4 @@ pub struct Desk {
     pub simulated_at: Option<UtcMillis>,
     /// Why the unit's own tick no longer runs.
     pub parked: Option<String>,
-    pub parked_parcels: Vec<Arc<ParkedParcel>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ParkedParcel {
-    pub to: Address,
-    pub parcel: Parcel,
-    pub bytes: usize,
-    pub reason: String,
 }

@@ -1,13 +1,16 @@
 //! Who sees what. Each chunk is subscribed to once, and mirrored, however many see it.
 
 mod entries;
+mod frames;
 mod players;
+mod shown;
 mod sight;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use entries::EntryMirror;
+pub use frames::{Dispatch, Tick};
 use leasehold_cluster::{
     Feeds, SharedSet,
     links::{Feed, FrameContent, Subscriber},
@@ -78,6 +81,7 @@ pub struct Hub {
     /// The last tick that each worker has reported.
     ticks: Map<Incarnation, u64>,
     sent_tick: u64,
+    board: shown::Board,
     scratch: sight::Scratch,
 }
 
@@ -94,6 +98,7 @@ impl Hub {
             last_watcher: 0,
             ticks: Map::default(),
             sent_tick: 0,
+            board: Default::default(),
             scratch: Default::default(),
         }
     }
@@ -168,7 +173,7 @@ impl Hub {
         }
         feed.own
             .into_iter()
-            .for_each(|(connection, news)| self.on_own_news(worker, WatcherId(connection), news));
+            .for_each(|(connection, news)| self.on_own_news(worker, WatcherId(connection), news, feed.now));
         let tick = feed.tick?;
         self.ticks.insert(worker, tick);
         self.ticks.retain(|_, reported| *reported + 1 >= tick);

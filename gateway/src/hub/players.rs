@@ -1,30 +1,26 @@
-//! Players' sessions: their way to the avatar's worker, their inputs until committed, and their frames.
+//! Players' sessions: their way to the avatar's worker, and their inputs until those are committed.
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use bytes::Bytes;
-use leasehold_cluster::table::Table;
+use leasehold_cluster::{Feeds, table::Table};
 use leasehold_plan::Plan;
 use leasehold_proto::v1;
 use leasehold_world::{
-    DVec3, Doc, Incarnation, PlayerId, Set, Space, UnitId, UtcMillis, Vec3Swizzles,
+    DVec3, Doc, Incarnation, PlayerId, Space, UnitId, UtcMillis,
     limits::{PENDING_INPUTS, SMALL_VALUE_BYTES},
     news::NearEvent,
-    player::{Act, Attach, Dismissal, OwnNews, OwnState, PlayerCall, Seat, Session, TOUCH_INTERVAL},
+    player::{Act, Attach, Dismissal, Intent, OwnNews, OwnState, PlayerCall, Seat, Session, TOUCH_INTERVAL},
 };
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 
-use super::{
-    Hub, WatcherId,
-    sight::{HYSTERESIS, Sight, Viewpoint},
-};
+use super::{Hub, WatcherId, sight::Sight};
+use crate::Outlet;
 
 const LOGIN_LIMIT: Duration = Duration::from_secs(20);
 const LOGIN_RETRY: Duration = Duration::from_secs(1);
-const QUIET_LIMIT: Duration = Duration::from_millis(900);
+/// After this long without an answer to a touch, the avatar is looked for through its player's record.
+const LOST_AFTER: Duration = Duration::from_secs(5);
 const QUEUED_EVENT_BYTES: usize = 1 << 20;
-/// A player's chunks are worked out again after a move of this share of a chunk.
-const INTEREST_SLACK: f64 = 1.0 / 16.0;
 
 /// Why the hub ends a player's connection.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -44,42 +40,112 @@ pub enum Farewell {
 pub struct NewPlayer {
     pub name: Arc<str>,
     pub secret: u64,
-    pub resumes: bool,
+    pub intent: Intent,
     pub scratch: Option<Space>,
     pub every_update: bool,
     pub welcome: v1::Welcome,
-    /// While it is full, no frame is made for this player.
-    pub frames: mpsc::Sender<Bytes>,
-    pub farewell: oneshot::Sender<Farewell>,
+    pub outlet: Arc<dyn Outlet>,
+    /// Is told when the player has joined, and why the connection is to end. It needs room for both.
+    pub turns: mpsc::Sender<Result<(), Farewell>>,
 }
 
 pub struct Player {
-    attach: Attach,
-    every_update: bool,
+    pub attach: Attach,
+    pub every_update: bool,
     /// Until it has been sent.
     welcome: Option<v1::Welcome>,
-    frames: mpsc::Sender<Bytes>,
-    farewell: oneshot::Sender<Farewell>,
+    pub outlet: Arc<dyn Outlet>,
+    turns: mpsc::Sender<Result<(), Farewell>>,
     /// The latest word from the avatar's worker, and which worker that is.
-    own: Option<(OwnState, Incarnation)>,
-    is_own_untold: bool,
+    pub own: Option<(OwnState, Incarnation)>,
+    pub is_own_untold: bool,
     /// The inputs after the last committed one.
     uncommitted: VecDeque<Doc>,
     is_leaving: bool,
     events: Vec<String>,
     event_bytes: usize,
-    position: DVec3,
+    pub position: DVec3,
     /// Where the player was when their chunks were worked out.
-    interest_at: Option<(Space, DVec3)>,
-    sight: Sight,
+    pub interest_at: Option<(Space, DVec3)>,
+    pub sight: Sight,
     call_at: UtcMillis,
-    speak_at: UtcMillis,
+    heard_at: UtcMillis,
+    pub speak_at: UtcMillis,
 }
 
 impl Player {
+    /// Others cause these, so too many are dropped, and never cost the player the connection.
     pub fn hear(&mut self, near: &NearEvent) {
-        if self.interest_at.is_some() && self.position.distance(near.point) <= near.radius {
+        if self.event_bytes < QUEUED_EVENT_BYTES / 2
+            && self.interest_at.is_some()
+            && self.position.distance(near.point) <= near.radius
+        {
             self.queue_event(&near.event);
+        }
+    }
+
+    pub fn has_too_many_events(&self) -> bool {
+        self.event_bytes > QUEUED_EVENT_BYTES
+    }
+
+    /// The part of the next frame that only this player is told.
+    pub fn take_own_part(&mut self, plan: &Plan) -> Result<v1::PlayerFrame, Farewell> {
+        if self.has_too_many_events() {
+            return Err(Farewell::TooSlow);
+        }
+        self.event_bytes = 0;
+        let mut frame = v1::PlayerFrame { events: std::mem::take(&mut self.events), ..Default::default() };
+        if let Some((own, _)) = self.own.as_mut().filter(|_| std::mem::take(&mut self.is_own_untold)) {
+            frame.joined = self.welcome.take().map(|world| v1::Joined {
+                world: Some(world),
+                avatar: own.entity.0,
+                session: self.attach.session.secret,
+                player: self.attach.player.to_string(),
+                tick_hz: plan.tick_hz,
+                view_radius: plan.view_radius,
+            });
+            let private_json = own.private.take().map(|private| private.json().into());
+            frame.own = Some(v1::Own {
+                applied: own.applied,
+                committed: own.committed,
+                space: own.space.to_string(),
+                private_json,
+            });
+        }
+        Ok(frame)
+    }
+
+    pub fn keep_in_touch(&mut self, feeds: &Feeds, table: &Table, now: UtcMillis) -> Result<(), Farewell> {
+        if now < self.call_at {
+            return Ok(());
+        }
+        if self.own.is_some() {
+            // All players at the same moment, so that a worker is woken once for them.
+            self.call_at = UtcMillis((now.0 + 1).next_multiple_of(TOUCH_INTERVAL.as_millis() as u64));
+            self.repeat(feeds);
+            if now.since(self.heard_at) > LOST_AFTER {
+                self.call_record(
+                    Attach { intent: Intent::Probe, deadline: now + LOGIN_LIMIT, ..self.attach.clone() },
+                    feeds,
+                    table,
+                    now,
+                );
+            }
+        } else if now < self.attach.deadline {
+            self.call_at = now + LOGIN_RETRY;
+            self.call_record(self.attach.clone(), feeds, table, now);
+        } else {
+            return Err(Farewell::LoginTimedOut);
+        }
+        Ok(())
+    }
+
+    /// Any worker can post it, and each try takes another.
+    fn call_record(&self, attach: Attach, feeds: &Feeds, table: &Table, now: UtcMillis) {
+        let turn = (attach.session.seat.connection + now.0 / 1000) as usize % table.workers.len().max(1);
+        let holder = table.holder(UnitId::Player(PlayerId::of(&attach.player)));
+        if let Some(worker) = holder.or(table.workers.get_index(turn).map(|(worker, _)| *worker)) {
+            feeds.call(worker, PlayerCall::Attach(attach));
         }
     }
 
@@ -95,7 +161,7 @@ impl Player {
         Act::Inputs { first: last + 1, inputs }
     }
 
-    fn act(&self, feeds: &leasehold_cluster::Feeds, act: Act) {
+    fn act(&self, feeds: &Feeds, act: Act) {
         if let Some((own, worker)) = &self.own {
             feeds.call(
                 *worker,
@@ -105,7 +171,7 @@ impl Player {
     }
 
     /// Sends all that the worker may not have.
-    fn repeat(&self, feeds: &leasehold_cluster::Feeds) {
+    fn repeat(&self, feeds: &Feeds) {
         self.act(feeds, self.inputs_after(self.own.as_ref().map_or(0, |(own, _)| own.applied)));
         if self.is_leaving {
             self.act(feeds, Act::Leave);
@@ -117,18 +183,18 @@ impl Hub {
     pub fn add_player(&mut self, new: NewPlayer, table: &Table, now: UtcMillis) -> WatcherId {
         let id = self.add_watcher(None);
         let session = Session { secret: new.secret, seat: Seat { gateway: self.gateway, connection: id.0 } };
-        let player = Player {
+        let mut player = Player {
             attach: Attach {
                 player: new.name,
                 session,
-                resumes: new.resumes,
+                intent: new.intent,
                 deadline: now + LOGIN_LIMIT,
                 scratch: new.scratch,
             },
             every_update: new.every_update,
             welcome: Some(new.welcome),
-            frames: new.frames,
-            farewell: new.farewell,
+            outlet: new.outlet,
+            turns: new.turns,
             own: None,
             is_own_untold: false,
             uncommitted: VecDeque::new(),
@@ -139,10 +205,11 @@ impl Hub {
             interest_at: None,
             sight: Sight::default(),
             call_at: now,
+            heard_at: now,
             speak_at: now,
         };
+        player.keep_in_touch(&self.feeds, table, now).ok();
         self.players.insert(id, player);
-        self.keep_in_touch(id, table, now).ok();
         id
     }
 
@@ -150,10 +217,10 @@ impl Hub {
         self.players.swap_remove(&id).into_iter().for_each(|player| player.act(&self.feeds, Act::Dropped));
     }
 
-    fn dismiss(&mut self, id: WatcherId, farewell: Farewell) {
+    pub(super) fn dismiss(&mut self, id: WatcherId, farewell: Farewell) {
         if let Some(player) = self.players.swap_remove(&id) {
             player.act(&self.feeds, Act::Dropped);
-            player.farewell.send(farewell).ok();
+            player.turns.try_send(Err(farewell)).ok();
         }
     }
 
@@ -182,20 +249,25 @@ impl Hub {
         }
     }
 
-    pub(super) fn on_own_news(&mut self, worker: Incarnation, id: WatcherId, news: OwnNews) {
+    pub(super) fn on_own_news(&mut self, worker: Incarnation, id: WatcherId, news: OwnNews, now: UtcMillis) {
         let Some(player) = self.players.get_mut(&id) else { return };
-        match (news, player.own.take()) {
-            (OwnNews::Closed(why), _) => self.dismiss(id, why.into()),
-            (OwnNews::Event(event), own) => {
-                player.own = own;
-                player.queue_event(&event);
-            }
-            (OwnNews::State(state), Some(own))
-                if state.hop < own.0.hop || state.committed < own.0.committed =>
-            {
-                player.own = Some(own)
-            }
-            (OwnNews::State(mut state), before) => {
+        player.heard_at = now;
+        // News from two workers can come in either order, and only a worker's first is marked fresh.
+        let is_stale = |state: &OwnState, (own, from): &(OwnState, Incarnation)| {
+            state.hop < own.hop
+                || state.committed < own.committed
+                || (*from != worker && !state.is_fresh && state.hop == own.hop)
+        };
+        match news {
+            OwnNews::Here => {}
+            OwnNews::Closed(why) => self.dismiss(id, why.into()),
+            OwnNews::Event(event) => player.queue_event(&event),
+            OwnNews::State(state) if player.own.as_ref().is_some_and(|own| is_stale(&state, own)) => {}
+            OwnNews::State(mut state) => {
+                let before = player.own.take();
+                if before.is_none() {
+                    player.turns.try_send(Ok(())).ok();
+                }
                 let (committed, private) =
                     before.map_or((state.committed, None), |(own, _)| (own.committed, own.private));
                 player
@@ -209,130 +281,5 @@ impl Hub {
                 }
             }
         }
-    }
-
-    /// Makes each player's frame for a tick, unless that has been done.
-    pub fn send_frames(&mut self, tick: u64, plan: &Plan, table: &Table, now: UtcMillis) {
-        if tick <= self.sent_tick {
-            return;
-        }
-        self.sent_tick = tick;
-        self.entities.expire(now);
-        if self.players.is_empty() {
-            return;
-        }
-        self.scratch.prepare(&self.entities);
-        for id in Vec::from_iter(self.players.keys().copied()) {
-            let sent =
-                self.keep_in_touch(id, table, now).and_then(|()| self.send_frame(id, tick, plan, table, now));
-            sent.unwrap_or_else(|farewell| self.dismiss(id, farewell));
-        }
-    }
-
-    fn keep_in_touch(&mut self, id: WatcherId, table: &Table, now: UtcMillis) -> Result<(), Farewell> {
-        let player = &mut self.players[&id];
-        if now < player.call_at {
-            return Ok(());
-        }
-        if player.own.is_some() {
-            player.call_at = now + TOUCH_INTERVAL;
-            player.repeat(&self.feeds);
-        } else if now < player.attach.deadline {
-            player.call_at = now + LOGIN_RETRY;
-            // Any worker can post it, and each try takes another.
-            let turn = (id.0 + now.0 / 1000) as usize % table.workers.len().max(1);
-            let holder = table.holder(UnitId::Player(PlayerId::of(&player.attach.player)));
-            let worker = holder.or(table.workers.get_index(turn).map(|(worker, _)| *worker));
-            worker
-                .into_iter()
-                .for_each(|worker| self.feeds.call(worker, PlayerCall::Attach(player.attach.clone())));
-        } else {
-            return Err(Farewell::LoginTimedOut);
-        }
-        Ok(())
-    }
-
-    /// Interest follows the avatar, with enough beyond the view that chunks are ready before they are seen.
-    fn follow_avatar(&mut self, id: WatcherId, plan: &Plan, table: &Table) {
-        let player = &mut self.players[&id];
-        let Some((own, _)) = &player.own else { return };
-        let mirrored = self.entities.slot_of(own.entity).map(|slot| self.entities.at(slot));
-        let mirrored = mirrored.filter(|seen| {
-            seen.sighting.hop > own.hop
-                || (seen.sighting.hop == own.hop && !self.entities.is_in_limbo(own.entity))
-        });
-        let (space, position) = match (mirrored, player.interest_at) {
-            (Some(seen), _) => (seen.chunk.space, seen.sighting.motion.position),
-            // It has gone, and its next worker has not been heard yet.
-            (None, Some((space, _))) if !player.is_own_untold => (space, player.position),
-            (None, _) => (own.space, own.position),
-        };
-        player.position = position;
-        let slack = INTEREST_SLACK * plan.grid.chunk_size;
-        if player.interest_at.is_none_or(|at| at.0 != space || at.1.xz().distance(position.xz()) > slack) {
-            player.interest_at = Some((space, position));
-            let radius = plan.view_radius.max(plan.ghost_range) + HYSTERESIS + plan.margin() + slack;
-            let chunks =
-                Set::from_iter(plan.grid.chunks_within(space, position.xz(), radius).unwrap_or_default());
-            self.set_interest(id, chunks, table);
-        }
-    }
-
-    fn send_frame(
-        &mut self,
-        id: WatcherId,
-        tick: u64,
-        plan: &Plan,
-        table: &Table,
-        now: UtcMillis,
-    ) -> Result<(), Farewell> {
-        self.follow_avatar(id, plan, table);
-        let player = &self.players[&id];
-        if player.event_bytes > QUEUED_EVENT_BYTES {
-            return Err(Farewell::TooSlow);
-        }
-        if player.own.is_none() || player.frames.capacity() == 0 {
-            return Ok(());
-        }
-        let parts = self.take_parts(id).ok_or(Farewell::TooSlow)?;
-        let player = &mut self.players[&id];
-        let (own, _) = player.own.as_mut().expect("it was there above");
-        let mut frame = v1::PlayerFrame { events: std::mem::take(&mut player.events), ..Default::default() };
-        player.event_bytes = 0;
-        frame.joined = player.welcome.take().map(|world| v1::Joined {
-            world: Some(world),
-            avatar: own.entity.0,
-            session: player.attach.session.secret,
-            player: player.attach.player.to_string(),
-            tick_hz: plan.tick_hz,
-            view_radius: plan.view_radius,
-        });
-        frame.own = std::mem::take(&mut player.is_own_untold).then(|| v1::Own {
-            applied: own.applied,
-            committed: own.committed,
-            space: own.space.to_string(),
-            private_json: own.private.take().map(|private| private.json().into()),
-        });
-        let view = Viewpoint {
-            player: &player.attach.player,
-            avatar: own.entity,
-            place: player.position.xz(),
-            radius: plan.view_radius,
-            tick,
-            every_update: player.every_update,
-            budget: (plan.player_bytes_per_second / plan.tick_hz) as usize,
-        };
-        player.sight.update(
-            &view,
-            self.watchers[&id].chunks.iter().copied(),
-            &self.entities,
-            &mut self.scratch,
-            &mut frame,
-        );
-        if now >= player.speak_at || !parts.is_empty() || frame != v1::PlayerFrame::default() {
-            (player.speak_at, frame.now_ms) = (now + QUIET_LIMIT, now.0);
-            player.frames.try_send(leasehold_proto::frame::join(&frame, &parts)).ok();
-        }
-        Ok(())
     }
 }

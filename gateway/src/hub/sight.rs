@@ -2,184 +2,253 @@
 //!
 //! A player who was not sent some ticks simply gets a larger difference, so nothing queues for them.
 
-use leasehold_proto::{scene::Pose, v1};
-use leasehold_world::{
-    ChunkId, DVec2, EntityId, Vec3Swizzles,
-    entity::Audience,
-    mirror::{Mirror, Mirrored},
+use leasehold_proto::{
+    scene::{Moves, Pose},
+    v1,
 };
+use leasehold_world::{ChunkId, DVec3, EntityId, Set, entity::Motion, mirror::Mirror};
+
+use super::shown::{Board, ShortPose, shorten};
 
 /// An entity leaves the view this much further out than it enters, so that one on the rim does not flicker.
 pub const HYSTERESIS: f64 = 2.0;
+/// All chunks in view are searched this often for entities that have walked into range. Those that appear
+/// or leap are found at once.
+const TICKS_PER_SEARCH: u64 = 4;
+/// With more arrivals than this in a tick, a search is the cheaper way to find them.
+const FEW_ARRIVALS: usize = 32;
 /// About what these cost in a frame, beside the game's bytes.
-const MOVE_BYTES: usize = 7;
-const ENTER_BYTES: usize = 40;
-
-/// The parts of a mirrored entity that every player's frame reads, close together.
-#[derive(Clone, Copy, Default)]
-struct Shown {
-    place: DVec2,
-    serial: u64,
-    revision: u64,
-    pose: Pose,
-    is_restricted: bool,
-}
+const MOVE_BYTES: u32 = 7;
+const ENTER_BYTES: u32 = 40;
 
 /// What a player was last sent about one entity. Its slot in the mirror is its handle.
 #[derive(Clone, Copy)]
 struct Known {
-    slot: usize,
-    serial: u64,
-    revision: u64,
-    pose: Pose,
+    pose: ShortPose,
+    slot: u32,
+    generation: u32,
+    revision: u32,
 }
 
 /// Something that there is to say about one entity.
 struct Item {
-    distance_squared: f64,
-    slot: usize,
-    /// Its index in `known`, unless it enters.
-    known: Option<usize>,
-    bytes: usize,
+    distance_squared: f32,
+    /// An index into `known`, or the slot of an entity that enters.
+    which: u32,
+    enters: bool,
+    bytes: u32,
 }
 
 /// Working space that all players share.
 #[derive(Default)]
 pub struct Scratch {
-    shown: Vec<Shown>,
     /// By slot: where the present player's `known` has it, if that is still true.
-    index: Vec<usize>,
-    still_visible: Vec<bool>,
+    index: Vec<u32>,
     items: Vec<Item>,
-}
-
-impl Scratch {
-    /// Call it once a tick, before any frame is made.
-    pub fn prepare(&mut self, mirror: &Mirror) {
-        self.shown.resize(mirror.slot_limit(), Shown::default());
-        self.index.resize(mirror.slot_limit(), 0);
-        for (slot, Mirrored { sighting, serial, revision, .. }) in mirror.all() {
-            let (place, pose) = (sighting.motion.position.xz(), Pose::of(&sighting.motion));
-            let is_restricted = sighting.audience != Audience::Everyone;
-            self.shown[slot] = Shown { place, serial: *serial, revision: *revision, pose, is_restricted };
-        }
-    }
+    pub moves: Moves,
 }
 
 pub struct Viewpoint<'a> {
     pub player: &'a str,
     pub avatar: EntityId,
-    pub place: DVec2,
+    pub position: DVec3,
+    pub chunks: &'a Set<ChunkId>,
     pub radius: f64,
     pub tick: u64,
     pub every_update: bool,
-    pub budget: usize,
+    pub budget: u32,
+    pub mirror: &'a Mirror,
+    pub board: &'a Board,
+}
+
+/// Distances on the x,z plane, in the hundredths that poses are in.
+struct Ruler {
+    centre: ShortPose,
+    radius: f32,
+}
+
+impl Ruler {
+    fn distance_squared(&self, pose: &ShortPose) -> f32 {
+        let (x, z) =
+            (pose[0].wrapping_sub(self.centre[0]) as f32, pose[2].wrapping_sub(self.centre[2]) as f32);
+        x * x + z * z
+    }
+
+    /// Beyond half the radius motion goes on every second tick, and beyond three quarters on every fourth.
+    fn is_due(&self, turn: u64, distance_squared: f32) -> bool {
+        let is_beyond = |share: f32| distance_squared > (share * self.radius).powi(2);
+        turn & if is_beyond(0.75) { 3 } else { u64::from(is_beyond(0.5)) } == 0
+    }
 }
 
 impl Viewpoint<'_> {
-    /// Beyond half the radius motion goes on every second tick, and beyond three quarters on every fourth.
-    fn is_due(&self, slot: usize, distance_squared: f64) -> bool {
-        let is_beyond = |share: f64| !self.every_update && distance_squared > (share * self.radius).powi(2);
-        let skipped = if is_beyond(0.75) { 3 } else { u64::from(is_beyond(0.5)) };
-        (self.tick + slot as u64) & skipped == 0
+    fn may_see(&self, slot: usize) -> bool {
+        let sighting = &self.mirror.at(slot).sighting;
+        sighting.id == self.avatar || sighting.audience.includes(self.player)
+    }
+
+    fn public_bytes(&self, slot: usize) -> u32 {
+        self.mirror.at(slot).sighting.public.json().len() as u32
     }
 }
 
 #[derive(Default)]
 pub struct Sight {
     known: Vec<Known>,
+    /// The avatar's slot and generation.
+    avatar: Option<(usize, u32)>,
+    search_at: u64,
 }
 
 impl Sight {
-    pub fn update(
-        &mut self,
-        view: &Viewpoint<'_>,
-        chunks: impl Iterator<Item = ChunkId>,
-        mirror: &Mirror,
-        scratch: &mut Scratch,
-        frame: &mut v1::PlayerFrame,
-    ) {
-        self.known.iter().enumerate().for_each(|(index, known)| scratch.index[known.slot] = index);
-        scratch.still_visible.clear();
-        scratch.still_visible.resize(self.known.len(), false);
+    /// Where the avatar is, while it is in view.
+    pub fn avatar_position(&self, board: &Board) -> Option<DVec3> {
+        let (slot, _) =
+            self.avatar.filter(|(slot, generation)| board.shown[*slot].generation == *generation)?;
+        Some(board.tenants[slot].position)
+    }
+
+    /// The viewpoint has leapt, or has other chunks.
+    pub fn look_again(&mut self) {
+        self.search_at = 0;
+    }
+
+    /// Moves go to `scratch.moves`, and all else to `frame`.
+    pub fn update(&mut self, view: &Viewpoint<'_>, scratch: &mut Scratch, frame: &mut v1::PlayerFrame) {
+        let centre = shorten(Pose::of(&Motion { position: view.position, ..Motion::default() }));
+        let ruler = Ruler { centre, radius: view.radius as f32 * 100.0 };
+        let is_searching = view.tick >= self.search_at || view.board.arrivals.len() > FEW_ARRIVALS;
         scratch.items.clear();
-        for chunk in chunks.filter_map(|chunk| mirror.chunk(chunk)) {
-            chunk.slots.iter().for_each(|slot| self.consider(*slot, view, mirror, scratch));
+        self.review_known(view, &ruler, scratch, &mut frame.left);
+        if is_searching {
+            // Players take turns, so that each tick has its share of the searches.
+            self.search_at = view.tick + TICKS_PER_SEARCH - (view.tick + view.avatar.0) % TICKS_PER_SEARCH;
+            let chunks = view.chunks.iter().filter_map(|chunk| view.mirror.chunk(*chunk));
+            self.find_new(chunks.flat_map(|chunk| chunk.slots.iter().copied()), view, &ruler, scratch);
+        } else if !view.board.arrivals.is_empty() {
+            let arrivals = view
+                .board
+                .arrivals
+                .iter()
+                .copied()
+                .filter(|slot| view.chunks.contains(&view.mirror.at(*slot).chunk));
+            self.find_new(arrivals, view, &ruler, scratch);
         }
-        if scratch.items.iter().map(|item| item.bytes).sum::<usize>() > view.budget {
+        if scratch.items.iter().map(|item| u64::from(item.bytes)).sum::<u64>() > view.budget.into() {
             scratch.items.sort_unstable_by(|a, b| a.distance_squared.total_cmp(&b.distance_squared));
+            self.look_again();
         }
         let mut spent = 0;
-        frame.moves.reserve(5 * scratch.items.len());
         for item in &scratch.items {
             if spent >= view.budget {
                 break;
             }
             spent += item.bytes;
-            self.tell(item, &scratch.shown[item.slot], mirror, frame);
+            match item.enters {
+                true => self.tell_entered(item.which as usize, view, frame),
+                false => self.tell_changed(item.which as usize, view, &mut scratch.moves, frame),
+            }
         }
-        // Those that have just entered are at the end, and stay.
-        let mut still_visible = scratch.still_visible.iter();
-        let gone = self.known.extract_if(.., |_| still_visible.next() == Some(&false));
-        frame.left.extend(gone.map(|known| known.slot as u32));
     }
 
-    fn consider(&self, slot: usize, view: &Viewpoint<'_>, mirror: &Mirror, scratch: &mut Scratch) {
-        let shown = &scratch.shown[slot];
-        let distance_squared = shown.place.distance_squared(view.place);
-        if distance_squared > (view.radius + HYSTERESIS).powi(2) {
-            return;
-        }
-        let sighting = || &mirror.at(slot).sighting;
-        if shown.is_restricted && sighting().id != view.avatar && !sighting().audience.includes(view.player) {
-            return;
-        }
-        let index = scratch.index[slot];
-        let (known, bytes) = match self.known.get(index).filter(|known| known.serial == shown.serial) {
-            Some(known) => {
-                scratch.still_visible[index] = true;
-                if known.revision != shown.revision {
-                    (Some(index), MOVE_BYTES + sighting().public.json().len())
-                } else if known.pose != shown.pose && view.is_due(slot, distance_squared) {
-                    (Some(index), MOVE_BYTES)
-                } else {
-                    return;
-                }
+    fn review_known(
+        &mut self,
+        view: &Viewpoint<'_>,
+        ruler: &Ruler,
+        scratch: &mut Scratch,
+        left: &mut Vec<u32>,
+    ) {
+        let limit = (ruler.radius + HYSTERESIS as f32 * 100.0).powi(2);
+        // After a leap to another space, or by a multiple of 32 bits, distance alone does not tell.
+        let may_have_leapt = self.search_at == 0;
+        let mut index = 0;
+        while let Some(known) = self.known.get(index) {
+            let (slot, shown) = (known.slot as usize, &view.board.shown[known.slot as usize]);
+            let distance_squared = ruler.distance_squared(&shown.pose);
+            if shown.generation != known.generation
+                || distance_squared > limit
+                || (shown.is_restricted && !view.may_see(slot))
+                || (may_have_leapt && !view.chunks.contains(&view.mirror.at(slot).chunk))
+            {
+                left.push(self.known.swap_remove(index).slot);
+                self.avatar.take_if(|(own, _)| *own == slot);
+                continue;
             }
-            None if distance_squared <= view.radius.powi(2) => {
-                (None, ENTER_BYTES + sighting().public.json().len())
+            let item = |bytes| Item { distance_squared, which: index as u32, enters: false, bytes };
+            if shown.revision != known.revision {
+                scratch.items.push(item(MOVE_BYTES + view.public_bytes(slot)));
+            } else if shown.pose != known.pose
+                && (view.every_update || ruler.is_due(view.tick + slot as u64, distance_squared))
+            {
+                scratch.items.push(item(MOVE_BYTES));
             }
-            None => return,
-        };
-        scratch.items.push(Item { distance_squared, slot, known, bytes });
+            index += 1;
+        }
     }
 
-    fn tell(&mut self, item: &Item, shown: &Shown, mirror: &Mirror, frame: &mut v1::PlayerFrame) {
-        let (handle, pose) = (item.slot as u32, shown.pose);
-        let now = Known { slot: item.slot, serial: shown.serial, revision: shown.revision, pose };
-        let sighting = || &mirror.at(item.slot).sighting;
-        let Some(index) = item.known else {
-            let (sighting, [x, y, z]) = (sighting(), pose.at);
-            frame.entered.push(v1::Entered {
-                handle,
-                id: sighting.id.0,
-                kind: sighting.kind.to_string(),
-                x,
-                y,
-                z,
-                heading: pose.heading as u32,
-                public_json: sighting.public.json().into(),
-                player: sighting.player.as_deref().unwrap_or_default().into(),
-            });
-            return self.known.push(now);
-        };
-        let before = std::mem::replace(&mut self.known[index], now);
-        if before.revision != now.revision {
-            frame.changed.push(v1::StateChange { handle, public_json: sighting().public.json().into() });
+    fn find_new(
+        &self,
+        slots: impl Iterator<Item = usize>,
+        view: &Viewpoint<'_>,
+        ruler: &Ruler,
+        scratch: &mut Scratch,
+    ) {
+        scratch.index.resize(view.board.shown.len(), 0);
+        (0..).zip(&self.known).for_each(|(index, known)| scratch.index[known.slot as usize] = index);
+        slots.for_each(|slot| {
+            let shown = &view.board.shown[slot];
+            let distance_squared = ruler.distance_squared(&shown.pose);
+            let is_known =
+                self.known.get(scratch.index[slot] as usize).is_some_and(|known| known.slot as usize == slot);
+            if (distance_squared <= ruler.radius.powi(2)) & !is_known
+                && (!shown.is_restricted || view.may_see(slot))
+            {
+                let bytes = ENTER_BYTES + view.public_bytes(slot);
+                scratch.items.push(Item { distance_squared, which: slot as u32, enters: true, bytes });
+            }
+        });
+    }
+
+    fn tell_entered(&mut self, slot: usize, view: &Viewpoint<'_>, frame: &mut v1::PlayerFrame) {
+        let (shown, sighting) = (&view.board.shown[slot], &view.mirror.at(slot).sighting);
+        let Pose { at: [x, y, z], heading } = Pose::of(&sighting.motion);
+        frame.entered.push(v1::Entered {
+            handle: slot as u32,
+            id: sighting.id.0,
+            kind: sighting.kind.to_string(),
+            x,
+            y,
+            z,
+            heading: heading as u32,
+            public_json: sighting.public.json().into(),
+            player: sighting.player.as_deref().unwrap_or_default().into(),
+        });
+        self.known.push(Known {
+            pose: shown.pose,
+            slot: slot as u32,
+            generation: shown.generation,
+            revision: shown.revision,
+        });
+        if sighting.id == view.avatar {
+            self.avatar = Some((slot, shown.generation));
         }
-        if before.pose != pose {
-            frame.moves.push(handle.into());
-            frame.moves.extend(pose.since(&before.pose));
+    }
+
+    fn tell_changed(
+        &mut self,
+        index: usize,
+        view: &Viewpoint<'_>,
+        moves: &mut Moves,
+        frame: &mut v1::PlayerFrame,
+    ) {
+        let known = &mut self.known[index];
+        let (handle, shown) = (known.slot, &view.board.shown[known.slot as usize]);
+        if std::mem::replace(&mut known.revision, shown.revision) != shown.revision {
+            let public_json = view.mirror.at(handle as usize).sighting.public.json().into();
+            frame.changed.push(v1::StateChange { handle, public_json });
+        }
+        if known.pose != shown.pose {
+            moves.push(handle, std::mem::replace(&mut known.pose, shown.pose), shown.pose);
         }
     }
 }

@@ -32,7 +32,7 @@ fn status_json(status: &ClusterStatus) -> Value {
         })
     });
     let parked = Vec::from_iter(
-        status.parked.iter().map(|parked| json!({ "unit": parked.unit, "reason": parked.reason })),
+        status.parked.iter().map(|parked| json!({ "address": parked.address, "reason": parked.reason })),
     );
     json!({ "leader": status.leader, "workers": Vec::from_iter(status.workers.iter().map(worker)), "store": store, "parked": parked })
 }
@@ -55,7 +55,7 @@ fn status_text(status: &ClusterStatus) -> String {
     let parked: String = status
         .parked
         .iter()
-        .map(|parked| format!("\nparked in {}: {}", parked.unit, parked.reason.escape_debug()))
+        .map(|parked| format!("\nparked: {}: {}", parked.address, parked.reason.escape_debug()))
         .collect();
     format!("leader: {}\nstore: {store}{parked}\n\n{workers}", status.leader.as_deref().unwrap_or("none"))
 }

@@ -68,7 +68,8 @@ pub async fn zone(servers: &Servers, name: &str, output: Output) -> anyhow::Resu
 }
 
 pub async fn unpark(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
-    let units = servers.unpark().await?;
-    output.say(&json!({ "units": units }), &format!("{units} units are tried again"))?;
+    let count = servers.unpark().await?;
+    output
+        .say(&json!({ "count": count }), &format!("{count} units, entities and parcels get another try"))?;
     Ok(ExitCode::SUCCESS)
 }

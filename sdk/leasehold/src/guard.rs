@@ -1,6 +1,6 @@
-//! Runs a worker on a thread of its own, and blames the unit whose game code hangs or aborts it.
+//! Runs a worker on a thread of its own, and blames the entity or unit whose game code hangs or aborts it.
 //!
-//! The store sets a unit aside at its second blame, so one unit costs two restarts and no more.
+//! The store sets it aside at its second blame, so one culprit costs two restarts and no more.
 
 use std::{
     cell::Cell,
@@ -12,6 +12,7 @@ use std::{
 use anyhow::Context;
 use leasehold_store::Store;
 use leasehold_worker::{Inbox, Running, Worker};
+use leasehold_world::parcel::Sender;
 use tokio::{
     runtime::Handle,
     sync::oneshot,
@@ -21,10 +22,10 @@ use tokio_util::sync::CancellationToken;
 
 const STACK_BYTES: usize = 16 << 20;
 /// Time is counted in looks, so that a process that was frozen blames nobody.
-const LOOK_INTERVAL: Duration = Duration::from_millis(50);
-/// 1.5 s: before the worker is sealed, so that the next holder already knows.
-const LOOKS_TO_BLAME: u32 = 30;
-const LOOKS_TO_EXIT: u32 = 100;
+const LOOK_INTERVAL: Duration = Duration::from_millis(250);
+/// By 1.5 s: before the worker is sealed, so that the next holder already knows.
+const LOOKS_TO_BLAME: u32 = 5;
+const LOOKS_TO_EXIT: u32 = 20;
 /// How long a dying thread waits for its blame to be stored.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
@@ -56,11 +57,11 @@ async fn watch(running: &Running, store: &(dyn Store + 'static), is_dying: &Atom
         let current = running.current();
         looks = if current == last { looks + 1 } else { 0 };
         last = current;
-        let Some((_, unit)) = current else { continue };
+        let Some((_, Sender { unit, entity })) = current else { continue };
         let has_aborted = is_dying.swap(false, SeqCst);
         if has_aborted || looks == LOOKS_TO_BLAME {
-            tracing::error!(%unit, "its game code has {}", if has_aborted { "aborted" } else { "hung" });
-            timeout(LAST_WORDS, store.blame(unit)).await.ok();
+            tracing::error!(%unit, entity = entity.map(tracing::field::display), "its game code has {}", if has_aborted { "aborted" } else { "hung" });
+            timeout(LAST_WORDS, store.blame(unit, entity)).await.ok();
         }
         if looks == LOOKS_TO_EXIT {
             return anyhow::anyhow!("game code in {unit} does not return, so this process stops");

@@ -110,6 +110,9 @@ pub struct GatewayOptions {
     /// The shared secret of players' HS256 tokens, of 32 bytes or more. Prefer the variable to the option
     #[arg(long, value_name = "SECRET")]
     jwt_secret: Option<String>,
+    /// The audience that tokens must name. Without it, a token that names one is refused
+    #[arg(long, value_name = "NAME")]
+    jwt_audience: Option<String>,
     /// Let players in under any name, with no token [default: only if --listen is a loopback address]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     guests: Option<bool>,
@@ -135,6 +138,7 @@ impl GatewayOptions {
         let guests = self.guests.unwrap_or(is_loopback);
         let access = Access {
             token_secret: secret.map(|secret| secret.as_bytes().into()),
+            token_audience: self.jwt_audience.as_deref().map(Into::into),
             guests,
             tools: guests && is_loopback,
         };

@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use bytes::Bytes;
 use futures::{StreamExt, stream::BoxStream};
-use leasehold_gateway::{Access, Closed, Gateway};
+use leasehold_gateway::{Access, Closed, Gateway, Outlet};
 use leasehold_proto::{
     BadMessage,
     scene::{Scene, SceneEvent},
@@ -12,6 +14,21 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
 use crate::network::Network;
+
+const BUFFERED_FRAMES: usize = 64;
+
+/// Stands in for a socket's buffers.
+struct Buffer(mpsc::Sender<Result<Bytes, Closed>>);
+
+impl Outlet for Buffer {
+    fn has_room(&self) -> bool {
+        self.0.capacity() > 0
+    }
+
+    fn send(&self, frame: &[u8]) {
+        self.0.try_send(Ok(Bytes::copy_from_slice(frame))).ok();
+    }
+}
 
 /// One connection of a guest. It reads only while a method is awaited, and dropping it cuts the connection.
 pub struct Player {
@@ -32,15 +49,13 @@ impl Player {
         messages.try_send(Kind::Hello(hello)).expect("the queue is empty");
         let outgoing = ReceiverStream::new(queue)
             .map(|kind| Ok::<_, BadMessage>(v1::PlayerMessage { kind: Some(kind) }));
-        let mut frames = gateway
-            .play(Access { guests: true, ..Access::default() }, network.carry(outgoing.boxed()))
-            .boxed();
-        // The gateway's side runs by itself, and is held up only once this stands in for full socket buffers.
-        let (buffer, incoming) = mpsc::channel(64);
+        let (gateway, outgoing) = (gateway.clone(), network.carry(outgoing.boxed()));
+        let (buffer, incoming) = mpsc::channel(BUFFERED_FRAMES);
         tokio::spawn(async move {
-            while let Some(frame) = frames.next().await
-                && buffer.send(frame).await.is_ok()
-            {}
+            let access = Access { guests: true, ..Access::default() };
+            if let Err(closed) = gateway.play(access, outgoing, Arc::new(Buffer(buffer.clone()))).await {
+                buffer.send(Err(closed)).await.ok();
+            }
         });
         let incoming = ReceiverStream::new(incoming).boxed();
         Self {

@@ -119,12 +119,12 @@ impl Host for State {
     fn teleport(&mut self, entity: EntityId, chunk: ChunkId, target: DVec3) {
         self.pay(0);
         if !self.soul(entity).is_live() {
-            return self.send(entity, Parcel::TeleportFailed(Refusal::Away));
+            return self.send(entity, Parcel::teleport_failed(Refusal::Away));
         }
         let until = self.now + TELEPORT_LIMIT;
         if let Some(earlier) = self.soul_mut(entity).teleport.replace(Teleport { chunk, target, until }) {
             self.unreserve(entity, earlier);
-            self.send(entity, Parcel::TeleportFailed(Refusal::Superseded));
+            self.send(entity, Parcel::teleport_failed(Refusal::Superseded));
         }
         self.reserve_anew(entity);
     }

@@ -10,6 +10,7 @@ mod news;
 mod ops;
 mod placement;
 mod players;
+mod recent;
 mod running;
 mod saving;
 mod state;
@@ -134,8 +135,13 @@ impl Engine {
     /// The entries written and the parcels sent since the last call. They must go into the same commit as
     /// the next [`save`](Self::save).
     pub fn drain(&mut self) -> (Drain<'_, Write>, Drain<'_, Post>) {
-        self.heard = 0;
+        (self.heard, self.state.spent) = (0, 0);
         (self.state.writes.drain(..), self.state.posts.drain(..))
+    }
+
+    /// The parcels that could not be taken, with the reasons. They too must go into that commit.
+    pub fn take_parked(&mut self) -> Drain<'_, (Post, String)> {
+        self.state.parked.drain(..)
     }
 
     /// What players are to be told once the next commit is made.

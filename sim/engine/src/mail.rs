@@ -1,7 +1,5 @@
 //! Parcels that have come from the store.
 
-use std::sync::Arc;
-
 use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
     Address, UnitId,
@@ -9,27 +7,21 @@ use leasehold_world::{
     limits::CAUSE_BYTES,
     parcel::{Parcel, Post, Sender},
     player::OwnNews,
-    stored::ParkedParcel,
 };
 
 use crate::{Engine, Slot, steps::STRIKES};
-
-/// A unit that has parked this much takes no more parcels, which then wait in the store.
-const PARKED_BYTES: usize = 4 << 20;
-const PARKED_PARCELS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Delivery {
     /// The commit must delete the parcel.
     Taken,
-    /// Its receiver cannot take it yet, nor any that come after it.
+    /// Its receiver is loading, travelling or being placed. It and those after it come again.
     NotNow,
 }
 
 impl Engine {
-    /// `bytes` is the parcel's size in the store.
-    pub fn deliver(&mut self, to: Address, parcel: Parcel, bytes: usize) -> Delivery {
+    pub fn deliver(&mut self, to: Address, parcel: Parcel) -> Delivery {
         let me = match to {
             Address::Unit(unit) => Sender { unit, entity: None },
             Address::Entity(id) => match self.state.entities.get(&id) {
@@ -37,23 +29,14 @@ impl Engine {
                 _ => return Delivery::NotNow,
             },
         };
-        match self.slot(me.unit) {
-            Some(Slot(slot)) if !self.state.units[slot].fixtures.is_closed && self.can_park(me.unit) => {
-                self.begin(slot);
-                self.take(me, parcel, bytes);
-                Delivery::Taken
-            }
-            _ => Delivery::NotNow,
-        }
+        let Some(Slot(slot)) = self.slot(me.unit) else { return Delivery::NotNow };
+        self.begin(slot);
+        self.take(me, parcel);
+        Delivery::Taken
     }
 
-    pub(crate) fn can_park(&self, unit: UnitId) -> bool {
-        let parked = &self.state.units[&unit].desk.parked_parcels;
-        parked.len() < PARKED_PARCELS
-            && parked.iter().map(|parked| parked.bytes).sum::<usize>() < PARKED_BYTES
-    }
-
-    pub(crate) fn take(&mut self, me: Sender, parcel: Parcel, bytes: usize) {
+    /// A parcel whose step keeps panicking, or may not run, is parked, and those after it go on.
+    pub(crate) fn take(&mut self, me: Sender, parcel: Parcel) {
         let step = match (parcel.clone(), me.entity) {
             (Parcel::Message { from, to, message }, _) if to == me.address() => {
                 Step::Message { from, message }
@@ -62,9 +45,7 @@ impl Engine {
             (Parcel::Timer(message), _) => Step::Timer(message),
             (Parcel::Answer { note, outcome }, _) => Step::Answered { note, outcome },
             (Parcel::SpawnFailed { soul, motion, refusal }, _) => Step::SpawnFailed { soul, motion, refusal },
-            (Parcel::TeleportFailed(refusal), Some(id)) => {
-                Step::Entity(id, EntityStep::Teleported(Err(refusal)))
-            }
+            (Parcel::Happened(happening), Some(id)) => Step::Entity(id, EntityStep::Happened(happening)),
             (own, _) => return self.take_own(me, own),
         };
         let mut reason = String::new();
@@ -75,8 +56,12 @@ impl Engine {
                 Err(panic) => reason = panic,
             }
         }
-        let parked = ParkedParcel { to: me.address(), parcel, bytes, reason };
-        self.state.change_desk(me.unit).parked_parcels.push(Arc::new(parked));
+        let route = match &parcel {
+            Parcel::Message { from, to, .. } if *to == me.address() => vec![*to, *from, me.unit.into()],
+            Parcel::Timer(_) | Parcel::Happened(_) => vec![me.address()],
+            _ => me.way_back(),
+        };
+        self.state.parked.push((Post { route, parcel }, reason));
     }
 
     /// The parcels that are the engine's own business.
@@ -109,7 +94,7 @@ impl Engine {
         }
     }
 
-    /// Gives the unit's tick, its entities and its parked parcels another try.
+    /// Gives the unit's own code and its entities another try.
     pub fn unpark(&mut self, unit: UnitId) -> Delivery {
         let Some(Slot(slot)) = self.slot(unit) else { return Delivery::NotNow };
         for id in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
@@ -117,12 +102,7 @@ impl Engine {
                 self.state.change_soul(id).parked = None;
             }
         }
-        let desk = self.state.change_desk(unit);
-        desk.parked = None;
-        for parked in std::mem::take(&mut desk.parked_parcels) {
-            let route = vec![parked.to, unit.into()];
-            self.state.posts.push(Post { route, parcel: parked.parcel.clone() });
-        }
+        self.state.change_desk(unit).parked = None;
         self.open(slot);
         Delivery::Taken
     }

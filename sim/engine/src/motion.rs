@@ -86,7 +86,8 @@ impl State {
         centre: DVec3,
         radius: f64,
     ) -> impl Iterator<Item = ChunkId> + use<> {
-        let reach = if radius > 0.0 { radius + self.plan.largest_radius() + self.plan.margin() } else { 0.0 };
+        let reach =
+            if radius > 0.0 { radius + self.plan.largest_radius() + self.plan.overhang() } else { 0.0 };
         self.plan.grid.chunks_in(home.space, Bounds::around(centre, reach))
     }
 

@@ -102,6 +102,7 @@ impl State {
 
     pub fn spend(&mut self, bytes: usize) -> Result<(), Rejection> {
         self.allowance = self.allowance.checked_sub(bytes).ok_or(Rejection::StepTooLarge)?;
+        self.spent += bytes;
         Ok(())
     }
 

@@ -5,11 +5,11 @@
 
 use std::{collections::BTreeMap, f64::consts::TAU, time::Duration};
 
-use leasehold_game::{Random, erased::EntityStep};
+use leasehold_game::Random;
 use leasehold_world::{
     Bounds, ChunkId, DVec3, EntityId, UnitId,
     entity::{Purpose, Refusal, Standing},
-    parcel::{Applicant, Parcel, Post},
+    parcel::{Applicant, Happening, Parcel, Post},
 };
 use rand::{RngExt, SeedableRng};
 
@@ -68,6 +68,9 @@ impl State {
     /// `home` is the held chunk of `target`. The attempts follow from the applicant alone.
     pub fn evaluate(&self, home: ChunkId, applicant: &Applicant, target: DVec3) -> Receipt {
         let mut seals = BTreeMap::from([(home, self.revisions(home))]);
+        if self.fixtures(home).is_some_and(|fixtures| fixtures.is_closed) {
+            return Receipt { finding: Finding::Rejected(Refusal::Closed), seals };
+        }
         let mut random = Random::seed_from_u64(applicant.id.0);
         let nearby = (1..=NEARBY_ATTEMPTS).map(|attempt| {
             let distance = self.plan.reach() * f64::from(attempt) / f64::from(NEARBY_ATTEMPTS);
@@ -137,8 +140,9 @@ impl Engine {
                     parcel: Parcel::SpawnFailed { soul, motion, refusal },
                 });
             }
-            Purpose::Login => self.log_in_at_start(id, refusal),
-            Purpose::LoginAtStart => self.turn_player_away(id, refusal),
+            // A delay passes, and is no reason to give up the player's place.
+            Purpose::Login if refusal != Refusal::NotReady => self.log_in_at_start(id, refusal),
+            Purpose::Login | Purpose::LoginAtStart => self.turn_player_away(id, refusal),
         }
     }
 
@@ -146,9 +150,6 @@ impl Engine {
         self.state.change_soul(id).standing = Standing::Live;
         self.state.move_to(id, spot);
         self.state.wants_mail = true;
-        self.notify(
-            id,
-            if let Purpose::Spawn(_) = purpose { EntityStep::Spawned } else { EntityStep::Joined },
-        );
+        self.notify(id, if let Purpose::Spawn(_) = purpose { Happening::Spawned } else { Happening::Joined });
     }
 }

@@ -7,8 +7,8 @@ use leasehold_game::erased::EntityStep;
 use leasehold_world::{
     DVec3, EntityId, PlayerId, Space, UnitId,
     entity::{Avatar, Body, Motion, Purpose, Refusal, Soul, Standing},
-    parcel::{Parcel, Sender, Way},
-    player::{Act, Attach, Dismissal, OwnNews, RESUME_WINDOW, Seat, Session, TOUCH_INTERVAL},
+    parcel::{Happening, Parcel, Sender, Way},
+    player::{Act, Attach, Dismissal, Intent, OwnNews, RESUME_WINDOW, Seat, Session, TOUCH_INTERVAL},
 };
 
 use crate::{
@@ -74,6 +74,12 @@ impl Engine {
     pub(crate) fn attach_to_record(&mut self, record: UnitId, attach: Attach) {
         let (now, seat) = (self.state.now, attach.session.seat);
         let desk = &self.state.units[&record].desk;
+        if attach.intent == Intent::Probe {
+            return match desk.avatar {
+                Some(avatar) => self.state.send(avatar, Parcel::Attach(attach)),
+                None => self.state.dismiss(seat, Dismissal::Ended),
+            };
+        }
         let mut recent = desk.logins.iter().filter(|(_, deadline)| *deadline > now);
         if attach.deadline <= now
             || recent.clone().count() >= RECENT_LOGINS
@@ -83,7 +89,7 @@ impl Engine {
         }
         let avatar = match desk.avatar {
             Some(avatar) => avatar,
-            None if attach.resumes => return self.state.dismiss(seat, Dismissal::Ended),
+            None if attach.intent == Intent::Resume => return self.state.dismiss(seat, Dismissal::Ended),
             None => match self.create_avatar(record, &attach) {
                 Ok(avatar) => avatar,
                 Err(_) => return self.state.dismiss(seat, Dismissal::GameFailed),
@@ -112,15 +118,23 @@ impl Engine {
         let (old, space, position) = (entity.soul.session(), entity.soul.space, entity.body.motion.position);
         match old {
             _ if attach.deadline <= state.now => return,
-            None if attach.resumes => return state.dismiss(new.seat, Dismissal::Ended),
-            Some(old) if attach.resumes && old.secret != new.secret => {
+            None if attach.intent != Intent::Login => return state.dismiss(new.seat, Dismissal::Ended),
+            // A probe, or a copy of a login that was taken long ago.
+            Some(old) if old == new => {
+                state.entities[&id].told = None;
+                return state.tell_owner(id);
+            }
+            Some(old)
+                if attach.intent == Intent::Probe
+                    || (attach.intent == Intent::Resume && old.secret != new.secret) =>
+            {
                 return state.dismiss(new.seat, Dismissal::Replaced);
             }
             Some(old) => state.dismiss(old.seat, Dismissal::Replaced),
             None => {}
         }
         state.set_session(id, Some(new));
-        if !attach.resumes {
+        if attach.intent == Intent::Login {
             let entity = &mut state.entities[&id];
             (entity.body.input, entity.saved_input) = (0, 0);
             state.halt(id);
@@ -155,7 +169,8 @@ impl Engine {
         let entity = &self.state.entities[&id];
         let silence = self.state.now.since(entity.heard_at);
         self.state.wants.insert(entity.unit);
-        if silence > RESUME_WINDOW + TOUCH_INTERVAL {
+        // A player in a chunk that is closed can then log in again, and is placed where new players start.
+        if silence > RESUME_WINDOW + TOUCH_INTERVAL || self.state.units[&entity.unit].fixtures.is_closed {
             self.log_out(id);
             return false;
         }
@@ -167,7 +182,7 @@ impl Engine {
 
     fn log_out(&mut self, id: EntityId) {
         self.exit_zone(id).ok();
-        self.notify(id, EntityStep::Left);
+        self.notify(id, Happening::Left);
         self.state.store_avatar(id, Dismissal::Ended);
     }
 
@@ -179,20 +194,18 @@ impl Engine {
         if entity.soul.session().is_none_or(|session| session.seat != seat) {
             return self.state.dismiss(seat, Dismissal::Replaced);
         }
-        if self.state.units[&entity.unit].fixtures.is_closed {
-            return;
-        }
         entity.heard_at = self.state.now;
         match act {
             Act::Dropped => self.state.halt(id),
             Act::Leave => self.log_out(id),
             Act::Inputs { first, inputs } => {
+                self.state.own_news.extend(inputs.is_empty().then_some((seat, OwnNews::Here)));
                 for (input, number) in inputs.into_iter().zip(first..=u64::MAX) {
                     let entity = &mut self.state.entities[&id];
                     // An input that panics is used up too: it is to blame, and the avatar is not.
                     if number == entity.body.input + 1 {
                         (entity.body.input, entity.is_body_unsaved) = (number, true);
-                        self.notify(id, EntityStep::Input(input));
+                        self.entity_step(id, EntityStep::Input(input)).ok();
                     }
                 }
             }

@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use leasehold_world::UnitId;
+use leasehold_world::parcel::Sender;
 use parking_lot::Mutex;
 
 /// Tells another thread whose game code is running, in case that never returns.
@@ -8,18 +8,18 @@ use parking_lot::Mutex;
 pub struct Running {
     /// Odd during a call. Only the engine's thread writes it.
     calls: AtomicU64,
-    unit: Mutex<Option<UnitId>>,
+    whose: Mutex<Option<Sender>>,
 }
 
 impl Running {
     /// The call that is under way, by a number that no other call has.
-    pub fn current(&self) -> Option<(u64, UnitId)> {
+    pub fn current(&self) -> Option<(u64, Sender)> {
         let call = self.calls.load(Relaxed);
-        self.unit.lock().filter(|_| call % 2 == 1).map(|unit| (call, unit))
+        self.whose.lock().filter(|_| call % 2 == 1).map(|whose| (call, whose))
     }
 
-    pub(crate) fn during<T>(&self, unit: UnitId, call: impl FnOnce() -> T) -> T {
-        *self.unit.lock() = Some(unit);
+    pub(crate) fn during<T>(&self, whose: Sender, call: impl FnOnce() -> T) -> T {
+        *self.whose.lock() = Some(whose);
         let before = self.calls.load(Relaxed);
         self.calls.store(before + 1, Relaxed);
         let result = call();

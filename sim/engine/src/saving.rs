@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use leasehold_game::Site;
 use leasehold_world::{
-    EntityId, Entry, Map, Name, Set, UnitId, UtcMillis, Version, Zone,
+    Address, EntityId, Entry, Map, Name, Set, UnitId, UtcMillis, Version, Zone,
     entity::{Body, Soul, Standing},
     parcel::Sender,
     stored::{Desk, Key},
@@ -91,18 +91,12 @@ impl Unit {
 
 impl Engine {
     /// `highest_version` is the highest that the unit can ever have had.
-    pub fn load(&mut self, id: UnitId, image: UnitImage, highest_version: Version, is_set_aside: bool) {
+    pub fn load(&mut self, id: UnitId, image: UnitImage, highest_version: Version) {
         let state = &mut self.state;
         state.last_version = state.last_version.max(highest_version);
         let UnitImage { entries, desk, zones: zone_copies, entities } = image;
-        let unit = Unit {
-            entries,
-            revision: highest_version,
-            desk: desk.into(),
-            zone_copies,
-            is_set_aside,
-            ..Unit::default()
-        };
+        let unit =
+            Unit { entries, revision: highest_version, desk: desk.into(), zone_copies, ..Unit::default() };
         let (slot, _) = state.units.insert_full(id, unit);
         state.gather_zones(slot);
         for (entity, soul, body) in entities {
@@ -117,21 +111,25 @@ impl Engine {
         self.begin(slot);
     }
 
-    /// Starts or stops the unit's game code, as the store says.
-    pub fn set_aside(&mut self, id: UnitId, is_set_aside: bool) {
-        if let Some((slot, _, unit)) =
-            self.state.units.get_full_mut(&id).filter(|(.., unit)| unit.is_set_aside != is_set_aside)
-        {
-            unit.is_set_aside = is_set_aside;
-            self.open(slot);
+    /// Stops and starts game code, as the store says.
+    pub fn set_aside(&mut self, culprits: Set<Address>) {
+        let before = std::mem::replace(&mut self.state.set_aside, culprits.clone());
+        for culprit in before.symmetric_difference(&culprits) {
+            match *culprit {
+                Address::Unit(unit) => {
+                    self.state.units.get_index_of(&unit).into_iter().for_each(|slot| self.open(slot))
+                }
+                Address::Entity(id) if self.state.entities.contains_key(&id) => self.upgrade(id),
+                Address::Entity(_) => {}
+            }
         }
     }
 
     /// Runs the generator and migrations, unless the unit is set aside.
     pub(crate) fn open(&mut self, slot: usize) {
         let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
-        (unit.generated, unit.fixtures.is_closed) = (None, unit.is_set_aside);
-        if let Some(chunk) = id.chunk().filter(|_| !unit.is_set_aside) {
+        (unit.generated, unit.fixtures.is_closed) = (None, self.state.set_aside.contains(&Address::Unit(id)));
+        if let Some(chunk) = id.chunk().filter(|_| !unit.fixtures.is_closed) {
             let generate =
                 || rules_in(&self.rules, chunk.space).make_chunk(Site::new(&self.state.plan, chunk));
             match guarded(&self.running, Sender { unit: id, entity: None }, generate) {
@@ -146,10 +144,8 @@ impl Engine {
             }
         }
         self.state.gather_obstacles(id);
-        if !self.state.units[slot].fixtures.is_closed {
-            Vec::from_iter(self.state.units[slot].members.iter().copied())
-                .into_iter()
-                .for_each(|member| self.upgrade(member));
+        for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
+            self.upgrade(member);
         }
     }
 
@@ -172,13 +168,20 @@ impl Engine {
 
     /// When the unit should be loaded again even if nobody asks for it.
     pub fn wake_time(&self, id: UnitId) -> Option<UtcMillis> {
-        let unit = self.unit(id).filter(|unit| !unit.fixtures.is_closed && self.can_park(id))?;
+        let unit = self.unit(id)?;
         let souls = || unit.members.iter().map(|member| &self.state.entities[member].soul);
         let is_unfinished =
             |soul: &Arc<Soul>| soul.session().is_some() || matches!(soul.standing, Standing::Dormant(_));
-        let timers = souls().flat_map(|soul| soul.timers.values()).chain(unit.desk.timers.values());
+        let running = unit.members.iter().filter(|member| self.bar(self.sender_of(**member)).is_none());
+        let timers = running
+            .flat_map(|member| self.state.entities[member].soul.timers.values())
+            .chain(unit.desk.timers.values());
         let unfinished = souls().any(is_unfinished).then_some(self.state.now);
-        timers.filter(|timer| timer.wakes).map(|timer| timer.at).chain(unfinished).min()
+        timers
+            .filter(|timer| timer.wakes && !unit.fixtures.is_closed)
+            .map(|timer| timer.at)
+            .chain(unfinished)
+            .min()
     }
 
     pub fn unload(&mut self, id: UnitId) {
@@ -269,11 +272,6 @@ impl Engine {
             .members
             .iter()
             .filter_map(|id| Some(format!("entity {id}: {}", self.state.entities[id].soul.parked.as_ref()?)));
-        let parcels = unit
-            .desk
-            .parked_parcels
-            .iter()
-            .map(|parked| format!("a parcel for {}: {}", parked.to, parked.reason));
-        own.chain(entities).chain(parcels).collect()
+        own.chain(entities).collect()
     }
 }

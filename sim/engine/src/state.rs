@@ -5,7 +5,7 @@ use std::sync::Arc;
 use leasehold_game::{Random, erased::Generated};
 use leasehold_plan::Plan;
 use leasehold_world::{
-    ChunkId, Doc, EntityId, Map, Name, Set, UnitId, UtcMillis, Version, Zone,
+    Address, ChunkId, Doc, EntityId, Map, Name, Set, UnitId, UtcMillis, Version, Zone,
     entity::{Body, Motion, Soul},
     limits::CAUSE_BYTES,
     news::{Fixtures, Gone, NearEvent},
@@ -18,6 +18,7 @@ use crate::{
     Entries, Write,
     nearby::{CellKey, Cells, Ghosts},
     placement::Revisions,
+    recent::Recent,
     saving::Unsaved,
     teleport::Reservation,
 };
@@ -37,7 +38,7 @@ pub struct Unit {
     /// No game code runs while `fixtures.is_closed`, whatever kind of unit it is.
     pub(crate) fixtures: Fixtures,
     pub(crate) revisions: Revisions,
-    pub(crate) is_set_aside: bool,
+    pub(crate) ticked: u64,
     /// Panics of its own tick, in a row.
     pub(crate) strikes: u8,
     /// What watchers have not been told yet.
@@ -127,14 +128,19 @@ pub struct State {
     pub last_version: Version,
     /// Gives each revision of a held chunk a number of its own.
     pub last_revision: u64,
-    pub units: Map<UnitId, Unit>,
-    pub entities: Map<EntityId, Entity>,
+    pub units: Recent<UnitId, Unit>,
+    pub entities: Recent<EntityId, Entity>,
     pub cells: Cells,
     pub ghosts: Ghosts,
     pub reservations: Map<EntityId, Reservation>,
     pub unsaved: Unsaved,
     pub writes: Vec<Write>,
     pub posts: Vec<Post>,
+    pub parked: Vec<(Post, String)>,
+    /// Units and entities whose game code may not run.
+    pub set_aside: Set<Address>,
+    /// What game code has written and sent since the worker last took it.
+    pub spent: usize,
     pub own_news: Vec<(Seat, OwnNews)>,
     pub undo: Vec<Undo>,
     /// The present step has despawned its entity.
@@ -154,14 +160,17 @@ impl State {
             next_id,
             last_version: Version::default(),
             last_revision: 0,
-            units: Map::default(),
-            entities: Map::default(),
+            units: Recent::default(),
+            entities: Recent::default(),
             cells: Cells::default(),
             ghosts: Ghosts::default(),
             reservations: Map::default(),
             unsaved: Unsaved::default(),
             writes: Vec::new(),
             posts: Vec::new(),
+            parked: Vec::new(),
+            set_aside: Set::default(),
+            spent: 0,
             own_news: Vec::new(),
             undo: Vec::new(),
             despawns: false,

@@ -9,7 +9,11 @@ use leasehold_game::{
     erased::{EntityStep, Rules, Step},
     walkers::Walkers,
 };
-use leasehold_world::{EntityId, Space, UnitId, limits::CAUSE_BYTES, parcel::Sender};
+use leasehold_world::{
+    Address, EntityId, Space, UnitId,
+    limits::CAUSE_BYTES,
+    parcel::{Happening, Parcel, Sender},
+};
 
 use crate::{Engine, Running, Write, state::Undo};
 
@@ -25,7 +29,7 @@ pub fn rules_in(game: &Arc<dyn Rules>, space: Space) -> &dyn Rules {
 }
 
 pub fn guarded<T>(running: &Running, me: Sender, game_code: impl FnOnce() -> T) -> Result<T, Panic> {
-    running.during(me.unit, || catch_unwind(AssertUnwindSafe(game_code))).map_err(|payload| {
+    running.during(me, || catch_unwind(AssertUnwindSafe(game_code))).map_err(|payload| {
         let text =
             payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         let reason: String = text.unwrap_or("no message").chars().take(REASON_CHARS).collect();
@@ -48,8 +52,12 @@ impl Engine {
     pub(crate) fn step(&mut self, me: Sender, step: Step) -> Result<(), Panic> {
         let despawns = self.bare_step(me, step)?;
         if let Some(id) = me.entity.filter(|_| despawns) {
-            self.bare_step(me, Step::Entity(id, EntityStep::Despawned)).ok();
-            self.state.destroy(id);
+            self.state.allowance = CAUSE_BYTES;
+            match self.bare_step(me, Step::Entity(id, EntityStep::Despawned)) {
+                Ok(_) => self.state.destroy(id),
+                // Its last step may have had to pass on what it holds.
+                Err(reason) => self.state.change_soul(id).parked = Some(reason),
+            }
         }
         self.tell_game();
         Ok(())
@@ -60,9 +68,25 @@ impl Engine {
         self.step(self.sender_of(id), Step::Entity(id, step))
     }
 
-    /// For a hook that is told of something that has happened, whatever the hook does.
-    pub(crate) fn notify(&mut self, id: EntityId, step: EntityStep) {
-        self.entity_step(id, step).ok();
+    /// The thing has happened, whatever the hook does.
+    pub(crate) fn notify(&mut self, id: EntityId, happening: Happening) {
+        self.take(self.sender_of(id), Parcel::Happened(happening));
+    }
+
+    /// Why no game code may run for this unit or entity, if none may.
+    pub(crate) fn bar(&self, me: Sender) -> Option<&'static str> {
+        let state = &self.state;
+        let is_outdated = |id| {
+            let soul: &leasehold_world::entity::Soul = &state.entities[&id].soul;
+            soul.state_version != rules_in(&self.rules, soul.space).state_version()
+        };
+        if state.units[&me.unit].fixtures.is_closed {
+            Some("no game code runs in its unit")
+        } else if me.entity.is_some_and(|id| state.set_aside.contains(&Address::Entity(id))) {
+            Some("its entity is set aside")
+        } else {
+            me.entity.is_some_and(is_outdated).then_some("its entity's state is of another version")
+        }
     }
 
     pub(crate) fn sender_of(&self, id: EntityId) -> Sender {
@@ -71,11 +95,11 @@ impl Engine {
 
     /// Says whether the step despawned its entity.
     fn bare_step(&mut self, me: Sender, step: Step) -> Result<bool, Panic> {
+        if let Some(bar) = self.bar(me) {
+            return Err(bar.into());
+        }
         let state = &mut self.state;
         let rules = rules_in(&self.rules, me.unit.chunk().map_or(Space::Overworld, |chunk| chunk.space));
-        if me.entity.is_some_and(|id| state.entities[&id].soul.state_version != rules.state_version()) {
-            return Err("its entity's state is of another version".into());
-        }
         let start = state.savepoint();
         guarded(&self.running, me, || rules.run(state, me, step)).inspect_err(|_| state.roll_back(start))?;
         if let Some(id) = me.entity.filter(|_| state.is_durable_since(start)) {

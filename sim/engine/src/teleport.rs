@@ -46,7 +46,7 @@ impl State {
         if let Some(teleport) = self.entities[&id].soul.teleport {
             self.unreserve(id, teleport);
             self.change_soul(id).teleport = None;
-            self.send(id, Parcel::TeleportFailed(refusal));
+            self.send(id, Parcel::teleport_failed(refusal));
         }
     }
 
@@ -167,7 +167,7 @@ impl Engine {
             Ok(spot) => self.state.depart(id, chunk.into(), way, |entity| {
                 (Arc::make_mut(&mut entity.soul).space, entity.body.motion.position) = (chunk.space, spot);
             }),
-            Err(refusal) => self.take(self.sender_of(id), Parcel::TeleportFailed(refusal), 0),
+            Err(refusal) => self.take(self.sender_of(id), Parcel::teleport_failed(refusal)),
         }
     }
 }

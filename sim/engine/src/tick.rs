@@ -6,6 +6,7 @@ use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
     EntityId, UnitId, UtcMillis,
     entity::{Standing, Timers},
+    limits::CAUSE_BYTES,
     parcel::{Parcel, Sender},
 };
 
@@ -17,6 +18,10 @@ use crate::{
 /// Plain motion is committed this often, all of it together. With the worker's limit on its lead over the
 /// store, that keeps a rewind under a second.
 const MOTION_SAVE_INTERVAL: Duration = Duration::from_millis(250);
+
+pub fn save_period(time: UtcMillis) -> u64 {
+    time.0 / MOTION_SAVE_INTERVAL.as_millis() as u64
+}
 
 fn due_timers(timers: &Timers, now: UtcMillis) -> Vec<String> {
     let mut due: Vec<_> = timers
@@ -35,20 +40,25 @@ impl Engine {
         self.state.review_reservations();
     }
 
-    pub fn tick(&mut self, Slot(slot): Slot, tick: u64) {
+    /// Says whether the tick is whole. If it has written or sent too much for one commit, call it again.
+    pub fn tick(&mut self, Slot(slot): Slot, tick: u64) -> bool {
         self.begin(slot);
-        let (&id, unit) = self.state.units.get_index(slot).expect("the slot is in use");
-        if unit.fixtures.is_closed {
-            return;
+        let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
+        if std::mem::replace(&mut unit.ticked, tick) < tick && !unit.fixtures.is_closed {
+            let me = Sender { unit: id, entity: None };
+            if !unit.desk.timers.is_empty() {
+                self.fire_timers(me);
+            }
+            self.tick_unit(slot, me);
         }
-        let me = Sender { unit: id, entity: None };
-        self.fire_timers(me);
-        self.tick_unit(slot, me);
-        let ticks_per_save =
-            (MOTION_SAVE_INTERVAL.as_nanos() / self.state.plan.tick().as_nanos()).max(1) as u64;
+        let save_period = save_period(self.state.plan.start_of(tick));
         for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
-            self.tick_entity(member, tick, tick / ticks_per_save);
+            if self.state.spent > CAUSE_BYTES {
+                return false;
+            }
+            self.tick_entity(member, tick, save_period);
         }
+        true
     }
 
     fn tick_unit(&mut self, slot: usize, me: Sender) {
@@ -70,6 +80,7 @@ impl Engine {
             return;
         };
         entity.ticked = tick;
+        let is_save_tick = std::mem::replace(&mut entity.save_period, save_period) != save_period;
         let me = Sender { unit: entity.unit, entity: Some(id) };
         if let Standing::Dormant(purpose) = entity.soul.standing {
             return self.try_to_activate(id, purpose);
@@ -78,7 +89,10 @@ impl Engine {
         if entity.soul.teleport.is_some() {
             self.state.end_overdue_teleport(id);
         }
-        if has_session && !self.keep_session(id) {
+        if has_session && is_save_tick && !self.keep_session(id) {
+            return;
+        }
+        if self.bar(me).is_some() {
             return;
         }
         if has_timers {
@@ -90,15 +104,14 @@ impl Engine {
             .get(&id)
             .is_some_and(|entity| entity.soul.is_live() && entity.soul.parked.is_none())
         {
-            self.simulate(id);
+            self.simulate(id, is_save_tick);
         }
-        let Some(entity) = self.state.entities.get_mut(&id) else { return };
-        if std::mem::replace(&mut entity.save_period, save_period) != save_period && entity.is_body_unsaved {
+        if is_save_tick && self.state.entities.get(&id).is_some_and(|entity| entity.is_body_unsaved) {
             self.state.unsaved.body(id);
         }
     }
 
-    fn simulate(&mut self, id: EntityId) {
+    fn simulate(&mut self, id: EntityId, is_save_tick: bool) {
         let mut result = self.entity_step(id, EntityStep::Tick);
         if result.is_ok() && self.state.entities.contains_key(&id) {
             self.state.advance(id);
@@ -107,7 +120,7 @@ impl Engine {
         let Some(entity) = self.state.entities.get_mut(&id) else { return };
         match strike(&mut entity.strikes, result) {
             Some(reason) => self.state.change_soul(id).parked = Some(reason),
-            None => self.state.cross_if_due(id),
+            None => self.state.cross_if_due(id, is_save_tick),
         }
     }
 
@@ -116,16 +129,13 @@ impl Engine {
         let now = self.state.now;
         for key in self.timers_of(me).map(|timers| due_timers(timers, now)).unwrap_or_default() {
             // An earlier one may have changed it, or despawned its entity.
-            if self.timers_of(me).and_then(|timers| timers.get(&key)).is_some_and(|timer| timer.at <= now)
-                && self.can_park(me.unit)
-            {
+            if self.timers_of(me).and_then(|timers| timers.get(&key)).is_some_and(|timer| timer.at <= now) {
                 let timers = match me.entity {
                     Some(id) => &mut self.state.change_soul(id).timers,
                     None => &mut self.state.change_desk(me.unit).timers,
                 };
                 let message = timers.remove(&key).expect("it was there above").message;
-                let bytes = message.json().len();
-                self.take(me, Parcel::Timer(message), bytes);
+                self.take(me, Parcel::Timer(message));
             }
         }
     }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use leasehold_game::erased::EntityStep;
 use leasehold_world::{
     EntityId, UnitId,
     entity::Standing,
     news::{Gone, Sighting},
-    parcel::{Parcel, Sender, Traveller, Way},
+    parcel::{Happening, Parcel, Traveller, Way},
 };
 
 use crate::{
@@ -35,7 +34,13 @@ impl State {
         unit.members.swap_remove(&id);
         if entity.cell.is_some() {
             let to = to.and_then(UnitId::chunk);
-            unit.untold_gone.push(Gone { id, hop: entity.soul.hop, motion: entity.body.motion, to });
+            unit.untold_gone.push(Gone {
+                id,
+                hop: entity.soul.hop,
+                motion: entity.body.motion,
+                audience: entity.soul.audience.clone(),
+                to,
+            });
         }
         Entity { cell: None, ..entity }
     }
@@ -62,12 +67,18 @@ impl State {
         self.send(to, Parcel::Arrive(Box::new(Traveller { id, soul, body, way, ticked, heard_at })));
     }
 
-    /// Changes chunk once the entity is past the margin, so that one on a border does not flap.
-    pub fn cross_if_due(&mut self, id: EntityId) {
+    /// Changes chunk once the entity is past the margin, so that one on a border does not flap. A change
+    /// of chunk needs a commit, so it waits a little for a tick that has one anyway.
+    pub fn cross_if_due(&mut self, id: EntityId, is_save_tick: bool) {
         let entity = &self.entities[&id];
         let (from, position) = (entity.chunk(), entity.body.motion.position);
+        if self.plan.grid.distance(from, position)
+            <= if is_save_tick { self.plan.margin() } else { self.plan.overhang() }
+        {
+            return;
+        }
         let to = self.plan.grid.chunk_of(from.space, position);
-        if to == from || self.plan.grid.distance(from, position) <= self.plan.margin() || !self.is_open(to) {
+        if !self.is_open(to) {
             return;
         }
         if self.units.contains_key(&UnitId::Chunk(to)) {
@@ -85,7 +96,11 @@ impl Engine {
         let Traveller { id, soul, body, way, ticked, heard_at } = traveller;
         let standing = soul.standing;
         let heard_at = if standing == Standing::Live { heard_at } else { self.state.now };
-        let entity = Entity { ticked, ..Entity::new(unit, soul, body, heard_at) };
+        let entity = Entity {
+            ticked,
+            save_period: crate::tick::save_period(self.state.now),
+            ..Entity::new(unit, soul, body, heard_at)
+        };
         let teleported_to = match way {
             Way::Teleported { origin, position } => match self.state.claim_reservation(id, &entity) {
                 Ok(spot) => Some(spot),
@@ -103,9 +118,9 @@ impl Engine {
             }
             (_, _, Some(spot)) => {
                 self.state.move_to(id, spot);
-                self.notify(id, EntityStep::Teleported(Ok(spot)));
+                self.notify(id, Happening::Teleported(Ok(spot)));
             }
-            (Way::TurnedBack(refusal), ..) => self.notify(id, EntityStep::Teleported(Err(refusal))),
+            (Way::TurnedBack(refusal), ..) => self.notify(id, Happening::Teleported(Err(refusal))),
             (_, Standing::Dormant(purpose), _) => self.try_to_activate(id, purpose),
             _ => {}
         }
@@ -113,22 +128,17 @@ impl Engine {
         self.state.tell_owner(id);
     }
 
-    /// Migrates state that an earlier build stored. State that cannot be is kept as it is, and parked.
+    /// Migrates state that an earlier build stored. State that cannot be is kept as it is, and parked. State
+    /// from a later build is only kept, and no game code runs for it here.
     pub(crate) fn upgrade(&mut self, id: EntityId) {
-        let entity = &self.state.entities[&id];
-        let rules = rules_in(&self.rules, entity.soul.space);
-        let (stored, own) = (entity.soul.state_version, rules.state_version());
-        if stored == own {
-            return;
+        let (me, soul) = (self.sender_of(id), &self.state.entities[&id].soul);
+        let rules = rules_in(&self.rules, soul.space);
+        let is_barred =
+            self.state.units[&me.unit].fixtures.is_closed || self.state.set_aside.contains(&me.address());
+        if soul.state_version < rules.state_version() && !is_barred {
+            let mut soul = (**soul).clone();
+            soul.parked = guarded(&self.running, me, || rules.upgrade(&mut soul)).err().or(soul.parked);
+            *self.state.change_soul(id) = soul;
         }
-        let mut soul = (*entity.soul).clone();
-        let upgraded = match stored < own {
-            true => guarded(&self.running, Sender { unit: entity.unit, entity: Some(id) }, || {
-                rules.upgrade(&mut soul)
-            }),
-            false => Err(format!("its state has version {stored}, and this build knows {own}")),
-        };
-        soul.parked = upgraded.err().or(soul.parked);
-        *self.state.change_soul(id) = soul;
     }
 }

@@ -102,7 +102,7 @@ impl<'a, G: Game> Context<'a, G> {
     pub fn request(&mut self, chunk: ChunkId, op: Op, note: &G::Message) {
         let note = value::encode("a note", note, MESSAGE_BYTES);
         let bytes = note.json().len();
-        match self.plan().require_space(chunk.space).and_then(|()| op.check()) {
+        match spawn::require_reachable(self.plan(), self.space(), chunk.space).and_then(|()| op.check()) {
             Ok(weight) => {
                 self.post(vec![chunk.into()], Parcel::Request { from: self.me, op, note }, bytes + weight)
             }
@@ -120,7 +120,11 @@ impl<'a, G: Game> Context<'a, G> {
         let (to, message) = (to.into(), value::encode("a message", message, MESSAGE_BYTES));
         let route = match to {
             Address::Entity(_) => [vec![to], self.me.way_back()].concat(),
-            Address::Unit(UnitId::Chunk(chunk)) if self.plan().require_space(chunk.space).is_ok() => vec![to],
+            Address::Unit(UnitId::Chunk(chunk))
+                if spawn::require_reachable(self.plan(), self.space(), chunk.space).is_ok() =>
+            {
+                vec![to]
+            }
             Address::Unit(UnitId::Region(region)) if self.plan().has_region(region) => vec![to],
             Address::Unit(_) => self.me.way_back(),
         };
@@ -163,7 +167,7 @@ impl<'a, G: Game> Context<'a, G> {
     /// Sends an event to the players within `radius` of a point in this step's space, after the commit.
     /// It reaches no further than they can see.
     pub fn emit_near(&mut self, point: DVec3, radius: f64, event: &G::Event) {
-        let chunk = spawn::locate(self.plan(), self.space(), point);
+        let chunk = spawn::locate(self.plan(), self.space(), self.space(), point);
         self.host.emit_near(
             chunk,
             NearEvent { point, radius, event: value::encode("an event", event, SMALL_VALUE_BYTES) },
@@ -198,7 +202,7 @@ impl<'a, G: Game> Context<'a, G> {
         );
         if let Some(zone) = &zone {
             zone.check().unwrap_or_else(|error| panic!("the zone \"{name}\" is refused: {error}"));
-            spawn::locate(plan, zone.space, DVec3::ZERO);
+            spawn::locate(plan, self.space(), zone.space, DVec3::ZERO);
             let mut reached = plan.grid.chunks_in(zone.space, zone.shape.bounds().grown(plan.ghost_range));
             assert!(
                 reached.nth(ZONE_CHUNKS).is_none(),

@@ -116,7 +116,7 @@ impl<G: Game> EntityContext<'_, G> {
     /// Moves the entity to a free spot at or near `target`, all or nothing. The result comes to
     /// [`Game::teleported`].
     pub fn teleport(&mut self, space: Space, target: DVec3) {
-        let chunk = spawn::locate(self.plan(), space, target);
+        let chunk = spawn::locate(self.plan(), self.space(), space, target);
         self.context.host.teleport(self.id, chunk, target);
     }
 

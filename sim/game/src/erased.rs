@@ -9,7 +9,7 @@ use leasehold_world::{
     Space, UnitId, UtcMillis,
     entity::{Motion, Refusal, Soul, Standing},
     news::{NearEvent, Sighting},
-    parcel::{Post, Sender},
+    parcel::{Happening, Post, Sender},
     stored::Desk,
 };
 
@@ -96,12 +96,9 @@ pub enum Step {
 #[derive(Clone)]
 pub enum EntityStep {
     Tick,
-    Joined,
-    Left,
     Input(Doc),
-    Spawned,
+    Happened(Happening),
     Despawned,
-    Teleported(Result<DVec3, Refusal>),
     Zone(Name, ZoneEvent),
 }
 
@@ -133,15 +130,15 @@ fn in_chunk<'a, G: Game>(
 fn run_entity<G: Game>(game: &G, cx: &mut EntityContext<'_, G>, step: EntityStep) {
     match step {
         EntityStep::Tick => game.tick_entity(cx),
-        EntityStep::Joined => game.joined(cx),
-        EntityStep::Left => game.left(cx),
+        EntityStep::Happened(Happening::Joined) => game.joined(cx),
+        EntityStep::Happened(Happening::Left) => game.left(cx),
         EntityStep::Input(input) => match serde_json::from_str(input.json()) {
             Ok(input) => game.input(cx, input),
             Err(error) => tracing::debug!(entity = %cx.id, "an input was dropped: {:?}", error.to_string()),
         },
-        EntityStep::Spawned => game.spawned(cx),
+        EntityStep::Happened(Happening::Spawned) => game.spawned(cx),
         EntityStep::Despawned => game.despawned(cx),
-        EntityStep::Teleported(result) => game.teleported(cx, result),
+        EntityStep::Happened(Happening::Teleported(result)) => game.teleported(cx, result),
         EntityStep::Zone(zone, event) => game.zone(cx, zone, event),
     }
 }

@@ -107,7 +107,7 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// A [`Context::spawn`] was refused. This runs for whoever asked, and gives back what it held.
     fn spawn_failed(&self, cx: &mut Context<'_, Self>, spawn: Spawn<Self>, refusal: Refusal) {}
 
-    /// The entity's last step, after [`EntityContext::despawn`].
+    /// The entity's last step, after [`EntityContext::despawn`]. If it panics, the entity is kept and parked.
     fn despawned(&self, cx: &mut EntityContext<'_, Self>) {}
 
     /// The one result of an [`EntityContext::teleport`]. After a refusal the entity is where it was.

@@ -1,6 +1,6 @@
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Bounds, ChunkId, DVec3, Name, Space,
+    Bounds, ChunkId, DVec3, Name, Rejection, Space,
     entity::{Audience, Motion, Soul, Standing},
     limits::{COORDINATE, NAME_LIST_BYTES, PRIVATE_STATE_BYTES, PUBLIC_STATE_BYTES},
 };
@@ -45,7 +45,7 @@ impl<G: Game> Spawn<G> {
     pub(crate) fn build(self, plan: &Plan, home: Space, standing: Standing) -> (Soul, Motion) {
         let (space, largest) = (self.space.unwrap_or(home), plan.largest_radius());
         let motion = Motion { position: self.position, velocity: self.velocity, heading: self.heading };
-        locate(plan, space, self.position);
+        locate(plan, home, space, self.position);
         check_velocity(plan, self.velocity);
         check_heading(self.heading);
         check_audience(&self.audience);
@@ -95,8 +95,16 @@ pub(crate) fn name(text: &str) -> Name {
     text.parse().unwrap_or_else(|error| panic!("{error}"))
 }
 
-pub(crate) fn locate(plan: &Plan, space: Space, position: DVec3) -> ChunkId {
-    plan.require_space(space).unwrap_or_else(|error| panic!("{error}"));
+/// Scratch spaces have rules of their own, so nothing passes between one of them and the game.
+pub(crate) fn require_reachable(plan: &Plan, home: Space, space: Space) -> Result<(), Rejection> {
+    if space != home && (space.is_scratch() || home.is_scratch()) {
+        return Err(Rejection::UnknownSpace(name(&space.to_string())));
+    }
+    plan.require_space(space)
+}
+
+pub(crate) fn locate(plan: &Plan, home: Space, space: Space, position: DVec3) -> ChunkId {
+    require_reachable(plan, home, space).unwrap_or_else(|error| panic!("{error}"));
     assert!(
         Bounds::around(position, 0.0).is_within_limit(),
         "the position {position} is not within ±{COORDINATE}"

@@ -41,18 +41,15 @@ impl Game for Walkers {
     fn tick_entity(&self, cx: &mut EntityContext<'_, Self>) {
         let (from, side, seconds) = (cx.position(), *cx.private(), cx.tick_length().as_secs_f64());
         let mut heading = cx.heading() + cx.random().random_range(-LARGEST_TURN..=LARGEST_TURN);
-        let ahead = |heading: f64| {
-            (from.x + SPEED * seconds * heading.cos(), from.z + SPEED * seconds * heading.sin())
-        };
-        let (x, z) = ahead(heading);
-        if !(0.0..=side).contains(&x) {
-            heading = PI - heading;
+        let (sin, cos) = heading.sin_cos();
+        let (mut dx, mut dz) = (SPEED * seconds * cos, SPEED * seconds * sin);
+        if !(0.0..=side).contains(&(from.x + dx)) {
+            (heading, dx) = (PI - heading, -dx);
         }
-        if !(0.0..=side).contains(&z) {
-            heading = -heading;
+        if !(0.0..=side).contains(&(from.z + dz)) {
+            (heading, dz) = (-heading, -dz);
         }
-        let (x, z) = ahead(heading);
         cx.set_heading(heading);
-        cx.set_velocity((on_ground(x, z) - from) / seconds);
+        cx.set_velocity((on_ground(from.x + dx, from.z + dz) - from) / seconds);
     }
 }

@@ -91,6 +91,11 @@ fn ghosts_are_seen_and_collided_with_across_a_worker_border() {
         pass(&mut player, 1).await;
         player.send(&Command::Look(4.0));
         await_note(&mut player, "sees near?").await;
+        player.send(&Command::LookInBox(leasehold::Bounds {
+            min: at(border, 2.0),
+            max: at(border + 1.0, 4.0),
+        }));
+        await_note(&mut player, "1 in the box").await;
         player.send(&Command::Look(12.0));
         pass(&mut player, 1).await;
         assert!(!diary(&player).notes.last().unwrap().contains("beyond"));
@@ -234,5 +239,16 @@ fn a_crash_rewinds_plain_motion_by_under_a_second() {
             assert!(furthest - position(&player).x < 1.0);
         }
         assert!(position(&player).x > 12.0);
+    });
+}
+
+#[test]
+fn a_released_chunk_knows_when_it_was_last_simulated() {
+    in_yard(async |world| {
+        world.order(HOME, spawn(at(8.0, 8.0), Command::note("here"))).await;
+        world.await_sleep().await;
+        sleep(Duration::from_secs(130)).await;
+        world.order(HOME, Command::SinceSimulated).await;
+        assert_eq!(world.notes(HOME).await, "Some(2) minutes;");
     });
 }

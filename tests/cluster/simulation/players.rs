@@ -204,3 +204,48 @@ fn the_byte_budget_goes_to_the_nearest_and_a_stalled_reader_catches_up() {
         assert!(player.frames.len() - before < 80);
     });
 }
+
+#[test]
+fn a_connection_is_closed_even_if_the_worker_that_ended_its_session_crashes_before_saying_so() {
+    in_yard(async |world| {
+        for delay in 0..8 {
+            let mut player = world.join("a").await;
+            let holder = world.holder(ChunkId::overworld(0, 0)).await;
+            player.leave();
+            sleep(Duration::from_millis(delay)).await;
+            world.replace_worker(holder).crash();
+            let closed = tokio::time::timeout(Duration::from_secs(20), player.closed()).await.unwrap();
+            assert_eq!(closed.to_string(), "the session has ended");
+        }
+    });
+}
+
+#[test]
+fn nothing_is_seen_of_a_step_that_is_never_committed() {
+    in_yard(async |world| {
+        let mut player = world.join("a").await;
+        let holder = world.holder(ChunkId::overworld(0, 0)).await;
+        // The worker has the input when it thaws, and finds only afterwards that it was sealed.
+        world.workers[holder].set_frozen(true);
+        player.send(&Command::All(vec![Command::Whisper(avatar(&player)), Command::Ore(1)]));
+        player.until("its successor has committed it", |player| player.scene.committed == 1).await;
+        world.workers[holder].set_frozen(false);
+        pass(&mut player, 3).await;
+        let heard = player.events.iter().filter(|event| matches!(event, SceneEvent::Game(_))).count();
+        assert_eq!((heard, diary(&player).ore), (1, 1));
+    });
+}
+
+#[test]
+fn a_reader_that_stalls_under_its_own_events_is_closed_with_a_reason_and_delays_nobody() {
+    in_yard(async |world| {
+        let (mut stalled, mut other) = (world.join("stalled").await, world.join("other").await);
+        stalled.send(&Command::Flood);
+        other.send(&Command::Walk(DVec3::Z * 0.5));
+        pass(&mut other, 1).await;
+        let before = other.frames.len();
+        pass(&mut other, 8).await;
+        assert!(other.frames.len() - before >= 155);
+        assert_eq!(stalled.closed().await.to_string(), "the client reads too slowly");
+    });
+}

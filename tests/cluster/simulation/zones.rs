@@ -75,3 +75,24 @@ fn a_zone_made_at_run_time_spans_workers_and_exits_everyone_when_removed() {
         assert_eq!(world.gateway.zone("well".parse().unwrap()).await.unwrap().members, [avatar(&player).0]);
     });
 }
+
+#[test]
+fn a_member_stays_on_each_tick_but_not_while_it_teleports() {
+    in_yard(async |world| {
+        let mut player = world.join_at("a", at(4.0, 105.0)).await;
+        player.send(&Command::Stays);
+        pass(&mut player, 2).await;
+        assert!((35..=42).contains(&diary(&player).stays));
+
+        // With no leader, the destination is never loaded.
+        world.coordinators.clear();
+        player.send(&Command::Teleport(Space::Overworld, at(9000.0, 0.0)));
+        pass(&mut player, 1).await;
+        let before = diary(&player).stays;
+        pass(&mut player, 10).await;
+        assert_eq!(diary(&player).stays, before);
+        await_note(&mut player, "teleport Lapsed").await;
+        player.until("it stays again", |player| diary(player).stays > before).await;
+        world.coordinators.push(world.cluster.start_coordinator());
+    });
+}

@@ -177,7 +177,7 @@ impl Machine {
                 Phase::Preparing { live, image, highest_version } => {
                     let remembered_until = live.outcomes.last_deadline();
                     *phase = Phase::Live(live);
-                    self.engine.load(unit, *image, highest_version, self.set_aside.contains(&unit));
+                    self.engine.load(unit, *image, highest_version);
                     self.go_live(unit, remembered_until.map(|deadline| deadline.since(self.engine.now())));
                 }
                 other => *phase = other,

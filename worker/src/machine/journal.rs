@@ -69,6 +69,11 @@ impl Journal {
         self.next.sent.push(envelope);
     }
 
+    pub fn park(&mut self, envelope: Envelope, reason: String) {
+        self.other_bytes += size_of::<Envelope>() + envelope.body.len() + reason.len();
+        self.next.parked.push((envelope, reason));
+    }
+
     /// Call it only just before [`close`](Self::close), so that the image is the unit's last state.
     pub fn release(
         &mut self,

@@ -30,7 +30,7 @@ use leasehold_proto::{
 };
 use leasehold_store::{Commit, Receipt};
 use leasehold_world::{
-    ChunkId, EntityId, Incarnation, Map, Name, PlayerId, Set, UnitId, UtcMillis,
+    ChunkId, EntityId, Incarnation, Map, Name, PlayerId, UnitId, UtcMillis,
     parcel::{Parcel, Post},
     player::PlayerCall,
     stored,
@@ -52,7 +52,7 @@ const LEAD_LIMIT: Duration = Duration::from_millis(300);
 /// How long a unit stays demanded after it was last needed.
 const IDLE: Duration = Duration::from_secs(3);
 const CHORE_INTERVAL: Duration = Duration::from_millis(25);
-const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
+const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
 /// Work is done in turns, so that requests and heartbeats get in between.
 const TICKS_PER_TURN: usize = 256;
 
@@ -73,12 +73,13 @@ pub enum Effect {
 struct Outbox {
     answers: HeldAnswers,
     frames: Frames,
-    whereabouts: Vec<(oneshot::Sender<Whereabouts>, Whereabouts)>,
+    /// Each sends the answer to an operator's question.
+    reports: Vec<Box<dyn FnOnce() + Send>>,
 }
 
 impl Outbox {
     fn is_empty(&self) -> bool {
-        self.answers.bytes() == 0 && self.frames.is_empty() && self.whereabouts.is_empty()
+        self.answers.bytes() == 0 && self.frames.is_empty() && self.reports.is_empty()
     }
 }
 
@@ -104,8 +105,6 @@ pub struct Machine {
     wanted: Map<UnitId, Instant>,
     /// For each chunk, how many live chunks touch it.
     borders: Map<ChunkId, u8>,
-    /// Units in which no game code may run.
-    set_aside: Set<UnitId>,
     tick: u64,
     /// The units that have not had `tick` yet.
     to_tick: Vec<UnitId>,
@@ -138,7 +137,6 @@ impl Machine {
             in_flight: None,
             wanted: Map::default(),
             borders: Map::default(),
-            set_aside: Set::default(),
             tick: 0,
             to_tick: Vec::new(),
             tick_at: now,
@@ -212,15 +210,17 @@ impl Machine {
 
     pub fn on_whereabouts(&mut self, asker: oneshot::Sender<Whereabouts>) {
         let units = self.holdings.units().filter(|unit| self.engine.slot(*unit).is_some()).collect();
-        self.outbox
-            .whereabouts
-            .push((asker, Whereabouts { units, entities: self.engine.whereabouts().collect() }));
+        self.report(asker, Whereabouts { units, entities: self.engine.whereabouts().collect() });
     }
 
-    pub fn census(&self, zone: Name) -> ZoneCensus {
+    pub fn on_census(&mut self, zone: Name, asker: oneshot::Sender<ZoneCensus>) {
         let (census, numbers) =
             (self.engine.census(zone), |ids: Vec<EntityId>| ids.into_iter().map(|id| id.0).collect());
-        ZoneCensus { present: numbers(census.present), members: numbers(census.members) }
+        self.report(asker, ZoneCensus { present: numbers(census.present), members: numbers(census.members) });
+    }
+
+    fn report<T: Send + 'static>(&mut self, asker: oneshot::Sender<T>, answer: T) {
+        self.outbox.reports.push(Box::new(move || drop(asker.send(answer))));
     }
 
     pub fn on_wake(&mut self) {
@@ -232,13 +232,13 @@ impl Machine {
         let InFlight { commit, outbox, .. } = self.in_flight.take().expect("a commit was in flight");
         outbox.answers.send(self.engine.now());
         self.replication.send(outbox.frames, self.engine.now());
-        outbox.whereabouts.into_iter().for_each(|(asker, whereabouts)| drop(asker.send(whereabouts)));
+        outbox.reports.into_iter().for_each(|send| send());
         if !commit.sent.is_empty() || !commit.locations.is_empty() {
             self.effects.extend(receipt.others_with_parcels.into_iter().map(Effect::Wake));
             receipt.awaited.into_iter().for_each(|unit| self.want(unit, Duration::ZERO));
         }
         if let Some(set_aside) = receipt.set_aside {
-            self.follow_set_aside(set_aside.into_iter().collect());
+            self.engine.set_aside(set_aside.into_iter().collect());
         }
         self.settle_claims(&commit, receipt.grants, receipt.version);
         self.deliver(receipt.parcels, receipt.more_parcels);
@@ -268,8 +268,8 @@ impl Machine {
 
     /// When [`advance`](Self::advance) next has something to do.
     pub fn due_at(&self) -> Instant {
-        let due = self.tick_at.min(self.chores_at);
-        self.holdings.retry_at().map_or(due, |retry| retry.min(due))
+        let chores_at = self.requests.has_parked().then_some(self.chores_at);
+        [chores_at, self.holdings.retry_at()].into_iter().flatten().fold(self.tick_at, Instant::min)
     }
 
     /// Does one turn of the work that is due.
@@ -361,7 +361,9 @@ impl Machine {
             }
             let Some(unit) = self.to_tick.pop() else { break };
             if let Some(slot) = self.engine.slot(unit) {
-                self.engine.tick(slot, self.tick);
+                if !self.engine.tick(slot, self.tick) {
+                    self.to_tick.push(unit);
+                }
                 self.record_steps();
             }
             if self.to_tick.is_empty() {
@@ -404,6 +406,9 @@ impl Machine {
             self.replication.note(write);
         }
         posts.collect::<Vec<_>>().into_iter().for_each(|post| self.post(post));
+        self.engine
+            .take_parked()
+            .for_each(|(post, reason)| self.journal.park(parcels::envelope(post), reason));
         for (seat, news) in self.engine.take_own_news() {
             self.replication.tell_player(seat, news, &mut self.outbox.frames);
         }
@@ -424,13 +429,6 @@ impl Machine {
         (journal.next.locations, journal.next.faults) = (saved.locations, saved.faults);
     }
 
-    fn follow_set_aside(&mut self, set_aside: Set<UnitId>) {
-        for unit in self.set_aside.symmetric_difference(&set_aside) {
-            self.engine.set_aside(*unit, set_aside.contains(unit));
-        }
-        self.set_aside = set_aside;
-    }
-
     fn sweep(&mut self) {
         let ended = self.wanted.extract_if(.., |_, until| *until <= self.now);
         self.effects.extend(ended.map(|(unit, _)| Effect::Demand(unit, false)));
@@ -439,7 +437,7 @@ impl Machine {
                 self.journal.mark_dirty(unit);
             }
         }
-        self.replication.send_time(self.engine.now());
+        self.replication.send_time_to_the_quiet(self.engine.now());
         // In case a wake-up was lost.
         self.journal.next.fetch_parcels |= !self.holdings.is_empty();
     }

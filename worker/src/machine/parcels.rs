@@ -11,12 +11,16 @@ use leasehold_world::{
 
 use super::Machine;
 
+pub fn envelope(Post { route, parcel }: Post) -> Envelope {
+    let carries = if let Parcel::Arrive(traveller) = &parcel { Some(traveller.id) } else { None };
+    Envelope { route, carries, body: pack(&parcel) }
+}
+
 impl Machine {
-    pub(super) fn post(&mut self, Post { route, parcel }: Post) {
-        let carries = if let Parcel::Arrive(traveller) = &parcel { Some(traveller.id) } else { None };
+    pub(super) fn post(&mut self, post: Post) {
         // The receipt then also says whom to wake, and what to have leased.
         self.journal.next.fetch_parcels = true;
-        self.journal.send(Envelope { route, carries, body: pack(&parcel) });
+        self.journal.send(envelope(post));
     }
 
     /// What is not delivered now stays in the store, and comes again.
@@ -45,7 +49,7 @@ impl Machine {
     fn deliver_one(&mut self, stored: &leasehold_store::Parcel) -> Delivery {
         match (stored.to, stored.number, unpack(&stored.body)) {
             (Address::Unit(unit), ParcelNumber::PARDON, _) => self.engine.unpark(unit),
-            (to, _, Ok(parcel)) => self.engine.deliver(to, parcel, stored.body.len()),
+            (to, _, Ok(parcel)) => self.engine.deliver(to, parcel),
             (to, _, Err(_)) => {
                 tracing::error!(%to, "a parcel cannot be read, so it and those behind it wait");
                 Delivery::NotNow

@@ -29,6 +29,7 @@ struct Subscriber {
     chunks: Set<ChunkId>,
     /// Chunks of which it gets no changes until it has had a snapshot.
     owed: Set<ChunkId>,
+    is_quiet: bool,
 }
 
 /// The last event of an object in this tick, and whether watchers know of an entry for it.
@@ -69,8 +70,10 @@ impl Replication {
     pub fn add(&mut self, feed: mpsc::Sender<Feed>, now: UtcMillis) -> SubscriberId {
         self.last_id += 1;
         let id = SubscriberId(self.last_id);
-        self.subscribers
-            .insert(id, Subscriber { feed, gateway: None, chunks: Set::default(), owed: Set::default() });
+        self.subscribers.insert(
+            id,
+            Subscriber { feed, gateway: None, chunks: Set::default(), owed: Set::default(), is_quiet: false },
+        );
         self.send_to(id, Feed { now, ..Feed::default() });
         id
     }
@@ -219,14 +222,19 @@ impl Replication {
         frames.feeds.into_iter().for_each(|(id, feed)| self.send_to(id, Feed { now, ..feed }));
     }
 
-    pub fn send_time(&mut self, now: UtcMillis) {
-        for id in Vec::from_iter(self.subscribers.keys().copied()) {
-            self.send_to(id, Feed { now, ..Feed::default() });
-        }
+    /// To those that have been sent nothing since the last call.
+    pub fn send_time_to_the_quiet(&mut self, now: UtcMillis) {
+        let quiet = self.subscribers.iter().filter(|(_, subscriber)| subscriber.is_quiet);
+        Vec::from_iter(quiet.map(|(id, _)| *id))
+            .into_iter()
+            .for_each(|id| self.send_to(id, Feed { now, ..Feed::default() }));
+        self.subscribers.values_mut().for_each(|subscriber| subscriber.is_quiet = true);
     }
 
     fn send_to(&mut self, id: SubscriberId, feed: Feed) {
-        if self.subscribers.get(&id).is_some_and(|subscriber| subscriber.feed.try_send(feed).is_err()) {
+        let Some(subscriber) = self.subscribers.get_mut(&id) else { return };
+        subscriber.is_quiet = false;
+        if subscriber.feed.try_send(feed).is_err() {
             self.remove(id);
         }
     }

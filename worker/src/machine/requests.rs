@@ -104,6 +104,12 @@ pub struct Requests {
     verdicts: Packer,
 }
 
+impl Requests {
+    pub fn has_parked(&self) -> bool {
+        !self.parked.is_empty()
+    }
+}
+
 impl Machine {
     pub fn on_batch(&mut self, batch: &Batch, answers: mpsc::Sender<Answers>, span: Span, now: Instant) {
         self.set_now(now);

@@ -33,7 +33,7 @@ pub struct WorkerService(Arc<dyn WorkerLink>);
 
 impl WorkerService {
     pub fn server(link: Arc<dyn WorkerLink>) -> WorkerServer<Self> {
-        WorkerServer::new(Self(link))
+        WorkerServer::new(Self(link)).max_decoding_message_size(grpc::MAX_MESSAGE_BYTES)
     }
 }
 

@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use leasehold_proto::{pack, unpack};
-use leasehold_world::{Address, Set, UnitId, UtcMillis};
-use redb::{ReadTransaction, ReadableTable, WriteTransaction};
+use leasehold_world::{Address, EntityId, Set, UnitId, UtcMillis};
+use redb::{ReadTransaction, ReadableTable, ReadableTableMetadata, WriteTransaction};
 
-use super::{BLAME, Broken, FAULTS, INBOXES};
-use crate::{Envelope, ParcelNumber};
+use super::{BLAME, Broken, FAULTS, INBOXES, PARKED, mail};
+use crate::{Commit, Envelope, ParcelNumber};
 
-/// Once could be chance, such as memory running out during an innocent step.
-const BLAMES_TO_SET_ASIDE: u32 = 2;
+/// Once could be chance, such as memory running out during an innocent step. So it takes two blames of a
+/// unit or an entity, or four of any entities in one unit.
+const WEIGHT_TO_SET_ASIDE: u32 = 4;
+const OWN_WEIGHT: u32 = 2;
+const MEMBERS_WEIGHT: u32 = 1;
 const BLAME_MEMORY: Duration = Duration::from_secs(3600);
 const LISTED: usize = 1000;
 
@@ -23,57 +26,78 @@ pub fn set(transaction: &WriteTransaction, unit: UnitId, reasons: &[String]) -> 
     Ok(())
 }
 
-pub fn blame(transaction: &WriteTransaction, unit: UnitId, now: UtcMillis) -> Result<(), Broken> {
+pub fn blame(
+    transaction: &WriteTransaction,
+    unit: UnitId,
+    entity: Option<EntityId>,
+    now: UtcMillis,
+) -> Result<(), Broken> {
     let mut blame = transaction.open_table(BLAME)?;
-    blame.retain(|_, (count, last)| {
-        count >= BLAMES_TO_SET_ASIDE || now.since(UtcMillis(last)) < BLAME_MEMORY
+    blame.retain(|_, (weight, last)| {
+        weight >= WEIGHT_TO_SET_ASIDE || now.since(UtcMillis(last)) < BLAME_MEMORY
     })?;
-    let count = blame.get(&*pack(&unit))?.map_or(0, |row| row.value().0);
-    blame.insert(&*pack(&unit), (count + 1, now.0))?;
+    let shares = match entity {
+        Some(entity) => vec![(Address::Entity(entity), OWN_WEIGHT), (unit.into(), MEMBERS_WEIGHT)],
+        None => vec![(unit.into(), OWN_WEIGHT)],
+    };
+    for (culprit, share) in shares {
+        let weight = blame.get(&*pack(&culprit))?.map_or(0, |row| row.value().0);
+        blame.insert(&*pack(&culprit), (weight + share, now.0))?;
+    }
     Ok(())
 }
 
-fn units_set_aside(blame: &impl ReadableTable<&'static [u8], (u32, u64)>) -> Result<Vec<UnitId>, Broken> {
-    let mut units = Vec::new();
+fn culprits(blame: &impl ReadableTable<&'static [u8], (u32, u64)>) -> Result<Vec<Address>, Broken> {
+    let mut culprits = Vec::new();
     for row in blame.iter()? {
-        let (unit, blamed) = row?;
-        if blamed.value().0 >= BLAMES_TO_SET_ASIDE {
-            units.push(unpack(unit.value())?);
+        let (culprit, blamed) = row?;
+        if blamed.value().0 >= WEIGHT_TO_SET_ASIDE {
+            culprits.push(unpack(culprit.value())?);
         }
     }
-    Ok(units)
+    Ok(culprits)
 }
 
-pub fn set_aside(transaction: &ReadTransaction) -> Result<Vec<UnitId>, Broken> {
-    units_set_aside(&transaction.open_table(BLAME)?)
+pub fn set_aside(transaction: &ReadTransaction) -> Result<Vec<Address>, Broken> {
+    culprits(&transaction.open_table(BLAME)?)
 }
 
-pub fn list(transaction: &ReadTransaction) -> Result<(Vec<(UnitId, String)>, u64), Broken> {
-    let reason = "set aside: its game code hung or aborted its worker, twice";
+pub fn list(transaction: &ReadTransaction) -> Result<(Vec<(Address, String)>, u64), Broken> {
+    let reason = "set aside, because its game code keeps hanging or aborting its worker";
     let mut listed: Vec<_> =
-        set_aside(transaction)?.into_iter().map(|unit| (unit, reason.to_owned())).collect();
-    let mut count = listed.len();
+        set_aside(transaction)?.into_iter().map(|culprit| (culprit, reason.to_owned())).collect();
+    let parked = transaction.open_table(PARKED)?;
+    let mut count = listed.len() as u64 + parked.len()?;
     for row in transaction.open_table(FAULTS)?.iter()? {
         let (unit, reasons) = row?;
         let (unit, reasons): (UnitId, Vec<String>) = (unpack(unit.value())?, unpack(reasons.value())?);
-        count += reasons.len();
+        count += reasons.len() as u64;
         listed.extend(
-            reasons.into_iter().take(LISTED.saturating_sub(listed.len())).map(|reason| (unit, reason)),
+            reasons.into_iter().take(LISTED.saturating_sub(listed.len())).map(|reason| (unit.into(), reason)),
         );
     }
-    Ok((listed, count as u64))
+    for row in parked.iter()?.take(LISTED.saturating_sub(listed.len())) {
+        let (envelope, reason): (Envelope, String) = unpack(row?.1.value())?;
+        listed.extend(envelope.route.first().map(|to| (*to, format!("a parcel: {reason}"))));
+    }
+    Ok((listed, count))
 }
 
-pub fn pardon(transaction: &WriteTransaction) -> Result<u64, Broken> {
+pub fn pardon(transaction: &WriteTransaction, last_number: &mut ParcelNumber) -> Result<u64, Broken> {
     let mut blame = transaction.open_table(BLAME)?;
-    let mut units = Set::from_iter(units_set_aside(&blame)?);
+    let mut pardoned = Set::from_iter(culprits(&blame)?);
     blame.retain(|_, _| false)?;
-    let mut inboxes = transaction.open_table(INBOXES)?;
     for row in transaction.open_table(FAULTS)?.iter()? {
-        let unit = unpack(row?.0.value())?;
-        let pardon = Envelope { route: vec![Address::Unit(unit)], carries: None, body: Default::default() };
-        inboxes.insert((&*pack(&pardon.route[0]), ParcelNumber::PARDON.0), &*pack(&pardon))?;
-        units.insert(unit);
+        pardoned.insert(Address::Unit(unpack(row?.0.value())?));
     }
-    Ok(units.len() as u64)
+    for unit in pardoned.iter().filter(|pardoned| matches!(pardoned, Address::Unit(_))) {
+        let pardon = Envelope { route: vec![*unit], carries: None, body: Default::default() };
+        transaction.open_table(INBOXES)?.insert((&*pack(unit), ParcelNumber::PARDON.0), &*pack(&pardon))?;
+    }
+    let mut again = Commit::default();
+    for row in transaction.open_table(PARKED)?.extract_if(.., |_, _| true)? {
+        again.sent.push(unpack::<(Envelope, String)>(row?.1.value())?.0);
+    }
+    mail::commit(transaction, last_number, &again)?;
+    Ok((pardoned.len() + again.sent.len()) as u64)
 }

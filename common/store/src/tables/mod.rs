@@ -39,7 +39,9 @@ const WAKE_TIMES: TableDefinition<&[u8], u64> = TableDefinition::new("wake_times
 const WAKE_ORDER: TableDefinition<(u64, &[u8]), ()> = TableDefinition::new("wake_order");
 /// Unit to the reasons for what is parked in it.
 const FAULTS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("faults");
-/// Unit to how often it was blamed, and when last.
+/// Parcel number to envelope and reason.
+const PARKED: TableDefinition<u64, &[u8]> = TableDefinition::new("parked");
+/// Unit or entity to the weight of its blame, and when it was last blamed.
 const BLAME: TableDefinition<&[u8], (u32, u64)> = TableDefinition::new("blame");
 
 /// The highest of everything that may only rise. It rides in the row that each commit writes anyway.

@@ -5,7 +5,7 @@ use redb::{Database, ReadableTable, Table, WriteTransaction};
 
 use super::{
     Answer, BLAME, Broken, CHECKPOINTS, CLAIMS, ClaimRow, FAULTS, INBOXES, JOURNAL, LOCATIONS, MEMBERS, META,
-    Marks, MemberRow, WAKE_ORDER, WAKE_TIMES, faults, folding, mail, row,
+    Marks, MemberRow, PARKED, WAKE_ORDER, WAKE_TIMES, faults, folding, mail, row,
 };
 use crate::{Call, Commit, Reply, StoreError, World, format::FORMAT_VERSION};
 
@@ -31,6 +31,7 @@ pub fn settle_format(database: &Database) -> Result<u32, Broken> {
     transaction.open_table(WAKE_TIMES)?;
     transaction.open_table(WAKE_ORDER)?;
     transaction.open_table(FAULTS)?;
+    transaction.open_table(PARKED)?;
     transaction.open_table(BLAME)?;
     transaction.commit()?;
     Ok(FORMAT_VERSION)
@@ -67,8 +68,10 @@ pub fn apply(transaction: &WriteTransaction, marks: &mut Marks, call: &Call) -> 
         }
         Call::Commit { commit } if commit.writes() => return apply_commit(transaction, marks, commit),
         Call::Evict { incarnation, .. } => return evict(transaction, marks, *incarnation),
-        Call::Blame { unit } => faults::blame(transaction, *unit, marks.time)?,
-        Call::Pardon {} => return Ok(Some(Ok(Reply::Pardon(faults::pardon(transaction)?)))),
+        Call::Blame { unit, entity } => faults::blame(transaction, *unit, *entity, marks.time)?,
+        Call::Pardon {} => {
+            return Ok(Some(Ok(Reply::Pardon(faults::pardon(transaction, &mut marks.parcel)?))));
+        }
         _ => {}
     }
     Ok(None)
@@ -95,6 +98,10 @@ fn apply_commit(transaction: &WriteTransaction, marks: &mut Marks, commit: &Comm
     }
     if !(commit.consumed.is_empty() && commit.locations.is_empty() && commit.sent.is_empty()) {
         mail::commit(transaction, &mut marks.parcel, commit)?;
+    }
+    for parked in &commit.parked {
+        marks.parcel.0 += 1;
+        transaction.open_table(PARKED)?.insert(marks.parcel.0, &*pack(parked))?;
     }
     for (unit, reasons) in &commit.faults {
         faults::set(transaction, *unit, reasons)?;

@@ -93,7 +93,7 @@ fn game_code_reaches_held_chunks_at_once_and_others_by_parcel() {
     load(&mut engine, FAR);
     for _there_and_back in 0..2 {
         let Post { route, parcel } = engine.drain().1.next().unwrap();
-        assert_eq!(engine.deliver(route[0], parcel, 0), Delivery::Taken);
+        assert_eq!(engine.deliver(route[0], parcel), Delivery::Taken);
     }
     assert_eq!((value(&engine, FAR, PLAIN), value(&engine, HOME, ObjectId(42))), (Some(8), Some(8)));
 }
@@ -102,7 +102,7 @@ fn game_code_reaches_held_chunks_at_once_and_others_by_parcel() {
 fn a_chunk_whose_tick_keeps_panicking_is_parked_and_still_serves_requests() {
     let mut engine = engine();
     assert!(run(&mut engine, Op::set(PANICS_ON_TICK, 1)).is_applied());
-    (1..=3).for_each(|tick| engine.tick(engine.slot(HOME.into()).unwrap(), tick));
+    assert!((1..=3).all(|tick| engine.tick(engine.slot(HOME.into()).unwrap(), tick)));
     assert_eq!(engine.save(|_, _, _| {}).faults, [(HOME.into(), vec!["its own code: told to".into()])]);
     assert!(run(&mut engine, Op::clear(PANICS_ON_TICK)).is_applied());
     assert_eq!(engine.unpark(HOME.into()), Delivery::Taken);

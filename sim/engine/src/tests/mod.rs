@@ -70,7 +70,7 @@ impl Game for Probe {
 }
 
 fn load(engine: &mut Engine, chunk: ChunkId) {
-    engine.load(chunk.into(), UnitImage::default(), Version(100), false);
+    engine.load(chunk.into(), UnitImage::default(), Version(100));
 }
 
 fn engine() -> Engine {

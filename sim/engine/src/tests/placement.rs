@@ -39,14 +39,14 @@ fn deliver_once(engine: &mut Engine) -> usize {
     let posts = Vec::from_iter(engine.drain().1);
     posts
         .into_iter()
-        .map(|post| assert_eq!(engine.deliver(post.route[0], post.parcel, 0), Delivery::Taken))
+        .map(|post| assert_eq!(engine.deliver(post.route[0], post.parcel), Delivery::Taken))
         .count()
 }
 
 #[test]
 fn a_receipt_seals_what_failed_attempts_read_and_defers_on_a_chunk_that_is_not_ready() {
     let mut engine = engine();
-    let near_border = DVec3::new(57.0, 0.0, 32.0);
+    let near_border = DVec3::new(55.0, 0.0, 32.0);
     let sealed = |engine: &Engine| {
         Vec::from_iter(engine.state.evaluate(HOME, &applicant(), near_border).seals.into_keys())
     };
@@ -117,12 +117,25 @@ fn older_state_is_migrated_and_state_that_cannot_be_is_kept_and_parked() {
         FAR.into(),
         UnitImage { entities: (1..).zip(stored).map(entity).collect(), ..UnitImage::default() },
         Version(0),
-        false,
     );
     let souls = engine
         .state
         .entities
         .values()
         .map(|entity| (entity.soul.private.json(), entity.soul.parked.is_some()));
-    assert_eq!(Vec::from_iter(souls), [("7", false), ("\"seven\"", true), ("[7]", true)]);
+    assert_eq!(Vec::from_iter(souls), [("7", false), ("\"seven\"", true), ("[7]", false)]);
+    assert!(engine.bar(engine.sender_of(EntityId(3))).is_some());
+}
+
+#[test]
+fn a_full_chunk_takes_no_more() {
+    let mut engine = engine();
+    for id in 0..=leasehold_world::limits::ENTITIES_PER_CHUNK as u64 {
+        engine.state.insert(
+            EntityId(id),
+            state::Entity::new(HOME.into(), soul().into(), body(DVec3::ONE), UtcMillis(0)),
+        );
+    }
+    assert_eq!(engine.state.evaluate(HOME, &applicant(), SPOT).finding, Finding::Rejected(Refusal::Crowded));
+    assert!(!engine.state.is_open(HOME));
 }

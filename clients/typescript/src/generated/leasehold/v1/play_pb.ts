@@ -166,7 +166,7 @@ export type PlayerFrame = Message<"leasehold.v1.PlayerFrame"> & {
   joined?: Joined | undefined;
 
   /**
-   * Entries of the chunks in view, as for a watcher.
+   * Entries of the chunks in view. It has the number of `Frame.chunks`, so the two share their bytes.
    *
    * @generated from field: repeated leasehold.v1.ChunkUpdate chunks = 3;
    */

@@ -1,0 +1,143 @@
+//! Each tick's frames for all players.
+
+use std::{ops::Range, sync::Arc, time::Duration};
+
+use leasehold_cluster::table::Table;
+use leasehold_plan::Plan;
+use leasehold_proto::v1;
+use leasehold_world::{DVec3, Set, Space, UtcMillis, Vec3Swizzles};
+use prost::Message;
+
+use super::{
+    Farewell, Hub, WatcherId,
+    sight::{HYSTERESIS, Viewpoint},
+};
+use crate::Outlet;
+
+const QUIET_LIMIT: Duration = Duration::from_millis(900);
+/// A player's chunks are worked out again after a move of this share of a chunk.
+const INTEREST_SLACK: f64 = 1.0 / 8.0;
+
+/// Frames that are made under the hub's lock, to be sent without it.
+#[derive(Default)]
+pub struct Dispatch {
+    bytes: Vec<u8>,
+    frames: Vec<(Arc<dyn Outlet>, Range<usize>)>,
+}
+
+impl Dispatch {
+    pub fn send(&mut self) {
+        self.frames.drain(..).for_each(|(outlet, range)| outlet.send(&self.bytes[range]));
+        let used = self.bytes.len();
+        self.bytes.clear();
+        self.bytes.shrink_to(4 * used.max(1 << 18));
+    }
+}
+
+pub struct Tick<'a> {
+    pub number: u64,
+    pub now: UtcMillis,
+    pub plan: &'a Plan,
+    pub table: &'a Table,
+}
+
+impl Hub {
+    /// Makes each player's frame, unless this tick has had its frames.
+    pub fn make_frames(&mut self, tick: &Tick<'_>, dispatch: &mut Dispatch) {
+        if tick.number <= self.sent_tick {
+            return;
+        }
+        self.sent_tick = tick.number;
+        self.entities.expire(tick.now);
+        if self.players.is_empty() {
+            return;
+        }
+        self.board.prepare(&self.entities);
+        let mut leaving = Vec::new();
+        for index in 0..self.players.len() {
+            let (&id, player) = self.players.get_index_mut(index).expect("it is in range");
+            let made = player.keep_in_touch(&self.feeds, tick.table, tick.now);
+            leaving.extend(
+                made.and_then(|()| self.make_frame(index, id, tick, dispatch))
+                    .err()
+                    .map(|farewell| (id, farewell)),
+            );
+        }
+        leaving.into_iter().for_each(|(id, farewell)| self.dismiss(id, farewell));
+    }
+
+    /// By the latest word, from the mirror or from the avatar's worker.
+    fn locate(&self, index: usize) -> Option<(Space, DVec3)> {
+        let player = &self.players[index];
+        let (own, _) = player.own.as_ref()?;
+        let settled_in = player.interest_at.filter(|_| !player.is_own_untold).map(|(space, _)| space);
+        if let Some(in_view) = settled_in.zip(player.sight.avatar_position(&self.board)) {
+            return Some(in_view);
+        }
+        let mirrored = self.entities.slot_of(own.entity).map(|slot| self.entities.at(slot));
+        let is_newer = |hop| hop > own.hop || (hop == own.hop && !self.entities.is_in_limbo(own.entity));
+        Some(match (mirrored.filter(|seen| is_newer(seen.sighting.hop)), settled_in) {
+            (Some(seen), _) => (seen.chunk.space, seen.sighting.motion.position),
+            // It has gone, and its next worker has not been heard yet.
+            (None, Some(space)) => (space, player.position),
+            (None, None) => (own.space, own.position),
+        })
+    }
+
+    /// Interest follows the avatar, with enough beyond the view that chunks are ready before they are seen.
+    fn follow_avatar(&mut self, index: usize, id: WatcherId, Tick { plan, table, .. }: &Tick<'_>) {
+        let Some((space, position)) = self.locate(index) else { return };
+        let (player, slack) = (&mut self.players[index], INTEREST_SLACK * plan.grid.chunk_size);
+        player.position = position;
+        if player
+            .interest_at
+            .is_none_or(|at| at.0 != space || at.1.xz().distance_squared(position.xz()) > slack * slack)
+        {
+            player.interest_at = Some((space, position));
+            player.sight.look_again();
+            let radius = plan.view_radius.max(plan.ghost_range) + HYSTERESIS + plan.overhang() + slack;
+            let chunks =
+                Set::from_iter(plan.grid.chunks_within(space, position.xz(), radius).unwrap_or_default());
+            self.set_interest(id, chunks, table);
+        }
+    }
+
+    fn make_frame(
+        &mut self,
+        index: usize,
+        id: WatcherId,
+        tick: &Tick<'_>,
+        dispatch: &mut Dispatch,
+    ) -> Result<(), Farewell> {
+        self.follow_avatar(index, id, tick);
+        if self.players[index].own.is_none() || !self.players[index].outlet.has_room() {
+            return if self.players[index].has_too_many_events() { Err(Farewell::TooSlow) } else { Ok(()) };
+        }
+        let parts = self.take_parts(id).ok_or(Farewell::TooSlow)?;
+        let (player, plan) = (&mut self.players[index], tick.plan);
+        let mut frame = player.take_own_part(plan)?;
+        let view = Viewpoint {
+            player: &player.attach.player,
+            avatar: player.own.as_ref().expect("it was there above").0.entity,
+            position: player.position,
+            chunks: &self.watchers[&id].chunks,
+            radius: plan.view_radius,
+            tick: tick.number,
+            every_update: player.every_update,
+            budget: plan.player_bytes_per_second / plan.tick_hz,
+            mirror: &self.entities,
+            board: &self.board,
+        };
+        player.sight.update(&view, &mut self.scratch, &mut frame);
+        let start = dispatch.bytes.len();
+        self.scratch.moves.write_to(&mut dispatch.bytes);
+        parts.iter().for_each(|part| dispatch.bytes.extend_from_slice(part));
+        if dispatch.bytes.len() > start || tick.now >= player.speak_at || frame != v1::PlayerFrame::default()
+        {
+            (player.speak_at, frame.now_ms) = (tick.now + QUIET_LIMIT, tick.now.0);
+            frame.encode_raw(&mut dispatch.bytes);
+            dispatch.frames.push((player.outlet.clone(), start..dispatch.bytes.len()));
+        }
+        Ok(())
+    }
+}

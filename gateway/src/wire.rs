@@ -1,0 +1,112 @@
+//! The sending side of one WebSocket, which any thread can write to without waiting.
+//!
+//! A tick's frames are written straight to the sockets. Waking a task for each would cost about as much
+//! again as the writes themselves.
+
+use std::{
+    io::{self, ErrorKind, Write},
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use socket2::SockRef;
+use tokio::{io::AsyncWrite, net::tcp::OwnedWriteHalf, sync::Notify, time::timeout};
+use tokio_tungstenite::tungstenite::protocol::frame::{
+    FrameHeader,
+    coding::{Data, OpCode},
+};
+
+use crate::Outlet;
+
+/// A client that takes no bytes for this long is closed.
+const STALL_LIMIT: Duration = Duration::from_secs(10);
+/// Pongs and the like are dropped while the backlog is larger than this.
+const CONTROL_BACKLOG_BYTES: usize = 1 << 20;
+
+pub struct Wire {
+    socket: OwnedWriteHalf,
+    /// What the socket has not taken yet.
+    backlog: Mutex<Vec<u8>>,
+    backed_up: Notify,
+}
+
+impl Wire {
+    pub fn new(socket: OwnedWriteHalf) -> Arc<Self> {
+        Arc::new(Self { socket, backlog: Mutex::default(), backed_up: Notify::new() })
+    }
+
+    /// A write that fails stays in the backlog, where [`drain`](Self::drain) meets the error again.
+    fn write(&self, bytes: &[u8]) {
+        let mut backlog = self.backlog.lock();
+        // Past Tokio, whose record of the socket's readiness would be one more cache miss for each player.
+        let send = || SockRef::from(self.socket.as_ref()).send(bytes).unwrap_or(0);
+        let taken = if backlog.is_empty() { send() } else { 0 };
+        if taken < bytes.len() {
+            backlog.extend_from_slice(&bytes[taken..]);
+            self.backed_up.notify_one();
+        }
+    }
+
+    pub async fn drain(&self) -> io::Result<()> {
+        while !self.has_room() {
+            timeout(STALL_LIMIT, self.socket.writable()).await??;
+            let mut backlog = self.backlog.lock();
+            match self.socket.try_write(&backlog) {
+                Ok(taken) if taken == backlog.len() => *backlog = Vec::new(),
+                Ok(taken) => drop(backlog.drain(..taken)),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Drains each backlog as it arises. It ends only if the client is gone or has stalled.
+    pub async fn keep_drained(&self) -> io::Error {
+        loop {
+            self.backed_up.notified().await;
+            if let Err(error) = self.drain().await {
+                return error;
+            }
+        }
+    }
+}
+
+impl Outlet for Wire {
+    fn has_room(&self) -> bool {
+        self.backlog.lock().is_empty()
+    }
+
+    fn send(&self, frame: &[u8]) {
+        let mut message = SmallVec::<[u8; 1024]>::new();
+        let header = FrameHeader { opcode: OpCode::Data(Data::Binary), ..FrameHeader::default() };
+        header.format(frame.len() as u64, &mut message).expect("memory is writable");
+        message.write_all(frame).expect("memory is writable");
+        self.write(&message);
+    }
+}
+
+/// How the WebSocket library sends pings, pongs and the close. Each write is taken whole, so that no
+/// frame of ours lands inside one of its.
+pub struct ControlWriter(pub Arc<Wire>);
+
+impl AsyncWrite for ControlWriter {
+    fn poll_write(self: Pin<&mut Self>, _: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        if self.0.backlog.lock().len() <= CONTROL_BACKLOG_BYTES {
+            self.0.write(bytes);
+        }
+        Poll::Ready(Ok(bytes.len()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}
