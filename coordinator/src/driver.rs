@@ -9,8 +9,8 @@ use futures::{
 };
 use leasehold_cluster::{
     Waiting,
-    demand::Report,
     directory::{self, Change, Directory, Update},
+    links::Report,
     table::{Key, Leader, PublishedWorld, Table, publish, to_json},
 };
 use leasehold_store::{Roster, Store, StoreError, World};

@@ -7,10 +7,7 @@ use futures::{
     Stream, StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use leasehold_cluster::{
-    demand::Report,
-    links::{CoordinatorLink, Links},
-};
+use leasehold_cluster::links::{CoordinatorLink, Links, Report};
 use leasehold_proto::{
     LinkError, Replies,
     v1::{self, Lease, LeasePage, ProcessUsage, StoreStatus},

@@ -4,8 +4,8 @@
 use std::{collections::VecDeque, time::Duration};
 
 use leasehold_cluster::{
-    demand::{Owner, Report},
     directory::{CHANGES_PER_WRITE, Change},
+    links::{Owner, Report},
     table::{Key, PublishedWorld, Table, to_json},
 };
 use leasehold_plan::Plan;
@@ -275,5 +275,41 @@ impl Reconciler {
                 self.unhurried.swap_remove(&unit);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use leasehold_cluster::SetDelta;
+    use leasehold_world::{ChunkId, WorldId};
+
+    use super::*;
+
+    #[test]
+    fn watchers_that_want_more_than_the_directory_can_take_do_not_hold_up_requests() {
+        let (worker, now, plan) = (Incarnation(1), Instant::now(), "".parse::<Plan>().unwrap());
+        let table = Table { present: [worker].into_iter().collect(), ..Table::default() };
+        let members =
+            vec![(Member { incarnation: worker, name: "w".into(), address: "a".into() }, Duration::ZERO)];
+        let mut reconciler =
+            Reconciler::new(plan.clone(), PublishedWorld::new(WorldId(1), 1, &plan), &table, members, now);
+        let mut demand = |stream, owner, chunks: Vec<ChunkId>| {
+            reconciler.on_report(StreamId(stream), Report::Hello(owner), now);
+            reconciler.on_report(
+                StreamId(stream),
+                Report::Demand(SetDelta(chunks.into_iter().map(|chunk| (chunk.into(), true)).collect())),
+                now,
+            );
+            (0..10).for_each(|_| reconciler.advance(&table, now));
+        };
+        let requested = ChunkId::overworld(-1, -1);
+        demand(1, Owner::Worker(worker), vec![]);
+        demand(2, Owner::Gateway, (0..50_000).map(|x| ChunkId::overworld(x, 0)).collect());
+        demand(3, Owner::Worker(worker), vec![requested]);
+        reconciler.on_stream_closed(StreamId(2), now);
+
+        let written: Vec<_> =
+            std::iter::from_fn(|| reconciler.next_write()).flat_map(|(keys, _)| keys).collect();
+        assert!(written.len() < 3 * BACKLOG_KEYS && written.contains(&Key::Lease(requested.into())));
     }
 }

@@ -4,10 +4,9 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::SelectAll};
 use leasehold_cluster::{
-    FeedStream, Waiting,
-    demand::{self, Owner},
+    FeedStream, Waiting, demand,
     directory::{Directory, Update},
-    links::Feed,
+    links::{Feed, Owner},
     table::{Key, WorldError, publish},
 };
 use leasehold_plan::Plan;

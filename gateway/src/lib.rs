@@ -22,7 +22,7 @@ use hub::Hub;
 use leasehold_cluster::{Peers, SharedSet, links::Links, table::Table};
 use leasehold_plan::Plan;
 use leasehold_proto::ServerClock;
-use leasehold_world::{UnitId, UtcMillis, WorldId, player::GatewayId};
+use leasehold_world::{GatewayId, UnitId, UtcMillis, WorldId};
 use parking_lot::{Mutex, RwLock};
 pub use play::Outlet;
 use rand::{Rng, rngs::StdRng};

@@ -143,7 +143,9 @@ fn code_of(closed: &Closed) -> CloseCode {
     match closed {
         Closed::Farewell(Farewell::Dismissed(Dismissal::Replaced)) => close_code::REPLACED.into(),
         Closed::Farewell(Farewell::Dismissed(Dismissal::Ended)) => close_code::ENDED.into(),
-        Closed::Farewell(Farewell::Dismissed(Dismissal::Unplaced(Refusal::NotReady))) => CloseCode::Again,
+        Closed::Farewell(Farewell::Dismissed(Dismissal::Unplaced(
+            Refusal::NotReady | Refusal::Blocked | Refusal::Crowded,
+        ))) => CloseCode::Again,
         Closed::BadMessage(BadMessage::HungUp) => CloseCode::Away,
         Closed::NotReady | Closed::Full | Closed::Farewell(Farewell::TooSlow | Farewell::LoginTimedOut) => {
             CloseCode::Again

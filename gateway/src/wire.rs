@@ -110,3 +110,49 @@ impl AsyncWrite for ControlWriter {
         Poll::Ready(Ok(()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::StreamExt;
+    use tokio::net::{TcpListener, TcpStream};
+    use tokio_tungstenite::{WebSocketStream, tungstenite::protocol::Role};
+
+    use super::*;
+
+    /// A wire whose socket has just stopped taking bytes, its other end, and how many frames it was sent.
+    async fn backed_up() -> (Arc<Wire>, TcpStream, u32) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let wire = Wire::new(listener.accept().await.unwrap().0.into_split().1);
+        let mut sent = 0_u32;
+        while wire.has_room() {
+            wire.send(&sent.to_le_bytes().repeat(25_000));
+            sent += 1;
+        }
+        (wire, client, sent)
+    }
+
+    #[tokio::test]
+    async fn frames_that_the_socket_took_in_part_arrive_whole_and_in_order() {
+        let (wire, client, sent) = backed_up().await;
+        wire.send(&sent.to_le_bytes().repeat(25_000));
+        let mut client = WebSocketStream::from_raw_socket(client, Role::Client, None).await;
+        let read = async {
+            for number in 0..=sent {
+                assert!(
+                    client.next().await.unwrap().unwrap().into_data() == number.to_le_bytes().repeat(25_000)
+                );
+            }
+        };
+        tokio::join!(read, wire.drain()).1.unwrap();
+        assert!(wire.has_room());
+    }
+
+    #[tokio::test]
+    async fn a_client_that_takes_nothing_is_given_up() {
+        let (wire, _client, _) = backed_up().await;
+        wire.send(&vec![0; 64 << 20]);
+        tokio::time::pause();
+        assert_eq!(wire.keep_drained().await.kind(), ErrorKind::TimedOut);
+    }
+}

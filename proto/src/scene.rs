@@ -62,13 +62,23 @@ impl Moves {
         );
         if handle < 1 << 14 && change.iter().fold(0, |all, number| all | number) < 1 << 7 {
             // A varint may be longer than it need be, so the usual move takes one shape and no branch.
-            let [x, y, z, turn] = change.map(|number| number as u8);
-            self.0.extend_from_slice(&[handle as u8 | 0x80, (handle >> 7) as u8, x, y, z, turn]);
+            let bytes = change.iter().rev().fold(0, |bytes, number| bytes << 8 | u64::from(*number));
+            let bytes = bytes << 16 | (handle >> 7) << 8 | (handle & 0x7f) | 0x80;
+            self.0.extend_from_slice(&bytes.to_le_bytes()[..6]);
         } else {
-            std::iter::once(handle)
-                .chain(change.map(u64::from))
-                .for_each(|number| encode_varint(number, &mut self.0));
+            self.push_long(handle, change);
         }
+    }
+
+    #[cold]
+    fn push_long(&mut self, handle: u64, change: [u32; 4]) {
+        std::iter::once(handle)
+            .chain(change.map(u64::from))
+            .for_each(|number| encode_varint(number, &mut self.0));
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
     }
 
     /// Appends the field to an encoded frame, and starts again.

@@ -8,17 +8,16 @@ use futures::{
     stream::{self, BoxStream, FuturesUnordered, SelectAll},
 };
 use leasehold_cluster::{
-    FeedStream, Feeds, Peers, SharedSet, Waiting,
-    demand::{self, Owner},
+    FeedStream, Feeds, Peers, SharedSet, Waiting, demand,
     directory::{self, Update},
-    links::{Subscriber, Uplink},
+    links::{Owner, Subscriber, Uplink},
     table::{Key, PublishedWorld, Table, publish},
 };
 use leasehold_engine::Engine;
 use leasehold_game::Random;
 use leasehold_plan::Plan;
 use leasehold_proto::exchange::Fate;
-use leasehold_store::{Admission, Commit, Member, Receipt, Store, StoreError};
+use leasehold_store::{Admission, Member, StoreError};
 use leasehold_world::{EntityId, Incarnation, UnitId, WorldId};
 use rand::{Rng, SeedableRng};
 use tokio::{
@@ -26,18 +25,16 @@ use tokio::{
     time::{Instant, MissedTickBehavior, interval, sleep, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, Span};
 
 use crate::{
     Inbox, Worker, WorkerError,
     link::Input,
     machine::{Effect, Machine, SubscriberId},
+    store_calls::{STORE_RETRY_DELAY, STORE_TIMEOUT, commit_until_answered, within},
 };
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(60);
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(1);
-const STORE_TIMEOUT: Duration = Duration::from_secs(5);
-const STORE_RETRY_DELAY: Duration = Duration::from_millis(20);
 /// After this, a draining worker just stops, and failover does the rest.
 const DRAIN_LIMIT: Duration = Duration::from_secs(15);
 /// Each incarnation numbers its entities in a range of its own, of this many bits.
@@ -302,32 +299,4 @@ impl Life<'_> {
             }
         }
     }
-}
-
-async fn within<T>(
-    limit: Duration,
-    call: impl Future<Output = Result<T, StoreError>>,
-) -> Result<T, StoreError> {
-    timeout(limit, call).await.map_err(|_| StoreError::Unavailable("it did not answer".into()))?
-}
-
-/// Each sampled request gets a span for the commit. The store's own span joins the first of them.
-async fn commit_until_answered(
-    store: &(dyn Store + 'static),
-    commit: Arc<Commit>,
-    requests: Vec<Span>,
-) -> Result<Receipt, StoreError> {
-    let spans: Vec<_> =
-        requests.iter().map(|request| tracing::info_span!(parent: request, "commit")).collect();
-    let mut waiting = Waiting::default();
-    let resend = async {
-        loop {
-            match within(STORE_TIMEOUT, store.commit(commit.clone())).await {
-                Err(StoreError::Unavailable(cause)) => waiting.say("the store", cause),
-                answer => return answer,
-            }
-            sleep(STORE_RETRY_DELAY).await;
-        }
-    };
-    resend.instrument(spans.first().cloned().unwrap_or_else(Span::none)).await
 }

@@ -4,6 +4,7 @@
 mod driver;
 mod link;
 mod machine;
+mod store_calls;
 
 use std::sync::Arc;
 

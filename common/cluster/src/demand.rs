@@ -3,30 +3,16 @@
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt, stream};
-use leasehold_world::{Incarnation, UnitId};
-use serde::{Deserialize, Serialize};
+use leasehold_world::UnitId;
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::{SetDelta, SharedSet, links::Links};
+use crate::{
+    SharedSet,
+    links::{Links, Owner, Report},
+};
 
 const RECONNECT_DELAY: Duration = Duration::from_millis(50);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Owner {
-    /// For the requests and parcels that it has seen lately.
-    Worker(Incarnation),
-    /// For its watchers.
-    Gateway,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Report {
-    Hello(Owner),
-    Demand(SetDelta<UnitId>),
-    /// From a worker that wants its leases moved, and no new ones.
-    Draining,
-}
 
 /// Keeps whichever coordinator leads told of `demand`. It never ends.
 pub async fn attend(

@@ -79,3 +79,39 @@ impl fmt::Display for Address {
         }
     }
 }
+
+/// Whose step sent something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sender {
+    pub unit: UnitId,
+    pub entity: Option<EntityId>,
+}
+
+impl Sender {
+    pub fn address(self) -> Address {
+        self.entity.map_or(Address::Unit(self.unit), Address::Entity)
+    }
+
+    /// Where a reply goes: to the entity, or if that is gone, to the unit that it was in.
+    pub fn way_back(self) -> Vec<Address> {
+        self.entity.map(Address::Entity).into_iter().chain([Address::Unit(self.unit)]).collect()
+    }
+}
+
+/// Random, for one life of one gateway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct GatewayId(pub u64);
+
+/// One connection of one player.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Seat {
+    pub gateway: GatewayId,
+    pub connection: u64,
+}
+
+/// One login, over any number of connections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Session {
+    pub secret: u64,
+    pub seat: Seat,
+}

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChunkId, Doc, Name, Space, UtcMillis, parcel::Sender, player::Session};
+use crate::{ChunkId, Doc, Name, Sender, Session, Space, UtcMillis};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Motion {

@@ -18,7 +18,7 @@ mod unit;
 mod view;
 mod zone;
 
-pub use address::{Address, EntityId, PlayerId};
+pub use address::{Address, EntityId, GatewayId, PlayerId, Seat, Sender, Session};
 pub use doc::Doc;
 pub use entry::{Content, Entry, EntryEvent, Payload};
 pub use glam::{DVec2, DVec3, Vec3Swizzles};

@@ -6,29 +6,11 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, ChunkId, Doc, EntityId, Name, Op, Outcome, UnitId, UtcMillis, Zone,
+    Address, ChunkId, Doc, EntityId, Name, Op, Outcome, Sender, UtcMillis, Zone,
     entity::{Body, Motion, Refusal, Soul},
     news::NearEvent,
     player::Attach,
 };
-
-/// Whose step sent something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sender {
-    pub unit: UnitId,
-    pub entity: Option<EntityId>,
-}
-
-impl Sender {
-    pub fn address(self) -> Address {
-        self.entity.map_or(Address::Unit(self.unit), Address::Entity)
-    }
-
-    /// Where a reply goes: to the entity, or if that is gone, to the unit that it was in.
-    pub fn way_back(self) -> Vec<Address> {
-        self.entity.map(Address::Entity).into_iter().chain([Address::Unit(self.unit)]).collect()
-    }
-}
 
 /// A parcel on its way out.
 #[derive(Clone, Debug)]

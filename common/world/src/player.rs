@@ -5,30 +5,12 @@ use std::{sync::Arc, time::Duration};
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::{Doc, EntityId, Space, UtcMillis, entity::Refusal};
+use crate::{Doc, EntityId, Seat, Session, Space, UtcMillis, entity::Refusal};
 
 /// How long a player whose connection dropped can resume.
 pub const RESUME_WINDOW: Duration = Duration::from_secs(30);
 /// How often a gateway says that a player is still connected.
 pub const TOUCH_INTERVAL: Duration = Duration::from_secs(2);
-
-/// Random, for one life of one gateway.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct GatewayId(pub u64);
-
-/// One connection of one player.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Seat {
-    pub gateway: GatewayId,
-    pub connection: u64,
-}
-
-/// One login, over any number of connections.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Session {
-    pub secret: u64,
-    pub seat: Seat,
-}
 
 /// A login or a resume. The gateway repeats it until it is answered, and the player's record takes it once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

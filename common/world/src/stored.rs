@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EntityId, Name, ObjectId, Shape, UtcMillis, entity::Timers, player::Seat};
+use crate::{EntityId, Name, ObjectId, Seat, Shape, UtcMillis, entity::Timers};
 
 /// Each variant says what its value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

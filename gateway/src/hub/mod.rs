@@ -17,9 +17,7 @@ use leasehold_cluster::{
     table::Table,
 };
 use leasehold_proto::{frame, unpack, v1};
-use leasehold_world::{
-    ChunkId, Incarnation, Map, Set, UnitId, mirror::Mirror, news::ChunkNews, player::GatewayId,
-};
+use leasehold_world::{ChunkId, GatewayId, Incarnation, Map, Set, UnitId, mirror::Mirror, news::ChunkNews};
 use players::Player;
 pub use players::{Farewell, NewPlayer};
 use prost::Message;

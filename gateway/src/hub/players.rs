@@ -6,10 +6,10 @@ use leasehold_cluster::{Feeds, table::Table};
 use leasehold_plan::Plan;
 use leasehold_proto::v1;
 use leasehold_world::{
-    DVec3, Doc, Incarnation, PlayerId, Space, UnitId, UtcMillis,
+    DVec3, Doc, Incarnation, PlayerId, Seat, Session, Space, UnitId, UtcMillis,
     limits::{PENDING_INPUTS, SMALL_VALUE_BYTES},
     news::NearEvent,
-    player::{Act, Attach, Dismissal, Intent, OwnNews, OwnState, PlayerCall, Seat, Session, TOUCH_INTERVAL},
+    player::{Act, Attach, Dismissal, Intent, OwnNews, OwnState, PlayerCall, TOUCH_INTERVAL},
 };
 use tokio::sync::mpsc;
 

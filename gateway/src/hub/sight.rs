@@ -134,11 +134,11 @@ impl Sight {
                 .filter(|slot| view.chunks.contains(&view.mirror.at(*slot).chunk));
             self.find_new(arrivals, view, &ruler, scratch);
         }
-        if scratch.items.iter().map(|item| u64::from(item.bytes)).sum::<u64>() > view.budget.into() {
+        let mut spent = scratch.moves.bytes() as u32;
+        if scratch.items.iter().fold(spent, |all, item| all.saturating_add(item.bytes)) > view.budget {
             scratch.items.sort_unstable_by(|a, b| a.distance_squared.total_cmp(&b.distance_squared));
             self.look_again();
         }
-        let mut spent = 0;
         for item in &scratch.items {
             if spent >= view.budget {
                 break;
@@ -161,8 +161,10 @@ impl Sight {
         let limit = (ruler.radius + HYSTERESIS as f32 * 100.0).powi(2);
         // After a leap to another space, or by a multiple of 32 bits, distance alone does not tell.
         let may_have_leapt = self.search_at == 0;
+        // With room to spare for all motion, it need not be ranked by distance.
+        let has_room = self.known.len() * 2 * MOVE_BYTES as usize <= view.budget as usize;
         let mut index = 0;
-        while let Some(known) = self.known.get(index) {
+        while let Some(known) = self.known.get_mut(index) {
             let (slot, shown) = (known.slot as usize, &view.board.shown[known.slot as usize]);
             let distance_squared = ruler.distance_squared(&shown.pose);
             if shown.generation != known.generation
@@ -180,7 +182,15 @@ impl Sight {
             } else if shown.pose != known.pose
                 && (view.every_update || ruler.is_due(view.tick + slot as u64, distance_squared))
             {
-                scratch.items.push(item(MOVE_BYTES));
+                if has_room {
+                    scratch.moves.push(
+                        known.slot,
+                        std::mem::replace(&mut known.pose, shown.pose),
+                        shown.pose,
+                    );
+                } else {
+                    scratch.items.push(item(MOVE_BYTES));
+                }
             }
             index += 1;
         }

@@ -12,7 +12,7 @@ use std::{
 use anyhow::Context;
 use leasehold_store::Store;
 use leasehold_worker::{Inbox, Running, Worker};
-use leasehold_world::parcel::Sender;
+use leasehold_world::Sender;
 use tokio::{
     runtime::Handle,
     sync::oneshot,

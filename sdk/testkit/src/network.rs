@@ -9,9 +9,8 @@ use std::{
 use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
 use leasehold_cluster::{
-    demand::Report,
     directory::{Change, Directory, DirectoryError, MemoryDirectory, SessionId, Update},
-    links::{CoordinatorLink, Feed, Uplink, Whereabouts, WorkerLink},
+    links::{CoordinatorLink, Feed, Report, Uplink, Whereabouts, WorkerLink},
 };
 use leasehold_game::Random;
 use leasehold_proto::{

@@ -1,6 +1,7 @@
 //! The simulation of the units that one worker holds. It does no I/O: it is told what happened and the
 //! time, and leaves writes, parcels and news for the worker to commit and send.
 
+mod cells;
 mod entries;
 mod host;
 mod mail;
@@ -10,6 +11,7 @@ mod news;
 mod ops;
 mod placement;
 mod players;
+mod receipt;
 mod recent;
 mod running;
 mod saving;
@@ -20,6 +22,7 @@ mod teleport;
 mod tests;
 mod tick;
 mod travel;
+mod unsaved;
 mod zones;
 
 use std::{collections::BTreeMap, sync::Arc, vec::Drain};
@@ -30,11 +33,7 @@ use leasehold_game::{
     erased::{Census, Host, Rules},
 };
 use leasehold_plan::Plan;
-use leasehold_world::{
-    EntityId, Name, UnitId, UtcMillis, Version,
-    parcel::Post,
-    player::{OwnNews, Seat},
-};
+use leasehold_world::{EntityId, Name, Seat, UnitId, UtcMillis, Version, parcel::Post, player::OwnNews};
 pub use mail::Delivery;
 pub use ops::Write;
 pub use running::Running;

@@ -2,10 +2,10 @@
 
 use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
-    Address, UnitId,
+    Address, Sender, UnitId,
     entity::Standing,
     limits::CAUSE_BYTES,
-    parcel::{Parcel, Post, Sender},
+    parcel::{Parcel, Post},
     player::OwnNews,
 };
 

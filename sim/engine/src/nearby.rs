@@ -2,9 +2,9 @@
 
 use leasehold_game::erased::Found;
 use leasehold_world::{
-    Bounds, ChunkId, DVec3, EntityId, Map, Space, UnitId, UtcMillis,
+    Bounds, ChunkId, DVec3, EntityId, Space, UnitId, UtcMillis,
     limits::ENTITIES_PER_CHUNK,
-    mirror::{Mirror, Mirrored},
+    mirror::Mirrored,
     news::{ChunkNews, Fixtures, Sighting},
 };
 
@@ -12,19 +12,6 @@ use crate::{
     Engine,
     state::{Entity, State},
 };
-
-/// A square of a finer grid than the chunks', named like a chunk.
-pub type CellKey = ChunkId;
-
-#[derive(Default)]
-pub struct Cells(Map<CellKey, Vec<EntityId>>);
-
-#[derive(Default)]
-pub struct Ghosts {
-    pub mirror: Mirror,
-    /// When the holder of each mirrored chunk was last heard.
-    heard_at: Map<ChunkId, UtcMillis>,
-}
 
 impl Engine {
     pub fn on_ghost_news(&mut self, chunk: ChunkId, news: ChunkNews) {
@@ -178,14 +165,4 @@ impl State {
 fn covers_more_than(bounds: Bounds, side: f64, count: usize) -> bool {
     let squares = (bounds.max - bounds.min) / side + 1.0;
     (squares.x * squares.z).partial_cmp(&(count.max(16) as f64)).is_none_or(std::cmp::Ordering::is_gt)
-}
-
-impl Cells {
-    fn remove(&mut self, id: EntityId, cell: Option<CellKey>) {
-        let Some(cell) = cell else { return };
-        self.0[&cell].retain(|listed| *listed != id);
-        if self.0[&cell].is_empty() {
-            self.0.swap_remove(&cell);
-        }
-    }
 }

@@ -1,9 +1,9 @@
 //! What watchers and players are told. The worker holds it back until the next commit is made.
 
 use leasehold_world::{
-    ChunkId, EntityId, UnitId,
+    ChunkId, EntityId, GatewayId, UnitId,
     news::{ChunkNews, Sighting},
-    player::{GatewayId, OwnNews, OwnState},
+    player::{OwnNews, OwnState},
 };
 
 use crate::{
@@ -83,7 +83,7 @@ impl Engine {
 
     /// A gateway has connected, and may have missed what its players were told.
     pub fn greet(&mut self, gateway: GatewayId) {
-        let is_there = |seat: Option<leasehold_world::player::Session>| {
+        let is_there = |seat: Option<leasehold_world::Session>| {
             seat.is_some_and(|session| session.seat.gateway == gateway)
         };
         self.state

@@ -13,35 +13,16 @@ use leasehold_world::{
 };
 use rand::{RngExt, SeedableRng};
 
-use crate::{Engine, state::State};
+use crate::{
+    Engine,
+    receipt::{Finding, Receipt, Revisions},
+    state::State,
+};
 
 /// Tried after the spot that was asked for.
 const NEARBY_ATTEMPTS: u32 = 64;
 /// How long a placement waits for the chunks that it needs.
 pub const DEFER_LIMIT: Duration = Duration::from_secs(8);
-
-/// Each changes whenever that part of a chunk does, and never comes back to an earlier value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Revisions {
-    pub collision: u64,
-    pub occupancy: u64,
-    pub rules: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Finding {
-    Placed(DVec3),
-    /// A chunk that it needs is not ready.
-    Deferred,
-    Rejected(Refusal),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Receipt {
-    pub finding: Finding,
-    /// Every chunk that any attempt read, with how it was. `None` is not ready.
-    pub seals: BTreeMap<ChunkId, Option<Revisions>>,
-}
 
 impl State {
     /// Exact for a held chunk, and the latest received for another.

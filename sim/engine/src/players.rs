@@ -5,10 +5,10 @@ use std::{sync::Arc, time::Duration};
 
 use leasehold_game::erased::EntityStep;
 use leasehold_world::{
-    DVec3, EntityId, PlayerId, Space, UnitId,
+    DVec3, EntityId, PlayerId, Seat, Sender, Session, Space, UnitId,
     entity::{Avatar, Body, Motion, Purpose, Refusal, Soul, Standing},
-    parcel::{Happening, Parcel, Sender, Way},
-    player::{Act, Attach, Dismissal, Intent, OwnNews, RESUME_WINDOW, Seat, Session, TOUCH_INTERVAL},
+    parcel::{Happening, Parcel, Way},
+    player::{Act, Attach, Dismissal, Intent, OwnNews, RESUME_WINDOW, TOUCH_INTERVAL},
 };
 
 use crate::{

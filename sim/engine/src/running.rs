@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use leasehold_world::parcel::Sender;
+use leasehold_world::Sender;
 use parking_lot::Mutex;
 
 /// Tells another thread whose game code is running, in case that never returns.

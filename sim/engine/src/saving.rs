@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use leasehold_game::Site;
 use leasehold_world::{
-    Address, EntityId, Entry, Map, Name, Set, UnitId, UtcMillis, Version, Zone,
+    Address, EntityId, Entry, Map, Name, Sender, Set, UnitId, UtcMillis, Version, Zone,
     entity::{Body, Soul, Standing},
-    parcel::Sender,
     stored::{Desk, Key},
 };
 use serde::Serialize;
@@ -15,14 +14,8 @@ use crate::{
     Engine, Entries, Unit,
     state::Entity,
     steps::{guarded, rules_in},
+    unsaved::{Unsaved, soul_bytes},
 };
-
-/// About what saving one entity writes, beside the game's state.
-const ENTITY_BYTES: usize = 256;
-
-pub fn soul_bytes(soul: &Soul) -> usize {
-    ENTITY_BYTES + soul.public.json().len() + soul.private.json().len()
-}
 
 /// The value under a [`Key`].
 #[derive(Serialize)]
@@ -42,36 +35,6 @@ pub struct UnitImage {
     pub desk: Desk,
     pub zones: Map<Name, Arc<Zone>>,
     pub entities: Vec<(EntityId, Soul, Body)>,
-}
-
-/// What has changed since the last commit was built. Many changes of one thing are written once.
-#[derive(Default)]
-pub(crate) struct Unsaved {
-    /// Each with whether its soul has changed too.
-    entities: Map<EntityId, bool>,
-    soul_bytes: usize,
-    /// Entities whose cells are to be deleted from a unit.
-    departed: Vec<(EntityId, UnitId)>,
-    pub destroyed: Vec<EntityId>,
-    pub desks: Set<UnitId>,
-    pub zones: Set<(UnitId, Name)>,
-}
-
-impl Unsaved {
-    pub fn body(&mut self, id: EntityId) {
-        self.entities.entry(id).or_default();
-    }
-
-    pub fn soul(&mut self, id: EntityId, soul: &Soul) {
-        if self.entities.insert(id, true) != Some(true) {
-            self.soul_bytes += soul_bytes(soul);
-        }
-    }
-
-    pub fn departure(&mut self, id: EntityId, entity: &Entity) {
-        self.entities.swap_remove(&id);
-        self.departed.extend(entity.saved_in.map(|unit| (id, unit)));
-    }
 }
 
 /// What a commit must say beside its cells.

@@ -5,22 +5,22 @@ use std::sync::Arc;
 use leasehold_game::{Random, erased::Generated};
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, ChunkId, Doc, EntityId, Map, Name, Set, UnitId, UtcMillis, Version, Zone,
+    Address, ChunkId, Doc, EntityId, Map, Name, Seat, Set, UnitId, UtcMillis, Version, Zone,
     entity::{Body, Motion, Soul},
     limits::CAUSE_BYTES,
+    mirror::Mirror,
     news::{Fixtures, Gone, NearEvent},
     parcel::Post,
-    player::{OwnNews, Seat},
+    player::OwnNews,
     stored::Desk,
 };
 
 use crate::{
     Entries, Write,
-    nearby::{CellKey, Cells, Ghosts},
-    placement::Revisions,
+    cells::{CellKey, Cells},
+    receipt::{Reservation, Revisions},
     recent::Recent,
-    saving::Unsaved,
-    teleport::Reservation,
+    unsaved::Unsaved,
 };
 
 #[derive(Default)]
@@ -103,6 +103,13 @@ impl Entity {
     pub fn chunk(&self) -> ChunkId {
         self.unit.chunk().expect("only a stored avatar is outside the chunks")
     }
+}
+
+#[derive(Default)]
+pub struct Ghosts {
+    pub mirror: Mirror,
+    /// When the holder of each mirrored chunk was last heard.
+    pub heard_at: Map<ChunkId, UtcMillis>,
 }
 
 pub enum Undo {

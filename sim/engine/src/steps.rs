@@ -10,9 +10,9 @@ use leasehold_game::{
     walkers::Walkers,
 };
 use leasehold_world::{
-    Address, EntityId, Space, UnitId,
+    Address, EntityId, Sender, Space, UnitId,
     limits::CAUSE_BYTES,
-    parcel::{Happening, Parcel, Sender},
+    parcel::{Happening, Parcel},
 };
 
 use crate::{Engine, Running, Write, state::Undo};

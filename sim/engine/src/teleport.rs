@@ -5,14 +5,15 @@
 use std::{sync::Arc, time::Duration};
 
 use leasehold_world::{
-    ChunkId, DVec3, EntityId, Space, UnitId, UtcMillis,
+    ChunkId, DVec3, EntityId, Space, UnitId,
     entity::{Refusal, Teleport},
     parcel::{Applicant, Parcel, Traveller, Way},
 };
 
 use crate::{
     Engine,
-    placement::{DEFER_LIMIT, Finding, Receipt},
+    placement::DEFER_LIMIT,
+    receipt::{Finding, Reservation},
     state::{Entity, State},
 };
 
@@ -20,16 +21,6 @@ use crate::{
 pub const TELEPORT_LIMIT: Duration = Duration::from_secs(15);
 /// How long a spot is kept for an entity that has been told of it.
 const HOLD: Duration = Duration::from_secs(5);
-
-pub struct Reservation {
-    pub chunk: ChunkId,
-    applicant: Applicant,
-    ticket: u64,
-    target: DVec3,
-    until: UtcMillis,
-    /// The newest receipt, once it has a spot.
-    placed: Option<(DVec3, Receipt)>,
-}
 
 impl State {
     pub fn ask_for_reservation(&mut self, id: EntityId, Teleport { chunk, target, .. }: Teleport) {

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
-    EntityId, UnitId, UtcMillis,
+    EntityId, Sender, UnitId, UtcMillis,
     entity::{Standing, Timers},
     limits::CAUSE_BYTES,
-    parcel::{Parcel, Sender},
+    parcel::Parcel,
 };
 
 use crate::{

@@ -50,14 +50,14 @@ impl State {
             self.unreserve(id, teleport);
         }
         let entity = self.take_out(id, None);
-        self.unsaved.departure(id, &entity);
+        self.unsaved.departure(id, entity.saved_in);
         self.unsaved.destroyed.push(id);
     }
 
     /// Sends the entity off. `prepare` makes it what it will be on arrival.
     pub fn depart(&mut self, id: EntityId, to: UnitId, way: Way, prepare: impl FnOnce(&mut Entity)) {
         let mut entity = self.take_out(id, Some(to));
-        self.unsaved.departure(id, &entity);
+        self.unsaved.departure(id, entity.saved_in);
         Arc::make_mut(&mut entity.soul).hop += 1;
         prepare(&mut entity);
         let Entity { soul, body, ticked, heard_at, .. } = entity;

@@ -2,11 +2,12 @@ use std::{marker::PhantomData, time::Duration};
 
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, ChunkId, DVec3, EntityId, Entry, ObjectId, Op, Outcome, Space, UnitId, UtcMillis, Zone,
+    Address, Bounds, ChunkId, DVec3, EntityId, Entry, ObjectId, Op, Outcome, Sender, Space, UnitId,
+    UtcMillis, Zone,
     entity::{Body, Purpose, Standing, Timer, Timers},
     limits::{MESSAGE_BYTES, SMALL_VALUE_BYTES, TIMERS, ZONE_CHUNKS},
     news::NearEvent,
-    parcel::{Parcel, Post, Sender, Traveller, Way},
+    parcel::{Parcel, Post, Traveller, Way},
 };
 
 use crate::{EntityContext, Game, Random, Seen, Site, Spawn, erased::Host, spawn, value};

@@ -5,11 +5,11 @@ use std::{any::Any, collections::BTreeMap, sync::Arc, time::Duration};
 
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, Name, ObjectId, Op, Outcome, Shape,
-    Space, UnitId, UtcMillis,
+    Address, Bounds, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, Name, ObjectId, Op, Outcome, Sender,
+    Shape, Space, UnitId, UtcMillis,
     entity::{Motion, Refusal, Soul, Standing},
     news::{NearEvent, Sighting},
-    parcel::{Happening, Post, Sender},
+    parcel::{Happening, Post},
     stored::Desk,
 };
 

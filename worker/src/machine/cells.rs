@@ -6,17 +6,13 @@ use leasehold_proto::{exchange::SenderId, unpack};
 use leasehold_store::format::{Damaged, ImageWriter, read_image};
 use leasehold_world::{Map, UnitId, stored::Key};
 
-use super::{
-    holdings::{Holdings, Phase},
-    outcomes::Outcomes,
-};
+use super::outcomes::Outcomes;
 
-/// The unit must be live. `None` if it is empty.
-pub fn image(engine: &Engine, holdings: &Holdings, unit: UnitId) -> Option<Bytes> {
-    let Some(Phase::Live(live)) = holdings.phase(unit) else { unreachable!("only live units are dirty") };
+/// `None` if the unit is empty.
+pub fn image(engine: &Engine, outcomes: &Outcomes, unit: UnitId) -> Option<Bytes> {
     let mut image = ImageWriter::default();
     engine.image(unit, |key, cell| image.put(&key, &cell));
-    live.outcomes.iter().for_each(|(sender, remembered)| image.put(&Key::Outcome(sender.0), remembered));
+    outcomes.iter().for_each(|(sender, remembered)| image.put(&Key::Outcome(sender.0), remembered));
     image.finish()
 }
 

@@ -72,12 +72,15 @@ impl Holdings {
         }
     }
 
-    /// The unit must be live.
-    pub fn epoch(&self, unit: UnitId) -> Epoch {
+    pub fn live(&self, unit: UnitId) -> &Live {
         match self.phase(unit) {
-            Some(Phase::Live(live)) => live.epoch,
-            _ => unreachable!("the engine has only live units"),
+            Some(Phase::Live(live)) => live,
+            _ => unreachable!("only live units are in the engine, or dirty"),
         }
+    }
+
+    pub fn epoch(&self, unit: UnitId) -> Epoch {
+        self.live(unit).epoch
     }
 
     pub fn outcomes_mut(&mut self) -> impl Iterator<Item = (UnitId, &mut Outcomes)> {
@@ -233,7 +236,9 @@ impl Machine {
             // Claiming it cleared its wake time, and it was never read.
             _ => Some(now),
         };
-        self.journal.release(unit, wake_time, || cells::image(&self.engine, &self.holdings, unit));
+        self.journal.release(unit, wake_time, || {
+            cells::image(&self.engine, &self.holdings.live(unit).outcomes, unit)
+        });
         if self.engine.slot(unit).is_some() {
             self.engine.unload(unit);
             self.set_bordering(unit, false);

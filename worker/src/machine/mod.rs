@@ -10,51 +10,36 @@ mod journal;
 mod outcomes;
 mod parcels;
 mod replication;
+mod reports;
 mod requests;
+mod ticking;
+mod uplinks;
 
 use std::{sync::Arc, time::Duration};
 
-use holdings::{Holdings, Phase};
+use holdings::Holdings;
 use journal::Journal;
 use leasehold_cluster::{
     directory::Update,
-    links::{Feed, Subscriber, Uplink, Whereabouts},
     table::{Key, Table},
 };
 use leasehold_engine::Engine;
 use leasehold_plan::Plan;
-use leasehold_proto::{
-    ServerClock,
-    exchange::Batch,
-    v1::{ProcessUsage, WorkerStatus, ZoneCensus},
-};
+use leasehold_proto::{ServerClock, exchange::Batch};
 use leasehold_store::{Commit, Receipt};
-use leasehold_world::{
-    ChunkId, EntityId, Incarnation, Map, Name, PlayerId, UnitId, UtcMillis,
-    parcel::{Parcel, Post},
-    player::PlayerCall,
-    stored,
-};
+use leasehold_world::{ChunkId, Incarnation, Map, UnitId, UtcMillis, stored};
 pub use replication::SubscriberId;
 use replication::{Frames, Replication};
 use requests::{Caller, HeldAnswers, Requests};
-use tokio::{
-    sync::{mpsc, oneshot},
-    time::Instant,
-};
+use tokio::time::Instant;
 use tracing::Span;
 
 /// Above this many uncommitted bytes, the worker takes no more work.
 const CONGESTED_BYTES: usize = 8 << 20;
-/// A worker stops ticking while a commit is this late. Motion waits for at most one save interval and two
-/// commits, so a crash rewinds it by under a second.
-const LEAD_LIMIT: Duration = Duration::from_millis(300);
 /// How long a unit stays demanded after it was last needed.
 const IDLE: Duration = Duration::from_secs(3);
 const CHORE_INTERVAL: Duration = Duration::from_millis(25);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
-/// Work is done in turns, so that requests and heartbeats get in between.
-const TICKS_PER_TURN: usize = 256;
 
 pub enum Effect {
     Forward {
@@ -176,53 +161,6 @@ impl Machine {
         changed
     }
 
-    pub fn on_subscriber(&mut self, feed: mpsc::Sender<Feed>) -> SubscriberId {
-        self.replication.add(feed, self.engine.now())
-    }
-
-    /// `None` is the end of the subscriber's stream.
-    pub fn on_uplink(&mut self, id: SubscriberId, uplink: Option<Uplink>, now: Instant) {
-        self.set_now(now);
-        match uplink {
-            None => self.replication.remove(id),
-            Some(Uplink::Subscriptions(change)) => self.replication.subscribe(id, change),
-            Some(Uplink::Hello(Subscriber::Neighbour)) => {}
-            Some(Uplink::Hello(Subscriber::Gateway(gateway))) => {
-                self.replication.name_gateway(id, gateway);
-                self.engine.greet(gateway);
-            }
-            Some(Uplink::Players(calls)) => calls.into_iter().for_each(|call| self.on_player_call(call)),
-        }
-    }
-
-    fn on_player_call(&mut self, call: PlayerCall) {
-        match call {
-            PlayerCall::Attach(attach) => {
-                let record = UnitId::Player(PlayerId::of(&attach.player));
-                self.post(Post { route: vec![record.into()], parcel: Parcel::Attach(attach) });
-            }
-            PlayerCall::Avatar { entity, seat, act } => {
-                self.engine.on_act(entity, seat, act);
-                self.record_steps();
-            }
-        }
-    }
-
-    pub fn on_whereabouts(&mut self, asker: oneshot::Sender<Whereabouts>) {
-        let units = self.holdings.units().filter(|unit| self.engine.slot(*unit).is_some()).collect();
-        self.report(asker, Whereabouts { units, entities: self.engine.whereabouts().collect() });
-    }
-
-    pub fn on_census(&mut self, zone: Name, asker: oneshot::Sender<ZoneCensus>) {
-        let (census, numbers) =
-            (self.engine.census(zone), |ids: Vec<EntityId>| ids.into_iter().map(|id| id.0).collect());
-        self.report(asker, ZoneCensus { present: numbers(census.present), members: numbers(census.members) });
-    }
-
-    fn report<T: Send + 'static>(&mut self, asker: oneshot::Sender<T>, answer: T) {
-        self.outbox.reports.push(Box::new(move || drop(asker.send(answer))));
-    }
-
     pub fn on_wake(&mut self) {
         self.journal.next.fetch_parcels = true;
     }
@@ -299,7 +237,8 @@ impl Machine {
         releases.into_iter().for_each(|unit| self.release(unit));
         self.journal.next.claims = self.holdings.start_claims();
         let (engine, holdings) = (&self.engine, &self.holdings);
-        let mut commit = self.journal.close(now, |unit| cells::image(engine, holdings, unit));
+        let mut commit =
+            self.journal.close(now, |unit| cells::image(engine, &holdings.live(unit).outcomes, unit));
         if !commit.writes() && !commit.fetch_parcels && self.outbox.is_empty() {
             return None;
         }
@@ -317,26 +256,6 @@ impl Machine {
         std::mem::take(&mut self.effects)
     }
 
-    pub fn describe(&self) -> WorkerStatus {
-        let mut status = WorkerStatus {
-            reachable: true,
-            draining: self.draining,
-            entities: self.engine.live_entities() as u64,
-            handovers_by_ms: self.engine.handovers_by_ms().clone().into_iter().collect(),
-            process: Some(ProcessUsage::of_this_process()),
-            ..WorkerStatus::default()
-        };
-        for unit in self.holdings.units() {
-            match (self.holdings.phase(unit), unit) {
-                (Some(Phase::Live(_)), UnitId::Chunk(_)) => status.chunks += 1,
-                (Some(Phase::Live(_)), UnitId::Region(_)) => status.regions += 1,
-                (Some(Phase::Live(_)), _) => {}
-                _ => status.in_transition += 1,
-            }
-        }
-        status
-    }
-
     fn set_now(&mut self, now: Instant) {
         self.now = now;
         self.engine.set_time(self.clock.at(now).unwrap_or_default());
@@ -349,52 +268,6 @@ impl Machine {
             until
         });
         *end = until.max(*end);
-    }
-
-    fn tick_some(&mut self) {
-        if self.now >= self.tick_at {
-            self.start_tick();
-        }
-        for _ in 0..TICKS_PER_TURN {
-            if self.is_congested() {
-                break;
-            }
-            let Some(unit) = self.to_tick.pop() else { break };
-            if let Some(slot) = self.engine.slot(unit) {
-                if !self.engine.tick(slot, self.tick) {
-                    self.to_tick.push(unit);
-                }
-                self.record_steps();
-            }
-            if self.to_tick.is_empty() {
-                self.end_tick();
-            }
-        }
-    }
-
-    /// A tick that was missed is dropped, not made up for.
-    fn start_tick(&mut self) {
-        let (plan, time) = (self.engine.plan(), self.engine.now());
-        let tick = plan.tick_at(time);
-        self.tick_at = self.now + plan.start_of(tick + 1).since(time);
-        let is_ahead =
-            self.in_flight.as_ref().is_some_and(|in_flight| self.now - in_flight.since > LEAD_LIMIT);
-        if tick != self.tick && self.to_tick.is_empty() && !is_ahead {
-            self.tick = tick;
-            self.to_tick.extend(self.holdings.units());
-            self.engine.start_tick();
-            self.record_steps();
-        }
-    }
-
-    fn end_tick(&mut self) {
-        for chunk in self.holdings.units().filter_map(UnitId::chunk) {
-            self.replication.flush_chunk(chunk, &mut self.engine, &self.holdings, &mut self.outbox.frames);
-        }
-        self.record_steps();
-        if self.engine.has_entities() {
-            self.replication.mark_tick(self.tick, &mut self.outbox.frames);
-        }
     }
 
     /// Moves what the engine did into the next commit, and what waits for that.

@@ -8,8 +8,7 @@ use leasehold_cluster::{
 use leasehold_engine::{Engine, Write};
 use leasehold_proto::{frame, pack};
 use leasehold_world::{
-    ChunkId, EntryEvent, Map, ObjectId, Set, UnitId, UtcMillis,
-    player::{GatewayId, OwnNews, Seat},
+    ChunkId, EntryEvent, GatewayId, Map, ObjectId, Seat, Set, UnitId, UtcMillis, player::OwnNews,
 };
 use tokio::sync::mpsc;
 

@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use leasehold_world::{
-    ChunkId, EntityId, Epoch, UnitId, UtcMillis,
-    player::{GatewayId, OwnNews, PlayerCall},
+    ChunkId, EntityId, Epoch, GatewayId, Incarnation, UnitId, UtcMillis,
+    player::{OwnNews, PlayerCall},
 };
 use serde::{Deserialize, Serialize};
 
@@ -55,4 +55,20 @@ pub enum FrameContent {
 pub struct Whereabouts {
     pub units: Vec<UnitId>,
     pub entities: Vec<(EntityId, UnitId)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Owner {
+    /// For the requests and parcels that it has seen lately.
+    Worker(Incarnation),
+    /// For its watchers.
+    Gateway,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Report {
+    Hello(Owner),
+    Demand(SetDelta<UnitId>),
+    /// From a worker that wants its leases moved, and no new ones.
+    Draining,
 }

@@ -13,12 +13,10 @@ use futures::stream::BoxStream;
 use leasehold_proto::{LinkError, Replies, exchange::Exchange, v1};
 use leasehold_world::Name;
 pub use local::LocalLinks;
-pub use messages::{ChunkFrame, Feed, FrameContent, Subscriber, Uplink, Whereabouts};
+pub use messages::{ChunkFrame, Feed, FrameContent, Owner, Report, Subscriber, Uplink, Whereabouts};
 use nobody::Nobody;
 pub use remote::GrpcLinks;
 pub use services::{CoordinatorService, WorkerService};
-
-use crate::demand::Report;
 
 #[async_trait]
 pub trait WorkerLink: Exchange {

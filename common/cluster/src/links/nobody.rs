@@ -7,8 +7,7 @@ use leasehold_proto::{
 };
 use leasehold_world::Name;
 
-use super::{CoordinatorLink, Feed, Uplink, Whereabouts, WorkerLink};
-use crate::demand::Report;
+use super::{CoordinatorLink, Feed, Report, Uplink, Whereabouts, WorkerLink};
 
 /// Stands in for an address at which nobody can be reached.
 pub struct Nobody(pub String);

@@ -13,8 +13,7 @@ use leasehold_proto::{
 };
 use tonic::transport::Channel;
 
-use super::{CoordinatorLink, Feed, Links, Nobody, Uplink, Whereabouts, WorkerLink};
-use crate::demand::Report;
+use super::{CoordinatorLink, Feed, Links, Nobody, Report, Uplink, Whereabouts, WorkerLink};
 
 /// Addresses are `host:port`.
 pub struct GrpcLinks;

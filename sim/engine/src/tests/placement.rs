@@ -7,7 +7,7 @@ use leasehold_world::{
 };
 
 use super::*;
-use crate::placement::Finding;
+use crate::receipt::Finding;
 
 const SPOT: DVec3 = DVec3::new(32.0, 0.0, 32.0);
 const MOVER: EntityId = EntityId(1);

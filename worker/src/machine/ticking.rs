@@ -1,0 +1,61 @@
+//! Ticks every live unit, together with all other workers.
+
+use std::time::Duration;
+
+use leasehold_world::UnitId;
+
+use super::Machine;
+
+/// A worker stops ticking while a commit is this late. Motion waits for at most one save interval and two
+/// commits, so a crash rewinds it by under a second.
+const LEAD_LIMIT: Duration = Duration::from_millis(300);
+/// Work is done in turns, so that requests and heartbeats get in between.
+const TICKS_PER_TURN: usize = 256;
+
+impl Machine {
+    pub(super) fn tick_some(&mut self) {
+        if self.now >= self.tick_at {
+            self.start_tick();
+        }
+        for _ in 0..TICKS_PER_TURN {
+            if self.is_congested() {
+                break;
+            }
+            let Some(unit) = self.to_tick.pop() else { break };
+            if let Some(slot) = self.engine.slot(unit) {
+                if !self.engine.tick(slot, self.tick) {
+                    self.to_tick.push(unit);
+                }
+                self.record_steps();
+            }
+            if self.to_tick.is_empty() {
+                self.end_tick();
+            }
+        }
+    }
+
+    /// A tick that was missed is dropped, not made up for.
+    fn start_tick(&mut self) {
+        let (plan, time) = (self.engine.plan(), self.engine.now());
+        let tick = plan.tick_at(time);
+        self.tick_at = self.now + plan.start_of(tick + 1).since(time);
+        let is_ahead =
+            self.in_flight.as_ref().is_some_and(|in_flight| self.now - in_flight.since > LEAD_LIMIT);
+        if tick != self.tick && self.to_tick.is_empty() && !is_ahead {
+            self.tick = tick;
+            self.to_tick.extend(self.holdings.units());
+            self.engine.start_tick();
+            self.record_steps();
+        }
+    }
+
+    fn end_tick(&mut self) {
+        for chunk in self.holdings.units().filter_map(UnitId::chunk) {
+            self.replication.flush_chunk(chunk, &mut self.engine, &self.holdings, &mut self.outbox.frames);
+        }
+        self.record_steps();
+        if self.engine.has_entities() {
+            self.replication.mark_tick(self.tick, &mut self.outbox.frames);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! What gateways and neighbours send up their streams.
+
+use leasehold_cluster::links::{Feed, Subscriber, Uplink};
+use leasehold_world::{
+    PlayerId, UnitId,
+    parcel::{Parcel, Post},
+    player::PlayerCall,
+};
+use tokio::{sync::mpsc, time::Instant};
+
+use super::{Machine, SubscriberId};
+
+impl Machine {
+    pub fn on_subscriber(&mut self, feed: mpsc::Sender<Feed>) -> SubscriberId {
+        self.replication.add(feed, self.engine.now())
+    }
+
+    /// `None` is the end of the subscriber's stream.
+    pub fn on_uplink(&mut self, id: SubscriberId, uplink: Option<Uplink>, now: Instant) {
+        self.set_now(now);
+        match uplink {
+            None => self.replication.remove(id),
+            Some(Uplink::Subscriptions(change)) => self.replication.subscribe(id, change),
+            Some(Uplink::Hello(Subscriber::Neighbour)) => {}
+            Some(Uplink::Hello(Subscriber::Gateway(gateway))) => {
+                self.replication.name_gateway(id, gateway);
+                self.engine.greet(gateway);
+            }
+            Some(Uplink::Players(calls)) => calls.into_iter().for_each(|call| self.on_player_call(call)),
+        }
+    }
+
+    fn on_player_call(&mut self, call: PlayerCall) {
+        match call {
+            PlayerCall::Attach(attach) => {
+                let record = UnitId::Player(PlayerId::of(&attach.player));
+                self.post(Post { route: vec![record.into()], parcel: Parcel::Attach(attach) });
+            }
+            PlayerCall::Avatar { entity, seat, act } => {
+                self.engine.on_act(entity, seat, act);
+                self.record_steps();
+            }
+        }
+    }
+}
