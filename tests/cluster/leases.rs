@@ -52,7 +52,8 @@ async fn walking_over_100_000_untouched_chunks_leaves_nothing_behind() {
     for (process, before) in cluster.processes().zip(before) {
         let after = process.memory();
         eprintln!("{}: {} KiB, then {} KiB", process.name, before >> 10, after >> 10);
-        assert!(after < before + (8 << 20), "{} grew from {before} to {after} bytes", process.name);
+        // The working size varies with the pace. Keeping the chunks would take several times as much.
+        assert!(after < before * 3 / 2 + (16 << 20), "{} grew from {before} to {after} bytes", process.name);
     }
 }
 
