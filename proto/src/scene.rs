@@ -45,36 +45,38 @@ impl Pose {
     }
 }
 
+/// The varints of one move. Poses are x, y, z and heading, cut to 32 bits, and the turn goes the short way.
+fn zigzag_move(handle: u32, from: [i32; 4], to: [i32; 4]) -> [u64; 5] {
+    let [x, y, z, turn]: [i64; 4] = std::array::from_fn(|index| to[index].wrapping_sub(from[index]).into());
+    let turn = (turn + STEPS_PER_TURN / 2).rem_euclid(STEPS_PER_TURN) - STEPS_PER_TURN / 2;
+    [handle.into(), x, y, z, turn].map(|number: i64| ((number << 1) ^ (number >> 63)).cast_unsigned())
+}
+
+/// A short move, encoded. A varint may be longer than it need be, so all of these have one length.
+#[derive(Clone, Copy, Debug)]
+pub struct Step([u8; 6]);
+
+impl Step {
+    #[inline]
+    pub fn new(handle: u32, from: [i32; 4], to: [i32; 4]) -> Option<Self> {
+        let [handle, x, y, z, turn] = zigzag_move(handle, from, to);
+        (handle < 1 << 14 && x | y | z | turn < 1 << 7)
+            .then(|| Self([handle | 0x80, handle >> 7, x, y, z, turn].map(|byte| byte as u8)))
+    }
+}
+
 /// Writes `PlayerFrame.moves`, which is most of all that a gateway sends, without prost's list between.
 #[derive(Debug, Default)]
 pub struct Moves(Vec<u8>);
 
 impl Moves {
-    /// Poses are x, y, z and heading, cut to 32 bits. The turn goes the short way round.
     #[inline]
-    pub fn push(&mut self, handle: u32, from: [i32; 4], to: [i32; 4]) {
-        let [x, y, z, turn]: [i32; 4] = std::array::from_fn(|index| to[index].wrapping_sub(from[index]));
-        let turn =
-            ((turn + STEPS_PER_TURN as i32 / 2) & (STEPS_PER_TURN as i32 - 1)) - STEPS_PER_TURN as i32 / 2;
-        let (handle, change) = (
-            u64::from(handle) << 1,
-            [x, y, z, turn].map(|steps| ((steps << 1) ^ (steps >> 31)).cast_unsigned()),
-        );
-        if handle < 1 << 14 && change.iter().fold(0, |all, number| all | number) < 1 << 7 {
-            // A varint may be longer than it need be, so the usual move takes one shape and no branch.
-            let bytes = change.iter().rev().fold(0, |bytes, number| bytes << 8 | u64::from(*number));
-            let bytes = bytes << 16 | (handle >> 7) << 8 | (handle & 0x7f) | 0x80;
-            self.0.extend_from_slice(&bytes.to_le_bytes()[..6]);
-        } else {
-            self.push_long(handle, change);
-        }
+    pub fn push_step(&mut self, step: &Step) {
+        self.0.extend_from_slice(&step.0);
     }
 
-    #[cold]
-    fn push_long(&mut self, handle: u64, change: [u32; 4]) {
-        std::iter::once(handle)
-            .chain(change.map(u64::from))
-            .for_each(|number| encode_varint(number, &mut self.0));
+    pub fn push(&mut self, handle: u32, from: [i32; 4], to: [i32; 4]) {
+        zigzag_move(handle, from, to).into_iter().for_each(|number| encode_varint(number, &mut self.0));
     }
 
     pub fn bytes(&self) -> usize {
@@ -221,7 +223,8 @@ mod tests {
     #[test]
     fn moves_of_any_size_read_back_as_protobuf() {
         let (mut moves, mut frame) = (Moves::default(), Vec::new());
-        moves.push(3, [0, 0, 0, 1020], [25, -1, -64, 4]);
+        moves.push_step(&Step::new(3, [0, 0, 0, 1020], [25, -1, -64, 4]).unwrap());
+        assert!(Step::new(3, [0; 4], [64, 0, 0, 0]).is_none() && Step::new(9000, [0; 4], [1; 4]).is_none());
         moves.push(9000, [i32::MAX, 0, 0, 4], [i32::MIN, 64, -1_000_000, 1020]);
         moves.write_to(&mut frame);
         let expected = [3, 25, -1, -64, 8, 9000, 1, 64, -1_000_000, -8];

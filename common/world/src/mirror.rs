@@ -53,6 +53,10 @@ impl Mirror {
         &self.slots[slot]
     }
 
+    pub fn get(&self, slot: usize) -> Option<&Mirrored> {
+        self.slots.get(slot)
+    }
+
     /// Every slot is below this.
     pub fn slot_limit(&self) -> usize {
         self.slots.capacity()
@@ -66,9 +70,8 @@ impl Mirror {
         self.limbo.contains_key(&id)
     }
 
-    /// Each with its slot.
-    pub fn all(&self) -> impl Iterator<Item = (usize, &Mirrored)> {
-        self.slots.iter()
+    pub fn all(&self) -> impl Iterator<Item = &Mirrored> {
+        self.slots.iter().map(|(_, mirrored)| mirrored)
     }
 
     /// Changes count only after complete news of the chunk.
@@ -226,10 +229,10 @@ mod tests {
         ];
         for order in [[0, 1, 2], [0, 2, 1], [2, 0, 1]] {
             let mut mirror = mirror();
-            let serial = mirror.all().next().unwrap().1.serial;
+            let serial = mirror.all().next().unwrap().serial;
             for (chunk, news) in order.map(|index| reports[index].clone()) {
                 mirror.apply(chunk, news, UtcMillis(0));
-                assert_eq!(mirror.all().map(|(_, entity)| entity.serial).collect::<Vec<_>>(), [serial]);
+                assert_eq!(mirror.all().map(|entity| entity.serial).collect::<Vec<_>>(), [serial]);
             }
             mirror.expire(UtcMillis(60_000));
             assert_eq!(

@@ -111,6 +111,7 @@ impl Hub {
     ) -> Result<(), Farewell> {
         self.follow_avatar(index, id, tick);
         if self.players[index].own.is_none() || !self.players[index].outlet.has_room() {
+            self.players[index].sight.skip(&self.board);
             return if self.players[index].has_too_many_events() { Err(Farewell::TooSlow) } else { Ok(()) };
         }
         let parts = self.take_parts(id).ok_or(Farewell::TooSlow)?;

@@ -1,6 +1,6 @@
 //! The mirrored entities as every player's frame reads them: small, close together, and made once a tick.
 
-use leasehold_proto::scene::Pose;
+use leasehold_proto::scene::{Pose, Step};
 use leasehold_world::{DVec3, Space, entity::Audience, mirror::Mirror};
 
 /// An entity that moves this far in a tick may have come into anybody's view.
@@ -15,20 +15,26 @@ pub fn shorten(pose: Pose) -> ShortPose {
     [pose.at[0] as i32, pose.at[1] as i32, pose.at[2] as i32, pose.heading as i32]
 }
 
+/// All that most frames need of an entity.
 #[derive(Clone, Copy, Default)]
 pub struct Shown {
     pub pose: ShortPose,
-    /// Differs for each entity that has had the slot. Zero while it is vacant.
-    pub generation: u32,
-    pub revision: u32,
+    /// Rises by one in each tick in which anything about the slot changes.
+    pub version: u32,
+    /// The last change, encoded once for all players, if it was only a short move.
+    pub step: Option<Step>,
     pub is_restricted: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Tenant {
     serial: u64,
-    generation: u32,
-    pub space: Space,
+    /// Differs for each entity that has had the slot. Zero while it is vacant.
+    pub generation: u32,
+    pub revision: u64,
+    /// As of the version before.
+    pub earlier_pose: ShortPose,
+    space: Space,
     pub position: DVec3,
 }
 
@@ -44,28 +50,36 @@ pub struct Board {
 
 impl Board {
     pub fn prepare(&mut self, mirror: &Mirror) {
-        self.shown.clear();
         self.shown.resize(mirror.slot_limit(), Shown::default());
         self.tenants.resize(mirror.slot_limit(), Tenant::default());
         self.arrivals.clear();
-        for (slot, entity) in mirror.all() {
-            let (tenant, motion) = (&mut self.tenants[slot], &entity.sighting.motion);
-            let moved = (tenant.position - motion.position).abs().max_element();
-            let is_new =
-                tenant.serial != entity.serial || tenant.space != entity.chunk.space || moved > LONGEST_MOVE;
-            if is_new {
-                self.last_generation = self.last_generation.checked_add(1).unwrap_or(1);
-                (tenant.serial, tenant.generation, tenant.space) =
-                    (entity.serial, self.last_generation, entity.chunk.space);
+        for (slot, (shown, tenant)) in self.shown.iter_mut().zip(&mut self.tenants).enumerate() {
+            let before = (tenant.generation, tenant.revision);
+            let mut pose = shown.pose;
+            match mirror.get(slot) {
+                None => tenant.generation = 0,
+                Some(entity) => {
+                    let (motion, space) = (&entity.sighting.motion, entity.chunk.space);
+                    let moved = (tenant.position - motion.position).abs().max_element();
+                    let is_new =
+                        tenant.serial != entity.serial || tenant.space != space || moved > LONGEST_MOVE;
+                    if is_new {
+                        self.last_generation = self.last_generation.checked_add(1).unwrap_or(1);
+                        (tenant.serial, tenant.generation, tenant.space) =
+                            (entity.serial, self.last_generation, space);
+                    }
+                    self.arrivals.extend((is_new || moved > LEAP).then_some(slot));
+                    (tenant.position, tenant.revision, pose) =
+                        (motion.position, entity.revision, shorten(Pose::of(motion)));
+                    shown.is_restricted = entity.sighting.audience != Audience::Everyone;
+                }
             }
-            self.arrivals.extend((is_new || moved > LEAP).then_some(slot));
-            tenant.position = motion.position;
-            self.shown[slot] = Shown {
-                pose: shorten(Pose::of(motion)),
-                generation: tenant.generation,
-                revision: entity.revision as u32,
-                is_restricted: entity.sighting.audience != Audience::Everyone,
-            };
+            let is_only_motion = (tenant.generation, tenant.revision) == before;
+            if !is_only_motion || pose != shown.pose {
+                shown.step = Step::new(slot as u32, shown.pose, pose).filter(|_| is_only_motion);
+                tenant.earlier_pose = std::mem::replace(&mut shown.pose, pose);
+                shown.version = shown.version.wrapping_add(1);
+            }
         }
     }
 }

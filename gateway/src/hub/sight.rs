@@ -8,7 +8,7 @@ use leasehold_proto::{
 };
 use leasehold_world::{ChunkId, DVec3, EntityId, Set, entity::Motion, mirror::Mirror};
 
-use super::shown::{Board, ShortPose, shorten};
+use super::shown::{Board, ShortPose, Tenant, shorten};
 
 /// An entity leaves the view this much further out than it enters, so that one on the rim does not flicker.
 pub const HYSTERESIS: f64 = 2.0;
@@ -21,13 +21,20 @@ const FEW_ARRIVALS: usize = 32;
 const MOVE_BYTES: u32 = 7;
 const ENTER_BYTES: u32 = 40;
 
-/// What a player was last sent about one entity. Its slot in the mirror is its handle.
+/// An entity that a player has in view, and the version of it that they have. Its slot is its handle.
 #[derive(Clone, Copy)]
 struct Known {
-    pose: ShortPose,
     slot: u32,
+    version: u32,
+}
+
+/// The rest of what the player was last sent. It is apart, because a player who keeps up needs none of it.
+#[derive(Clone, Copy)]
+struct Detail {
+    /// Out of date until [`Sight::remember_pose`] has been called.
+    pose: ShortPose,
     generation: u32,
-    revision: u32,
+    revision: u64,
 }
 
 /// Something that there is to say about one entity.
@@ -83,8 +90,8 @@ impl Ruler {
 
 impl Viewpoint<'_> {
     fn may_see(&self, slot: usize) -> bool {
-        let sighting = &self.mirror.at(slot).sighting;
-        sighting.id == self.avatar || sighting.audience.includes(self.player)
+        let sighting = self.mirror.get(slot).map(|entity| &entity.sighting);
+        sighting.is_some_and(|sighting| sighting.id == self.avatar || sighting.audience.includes(self.player))
     }
 
     fn public_bytes(&self, slot: usize) -> u32 {
@@ -95,6 +102,7 @@ impl Viewpoint<'_> {
 #[derive(Default)]
 pub struct Sight {
     known: Vec<Known>,
+    details: Vec<Detail>,
     /// The avatar's slot and generation.
     avatar: Option<(usize, u32)>,
     search_at: u64,
@@ -104,13 +112,28 @@ impl Sight {
     /// Where the avatar is, while it is in view.
     pub fn avatar_position(&self, board: &Board) -> Option<DVec3> {
         let (slot, _) =
-            self.avatar.filter(|(slot, generation)| board.shown[*slot].generation == *generation)?;
+            self.avatar.filter(|(slot, generation)| board.tenants[*slot].generation == *generation)?;
         Some(board.tenants[slot].position)
     }
 
     /// The viewpoint has leapt, or has other chunks.
     pub fn look_again(&mut self) {
         self.search_at = 0;
+    }
+
+    /// Call it in place of [`update`](Self::update) in a tick in which the player is sent nothing.
+    pub fn skip(&mut self, board: &Board) {
+        (0..self.known.len()).for_each(|index| self.remember_pose(index, board));
+    }
+
+    /// The board has only the last two versions, so this must come before the player falls further behind.
+    fn remember_pose(&mut self, index: usize, board: &Board) {
+        let Known { slot, version } = self.known[index];
+        match board.shown[slot as usize].version.wrapping_sub(version) {
+            0 => self.details[index].pose = board.shown[slot as usize].pose,
+            1 => self.details[index].pose = board.tenants[slot as usize].earlier_pose,
+            _ => {}
+        }
     }
 
     /// Moves go to `scratch.moves`, and all else to `frame`.
@@ -162,34 +185,40 @@ impl Sight {
         // After a leap to another space, or by a multiple of 32 bits, distance alone does not tell.
         let may_have_leapt = self.search_at == 0;
         // With room to spare for all motion, it need not be ranked by distance.
-        let has_room = self.known.len() * 2 * MOVE_BYTES as usize <= view.budget as usize;
+        let has_room = self.known.len() * MOVE_BYTES as usize <= view.budget as usize * 3 / 4;
         let mut index = 0;
         while let Some(known) = self.known.get_mut(index) {
             let (slot, shown) = (known.slot as usize, &view.board.shown[known.slot as usize]);
             let distance_squared = ruler.distance_squared(&shown.pose);
-            if shown.generation != known.generation
-                || distance_squared > limit
-                || (shown.is_restricted && !view.may_see(slot))
-                || (may_have_leapt && !view.chunks.contains(&view.mirror.at(slot).chunk))
-            {
-                left.push(self.known.swap_remove(index).slot);
-                self.avatar.take_if(|(own, _)| *own == slot);
-                continue;
-            }
-            let item = |bytes| Item { distance_squared, which: index as u32, enters: false, bytes };
-            if shown.revision != known.revision {
-                scratch.items.push(item(MOVE_BYTES + view.public_bytes(slot)));
-            } else if shown.pose != known.pose
-                && (view.every_update || ruler.is_due(view.tick + slot as u64, distance_squared))
-            {
-                if has_room {
-                    scratch.moves.push(
-                        known.slot,
-                        std::mem::replace(&mut known.pose, shown.pose),
-                        shown.pose,
-                    );
-                } else {
-                    scratch.items.push(item(MOVE_BYTES));
+            let is_due = view.every_update || ruler.is_due(view.tick + slot as u64, distance_squared);
+            let is_in_sight = distance_squared <= limit
+                && (!shown.is_restricted || view.may_see(slot))
+                && (!may_have_leapt
+                    || view.mirror.get(slot).is_some_and(|entity| view.chunks.contains(&entity.chunk)));
+            match (shown.version.wrapping_sub(known.version), &shown.step) {
+                (0, _) if is_in_sight => {}
+                (1, Some(step)) if is_in_sight && is_due && has_room => {
+                    scratch.moves.push_step(step);
+                    known.version = shown.version;
+                }
+                _ if !is_in_sight
+                    || view.board.tenants[slot].generation != self.details[index].generation =>
+                {
+                    left.push(self.known.swap_remove(index).slot);
+                    self.details.swap_remove(index);
+                    self.avatar.take_if(|(own, _)| *own == slot);
+                    continue;
+                }
+                _ => {
+                    self.remember_pose(index, view.board);
+                    let has_changed = view.board.tenants[slot].revision != self.details[index].revision;
+                    let bytes = MOVE_BYTES + if has_changed { view.public_bytes(slot) } else { 0 };
+                    scratch.items.extend((has_changed || is_due).then_some(Item {
+                        distance_squared,
+                        which: index as u32,
+                        enters: false,
+                        bytes,
+                    }));
                 }
             }
             index += 1;
@@ -233,14 +262,11 @@ impl Sight {
             public_json: sighting.public.json().into(),
             player: sighting.player.as_deref().unwrap_or_default().into(),
         });
-        self.known.push(Known {
-            pose: shown.pose,
-            slot: slot as u32,
-            generation: shown.generation,
-            revision: shown.revision,
-        });
+        let Tenant { generation, revision, .. } = view.board.tenants[slot];
+        self.known.push(Known { slot: slot as u32, version: shown.version });
+        self.details.push(Detail { pose: shown.pose, generation, revision });
         if sighting.id == view.avatar {
-            self.avatar = Some((slot, shown.generation));
+            self.avatar = Some((slot, generation));
         }
     }
 
@@ -251,14 +277,18 @@ impl Sight {
         moves: &mut Moves,
         frame: &mut v1::PlayerFrame,
     ) {
-        let known = &mut self.known[index];
-        let (handle, shown) = (known.slot, &view.board.shown[known.slot as usize]);
-        if std::mem::replace(&mut known.revision, shown.revision) != shown.revision {
-            let public_json = view.mirror.at(handle as usize).sighting.public.json().into();
-            frame.changed.push(v1::StateChange { handle, public_json });
+        let (known, detail) = (&mut self.known[index], &mut self.details[index]);
+        let (handle, slot) = (known.slot, known.slot as usize);
+        let (shown, revision) = (&view.board.shown[slot], view.board.tenants[slot].revision);
+        known.version = shown.version;
+        if std::mem::replace(&mut detail.revision, revision) != revision {
+            frame.changed.push(v1::StateChange {
+                handle,
+                public_json: view.mirror.at(slot).sighting.public.json().into(),
+            });
         }
-        if known.pose != shown.pose {
-            moves.push(handle, std::mem::replace(&mut known.pose, shown.pose), shown.pose);
+        if detail.pose != shown.pose {
+            moves.push(handle, detail.pose, shown.pose);
         }
     }
 }

@@ -27,6 +27,7 @@
 //! }
 //! ```
 
+#[cfg(feature = "etcd")]
 mod cluster_roles;
 mod command_line;
 mod dev;

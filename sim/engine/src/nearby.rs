@@ -123,7 +123,7 @@ impl State {
         };
         let reached = bounds.grown(self.plan.reach());
         if covers_more_than(reached, self.plan.grid.chunk_size, self.ghosts.heard_at.len()) {
-            mirror.all().map(|(_, ghost)| ghost).filter(|ghost| ghost.chunk.space == space).for_each(offer);
+            mirror.all().filter(|ghost| ghost.chunk.space == space).for_each(offer);
         } else {
             let chunks = self.plan.grid.chunks_in(space, reached).filter_map(|chunk| mirror.chunk(chunk));
             chunks.flat_map(|ghosts| &ghosts.slots).map(|slot| mirror.at(*slot)).for_each(offer);

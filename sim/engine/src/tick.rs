@@ -17,7 +17,7 @@ use crate::{
 
 /// Plain motion is committed this often, all of it together. With the worker's limit on its lead over the
 /// store, that keeps a rewind under a second.
-const MOTION_SAVE_INTERVAL: Duration = Duration::from_millis(250);
+const MOTION_SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
 pub fn save_period(time: UtcMillis) -> u64 {
     time.0 / MOTION_SAVE_INTERVAL.as_millis() as u64

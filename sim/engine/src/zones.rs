@@ -66,8 +66,7 @@ impl State {
         for (id, entity) in self.entities.iter().filter(|(_, entity)| entity.soul.is_live()) {
             count(*id, entity.soul.space, entity.body.motion.position, entity.soul.zone);
         }
-        for (_, ghost) in
-            self.ghosts.mirror.all().filter(|(_, ghost)| !self.entities.contains_key(&ghost.sighting.id))
+        for ghost in self.ghosts.mirror.all().filter(|ghost| !self.entities.contains_key(&ghost.sighting.id))
         {
             if self.ghost_in_range(ghost).is_some() {
                 count(

@@ -8,7 +8,7 @@ use super::Machine;
 
 /// A worker stops ticking while a commit is this late. Motion waits for at most one save interval and two
 /// commits, so a crash rewinds it by under a second.
-const LEAD_LIMIT: Duration = Duration::from_millis(300);
+const LEAD_LIMIT: Duration = Duration::from_millis(200);
 /// Work is done in turns, so that requests and heartbeats get in between.
 const TICKS_PER_TURN: usize = 256;
 

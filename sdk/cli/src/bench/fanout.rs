@@ -129,13 +129,14 @@ pub async fn run(options: &Options) -> anyhow::Result<Figures> {
         Scenario::Spread => spread_side(options.clients),
         Scenario::Crowd => CROWD_SIDE,
     };
-    let space = rand::random();
+    // The server takes the square's side from the low bits.
+    let space = rand::random::<u32>() << 16 | side;
     let join = |name: String, space: u32| {
         Player::join(&options.url, Login::guest(name).with_every_update().in_scratch_space(space))
     };
     let (phase, mut counters) = (watch::Sender::new(Phase::WarmUp), JoinSet::new());
     let mut logins = stream::iter(0..options.clients)
-        .map(|number| join(format!("{side}/{number}"), space))
+        .map(|number| join(number.to_string(), space))
         .buffer_unordered(LOGINS_AT_ONCE);
     while let Some(player) =
         logins.try_next().await.with_context(|| format!("cannot play at {}", options.url))?
@@ -145,7 +146,7 @@ pub async fn run(options: &Options) -> anyhow::Result<Figures> {
         counters.spawn(count(player, phase.subscribe()));
     }
     // It stands alone in another space, and asks for the server's own figures.
-    let mut meter = join("1/0".into(), !space).await?;
+    let mut meter = join("meter".into(), space ^ 1 << 16).await?;
     let mut after = async |wait: Duration, next: Phase| {
         let read = async {
             loop {

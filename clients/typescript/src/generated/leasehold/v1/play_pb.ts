@@ -104,6 +104,7 @@ export type Hello = Message<"leasehold.v1.Hello"> & {
 
   /**
    * Walks in this scratch space by the benchmark's rules, and leaves nothing behind. For guests on loopback.
+   * Its low 16 bits are the side of the square to walk in.
    *
    * @generated from field: optional uint32 scratch_space = 5;
    */
