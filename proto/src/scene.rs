@@ -12,7 +12,7 @@ use crate::{
 };
 
 const MOVES_FIELD: u32 = 8;
-const STEPS_PER_UNIT: f64 = 100.0;
+pub const STEPS_PER_UNIT: f64 = 100.0;
 const STEPS_PER_TURN: i64 = 1024;
 
 /// A position in hundredths of a unit, and a heading in 1024ths of a turn.

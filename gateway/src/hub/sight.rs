@@ -3,7 +3,7 @@
 //! A player who was not sent some ticks simply gets a larger difference, so nothing queues for them.
 
 use leasehold_proto::{
-    scene::{Moves, Pose},
+    scene::{Moves, Pose, STEPS_PER_UNIT},
     v1,
 };
 use leasehold_world::{ChunkId, DVec3, EntityId, Set, entity::Motion, mirror::Mirror};
@@ -139,7 +139,7 @@ impl Sight {
     /// Moves go to `scratch.moves`, and all else to `frame`.
     pub fn update(&mut self, view: &Viewpoint<'_>, scratch: &mut Scratch, frame: &mut v1::PlayerFrame) {
         let centre = shorten(Pose::of(&Motion { position: view.position, ..Motion::default() }));
-        let ruler = Ruler { centre, radius: view.radius as f32 * 100.0 };
+        let ruler = Ruler { centre, radius: view.radius as f32 * STEPS_PER_UNIT as f32 };
         let is_searching = view.tick >= self.search_at || view.board.arrivals.len() > FEW_ARRIVALS;
         scratch.items.clear();
         self.review_known(view, &ruler, scratch, &mut frame.left);
@@ -181,7 +181,7 @@ impl Sight {
         scratch: &mut Scratch,
         left: &mut Vec<u32>,
     ) {
-        let limit = (ruler.radius + HYSTERESIS as f32 * 100.0).powi(2);
+        let limit = (ruler.radius + HYSTERESIS as f32 * STEPS_PER_UNIT as f32).powi(2);
         // After a leap to another space, or by a multiple of 32 bits, distance alone does not tell.
         let may_have_leapt = self.search_at == 0;
         // With room to spare for all motion, it need not be ranked by distance.
