@@ -78,3 +78,34 @@ async fn health_and_reflection_are_served() {
         matches!(answer, Some(MessageResponse::FileDescriptorResponse(files)) if !files.file_descriptor_proto.is_empty())
     );
 }
+
+#[tokio::test]
+async fn a_stuck_server_sheds_further_calls_and_ends_the_others_at_its_deadline() {
+    let (arrive, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
+    let stuck = axum::Router::new().fallback(move || {
+        arrive.send(()).unwrap();
+        std::future::pending::<()>()
+    });
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move {
+        leasehold_cluster::server::serve(listener, stuck.into(), &Default::default()).await
+    });
+    let connect = || WorldClient::new(grpc::channel(&url).unwrap());
+
+    let mut waiting = Vec::new();
+    for _ in 0..8 {
+        let world = connect();
+        for _ in 0..2048 {
+            let mut world = world.clone();
+            waiting.push(tokio::spawn(async move { world.list(v1::ListRequest::default()).await }));
+            arrivals.recv().await.unwrap();
+        }
+    }
+    let shed = connect().list(v1::ListRequest::default()).await.unwrap_err();
+    assert_eq!(shed.code(), tonic::Code::ResourceExhausted, "{shed}");
+    assert!(arrivals.is_empty());
+
+    let first = tokio::time::timeout(std::time::Duration::from_secs(120), &mut waiting[0]).await;
+    assert_eq!(first.unwrap().unwrap().unwrap_err().message(), "Timeout expired");
+}
