@@ -1,6 +1,7 @@
 //! Ids, geometry and entries: the words that every part of Leasehold shares.
 
 mod address;
+mod cache;
 mod doc;
 pub mod entity;
 mod entry;
@@ -19,6 +20,7 @@ mod view;
 mod zone;
 
 pub use address::{Address, EntityId, GatewayId, PlayerId, Seat, Sender, Session};
+pub use cache::prefetch;
 pub use doc::Doc;
 pub use entry::{Content, Entry, EntryEvent, Payload};
 pub use glam::{DVec2, DVec3, Vec3Swizzles};

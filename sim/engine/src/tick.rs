@@ -8,6 +8,7 @@ use leasehold_world::{
     entity::{Standing, Timers},
     limits::CAUSE_BYTES,
     parcel::Parcel,
+    prefetch,
 };
 
 use crate::{
@@ -18,6 +19,8 @@ use crate::{
 /// Plain motion is committed this often, all of it together. With the worker's limit on its lead over the
 /// store, that keeps a rewind under a second.
 const MOTION_SAVE_INTERVAL: Duration = Duration::from_millis(500);
+/// About what a core's own cache holds.
+const PREFETCHED_ENTITIES: usize = 1024;
 
 pub fn save_period(time: UtcMillis) -> u64 {
     time.0 / MOTION_SAVE_INTERVAL.as_millis() as u64
@@ -38,6 +41,20 @@ impl Engine {
     pub fn start_tick(&mut self) {
         self.state.ghosts.mirror.expire(self.state.now);
         self.state.review_reservations();
+        self.prefetch();
+    }
+
+    fn prefetch(&self) {
+        let entities = self.state.entities.values().take(PREFETCHED_ENTITIES);
+        let units = self.state.units.values().take(PREFETCHED_ENTITIES);
+        entities.clone().for_each(prefetch);
+        units.clone().for_each(prefetch);
+        entities.for_each(|entity| prefetch(&*entity.soul));
+        for unit in units {
+            prefetch(&*unit.desk);
+            prefetch(unit.members.as_slice());
+            unit.generated.as_deref().into_iter().for_each(prefetch);
+        }
     }
 
     /// Says whether the tick is whole. If it has written or sent too much for one commit, call it again.
