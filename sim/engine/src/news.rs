@@ -8,22 +8,28 @@ use leasehold_world::{
 
 use crate::{
     Engine,
-    state::{State, Told},
+    state::{Entity, State, Told},
 };
+
+impl Entity {
+    fn has_own_news(&self) -> bool {
+        let present = (self.soul.hop, self.body.input, self.saved_input, &self.soul.private);
+        self.soul.session().is_some()
+            && self
+                .told
+                .as_ref()
+                .is_none_or(|told| (told.hop, told.applied, told.committed, &told.private) != present)
+    }
+}
 
 impl State {
     /// Tells an avatar's player whatever has changed for them.
     pub fn tell_owner(&mut self, id: EntityId) {
         let Some(entity) = self.entities.get_mut(&id).filter(|entity| entity.soul.is_live()) else { return };
-        let Some(session) = entity.soul.session() else { return };
+        let Some(session) = entity.soul.session().filter(|_| entity.has_own_news()) else { return };
         let (hop, applied, committed, private) =
             (entity.soul.hop, entity.body.input, entity.saved_input, &entity.soul.private);
         let before = entity.told.as_ref();
-        if before.is_some_and(|told| {
-            (told.hop, told.applied, told.committed, &told.private) == (hop, applied, committed, private)
-        }) {
-            return;
-        }
         let state = OwnState {
             entity: id,
             hop,
@@ -48,6 +54,7 @@ impl Engine {
             fixtures: std::mem::take(&mut unit.untold_fixtures).then(|| unit.fixtures.clone()),
             gone: std::mem::take(&mut unit.untold_gone),
             events: std::mem::take(&mut unit.untold_events),
+            moved: Vec::with_capacity(unit.members.len()),
             ..ChunkNews::default()
         };
         let mut avatars = Vec::new();
@@ -58,7 +65,7 @@ impl Engine {
                 (false, true) => news.moved.push((*id, entity.body.motion)),
                 (false, false) => {}
             }
-            avatars.extend(entity.soul.session().map(|_| *id));
+            avatars.extend(entity.has_own_news().then_some(*id));
         }
         avatars.into_iter().for_each(|id| self.state.tell_owner(id));
         (news != ChunkNews::default()).then_some(news)

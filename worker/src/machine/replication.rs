@@ -1,14 +1,15 @@
 //! Gathers each watched chunk's changes, and encodes them once per tick for all subscribers.
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use leasehold_cluster::{
     SetDelta,
     links::{ChunkFrame, Feed, FrameContent},
 };
 use leasehold_engine::{Engine, Write};
-use leasehold_proto::{frame, pack};
+use leasehold_proto::{Packer, frame, pack};
 use leasehold_world::{
-    ChunkId, EntryEvent, GatewayId, Map, ObjectId, Seat, Set, UnitId, UtcMillis, player::OwnNews,
+    ChunkId, EntryEvent, GatewayId, Map, ObjectId, Seat, Set, UnitId, UtcMillis, news::ChunkNews,
+    player::OwnNews,
 };
 use tokio::sync::mpsc;
 
@@ -17,6 +18,7 @@ use super::holdings::Holdings;
 const SNAPSHOT_BYTES_PER_COMMIT: usize = 2 << 20;
 /// A subscriber is sent no more snapshots while this many feeds wait for it.
 const SNAPSHOT_BACKLOG: usize = 4;
+const NEWS_BLOCK_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SubscriberId(u64);
@@ -57,12 +59,32 @@ impl Frames {
     }
 }
 
+/// Packs the news of many chunks into one block, which spares each its own allocations.
+#[derive(Default)]
+struct NewsPacker {
+    packer: Packer,
+    block: BytesMut,
+}
+
+impl NewsPacker {
+    fn pack(&mut self, news: &ChunkNews) -> Bytes {
+        self.packer.clear();
+        self.packer.value(news);
+        if self.block.capacity() < self.packer.len() {
+            self.block = BytesMut::with_capacity(self.packer.len().max(NEWS_BLOCK_BYTES));
+        }
+        self.block.extend_from_slice(self.packer.as_slice());
+        self.block.split().freeze()
+    }
+}
+
 #[derive(Default)]
 pub struct Replication {
     last_id: u64,
     subscribers: Map<SubscriberId, Subscriber>,
     gateways: Map<GatewayId, SubscriberId>,
     changes: Map<ChunkId, Map<ObjectId, Merged>>,
+    news: NewsPacker,
 }
 
 impl Replication {
@@ -153,42 +175,22 @@ impl Replication {
         frames: &mut Frames,
     ) {
         if let Some(news) = engine.take_news(chunk) {
-            self.broadcast(chunk, holdings, frames, FrameContent::Entities, || pack(&news));
+            let encode = || FrameContent::Entities(self.news.pack(&news));
+            broadcast(&self.subscribers, chunk, holdings, frames, encode);
         }
         self.flush_entries(chunk, engine, holdings, frames);
     }
 
     /// Changes that cancel out are still sent, so that every gateway has the chunk's latest revision.
     fn flush_entries(&mut self, chunk: ChunkId, engine: &Engine, holdings: &Holdings, frames: &mut Frames) {
-        let Some((changes, unit)) = self.changes.swap_remove(&chunk).zip(engine.unit(chunk.into())) else {
-            return;
-        };
+        let Some(changes) = self.changes.swap_remove(&chunk) else { return };
+        let Some(unit) = engine.unit(chunk.into()) else { return };
         let events: Vec<_> = (changes.into_iter())
             .filter(|(_, (event, was_known))| *was_known || event.entry().is_some())
             .map(|(object, (event, _))| (object, event))
             .collect();
-        self.broadcast(chunk, holdings, frames, FrameContent::Entries, || {
-            frame::changes(chunk, unit.revision, &events)
-        });
-    }
-
-    fn broadcast(
-        &self,
-        chunk: ChunkId,
-        holdings: &Holdings,
-        frames: &mut Frames,
-        kind: fn(Bytes) -> FrameContent,
-        encode: impl Fn() -> Bytes,
-    ) {
-        let mut content = None;
-        for (id, subscriber) in
-            self.subscribers.iter().filter(|(_, to)| to.chunks.contains(&chunk) && !to.owed.contains(&chunk))
-        {
-            let content = content.get_or_insert_with(|| kind(encode())).clone();
-            if subscriber.gateway.is_some() || matches!(content, FrameContent::Entities(_)) {
-                frames.push(*id, ChunkFrame { chunk, epoch: holdings.epoch(chunk.into()), content });
-            }
-        }
+        let encode = || FrameContent::Entries(frame::changes(chunk, unit.revision, &events));
+        broadcast(&self.subscribers, chunk, holdings, frames, encode);
     }
 
     pub fn flush_snapshots(&mut self, engine: &Engine, holdings: &Holdings, frames: &mut Frames) {
@@ -235,6 +237,28 @@ impl Replication {
         subscriber.is_quiet = false;
         if subscriber.feed.try_send(feed).is_err() {
             self.remove(id);
+        }
+    }
+}
+
+fn broadcast(
+    subscribers: &Map<SubscriberId, Subscriber>,
+    chunk: ChunkId,
+    holdings: &Holdings,
+    frames: &mut Frames,
+    mut encode: impl FnMut() -> FrameContent,
+) {
+    let mut frame = None;
+    for (id, to) in
+        subscribers.iter().filter(|(_, to)| to.chunks.contains(&chunk) && !to.owed.contains(&chunk))
+    {
+        let frame = frame.get_or_insert_with(|| ChunkFrame {
+            chunk,
+            epoch: holdings.epoch(chunk.into()),
+            content: encode(),
+        });
+        if to.gateway.is_some() || matches!(frame.content, FrameContent::Entities(_)) {
+            frames.push(*id, frame.clone());
         }
     }
 }
