@@ -20,10 +20,12 @@ const HELLO_LIMIT: Duration = Duration::from_secs(10);
 /// 250 inputs or messages a second, and a full window of them at once. Faster ones are left unread.
 const PAUSE_PER_INPUT: Duration = Duration::from_millis(4);
 
-/// Where one player's frames go. Neither method may wait.
+/// Where one player's frames go. No method may wait.
 pub trait Outlet: Send + Sync {
     /// While it has none, no frame is made for this player.
     fn has_room(&self) -> bool;
+    /// A frame is about to be sent, so what that needs may be brought into the cache.
+    fn prefetch(&self) {}
     /// Takes one encoded `PlayerFrame`.
     fn send(&self, frame: &[u8]);
 }

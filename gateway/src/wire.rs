@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use leasehold_world::prefetch;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use socket2::SockRef;
@@ -79,6 +80,10 @@ impl Wire {
 impl Outlet for Wire {
     fn has_room(&self) -> bool {
         self.backlog.lock().is_empty()
+    }
+
+    fn prefetch(&self) {
+        prefetch(self.socket.as_ref());
     }
 
     fn send(&self, frame: &[u8]) {

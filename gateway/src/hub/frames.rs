@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc, time::Duration};
 use leasehold_cluster::table::Table;
 use leasehold_plan::Plan;
 use leasehold_proto::v1;
-use leasehold_world::{DVec3, Set, Space, UtcMillis, Vec3Swizzles};
+use leasehold_world::{DVec3, Set, Space, UtcMillis, Vec3Swizzles, prefetch};
 use prost::Message;
 
 use super::{
@@ -17,6 +17,8 @@ use crate::Outlet;
 const QUIET_LIMIT: Duration = Duration::from_millis(900);
 /// A player's chunks are worked out again after a move of this share of a chunk.
 const INTEREST_SLACK: f64 = 1.0 / 8.0;
+/// How many players ahead their memory is asked for.
+const PLAYERS_AHEAD: usize = 4;
 
 /// Frames that are made under the hub's lock, to be sent without it.
 #[derive(Default)]
@@ -27,7 +29,19 @@ pub struct Dispatch {
 
 impl Dispatch {
     pub fn send(&mut self) {
-        self.frames.drain(..).for_each(|(outlet, range)| outlet.send(&self.bytes[range]));
+        // A buffer that shrank between ticks would have its pages faulted in again by each.
+        if self.frames.is_empty() {
+            return;
+        }
+        let mut frames = self.frames.drain(..);
+        while let Some((outlet, range)) = frames.next() {
+            if let [(next, range), (after_next, _), ..] = frames.as_slice() {
+                prefetch(&self.bytes[range.clone()]);
+                next.prefetch();
+                prefetch(&**after_next);
+            }
+            outlet.send(&self.bytes[range]);
+        }
         let used = self.bytes.len();
         self.bytes.clear();
         self.bytes.shrink_to(4 * used.max(1 << 18));
@@ -52,18 +66,37 @@ impl Hub {
         if self.players.is_empty() {
             return;
         }
-        self.board.prepare(&self.entities);
         let mut leaving = Vec::new();
+        // A change of interest can change the mirror, so all of them come before the board is made from it.
         for index in 0..self.players.len() {
+            self.players
+                .get_index(index + PLAYERS_AHEAD)
+                .into_iter()
+                .for_each(|(_, player)| prefetch(player));
             let (&id, player) = self.players.get_index_mut(index).expect("it is in range");
-            let made = player.keep_in_touch(&self.feeds, tick.table, tick.now);
-            leaving.extend(
-                made.and_then(|()| self.make_frame(index, id, tick, dispatch))
-                    .err()
-                    .map(|farewell| (id, farewell)),
-            );
+            match player.keep_in_touch(&self.feeds, tick.table, tick.now) {
+                Ok(()) => self.follow_avatar(index, id, tick),
+                Err(farewell) => leaving.push((id, farewell)),
+            }
+        }
+        // One sweep, because looking each player up among the watchers would miss the cache each time.
+        for (id, _) in self.watchers.iter().filter(|(_, watcher)| watcher.has_parts()) {
+            self.players.entry(*id).and_modify(|player| player.has_parts = true);
+        }
+        self.board.prepare(&self.entities, tick.plan.view_radius);
+        for index in 0..self.players.len() {
+            self.prefetch_for_frame(index + PLAYERS_AHEAD);
+            let (&id, _) = self.players.get_index(index).expect("it is in range");
+            leaving.extend(self.make_frame(index, id, tick, dispatch).err().map(|farewell| (id, farewell)));
         }
         leaving.into_iter().for_each(|(id, farewell)| self.dismiss(id, farewell));
+    }
+
+    fn prefetch_for_frame(&self, index: usize) {
+        if let Some((_, player)) = self.players.get_index(index) {
+            prefetch(&*player.outlet);
+            player.sight.prefetch();
+        }
     }
 
     /// By the latest word, from the mirror or from the avatar's worker.
@@ -71,8 +104,10 @@ impl Hub {
         let player = &self.players[index];
         let (own, _) = player.own.as_ref()?;
         let settled_in = player.interest_at.filter(|_| !player.is_own_untold).map(|(space, _)| space);
-        if let Some(in_view) = settled_in.zip(player.sight.avatar_position(&self.board)) {
-            return Some(in_view);
+        if let Some(avatar) = player.sight.avatar(&self.entities)
+            && settled_in == Some(avatar.chunk.space)
+        {
+            return Some((avatar.chunk.space, avatar.sighting.motion.position));
         }
         let mirrored = self.entities.slot_of(own.entity).map(|slot| self.entities.at(slot));
         let is_newer = |hop| hop > own.hop || (hop == own.hop && !self.entities.is_in_limbo(own.entity));
@@ -94,7 +129,6 @@ impl Hub {
             .is_none_or(|at| at.0 != space || at.1.xz().distance_squared(position.xz()) > slack * slack)
         {
             player.interest_at = Some((space, position));
-            player.sight.look_again();
             let radius = plan.view_radius.max(plan.ghost_range) + HYSTERESIS + plan.overhang() + slack;
             let chunks =
                 Set::from_iter(plan.grid.chunks_within(space, position.xz(), radius).unwrap_or_default());
@@ -109,19 +143,22 @@ impl Hub {
         tick: &Tick<'_>,
         dispatch: &mut Dispatch,
     ) -> Result<(), Farewell> {
-        self.follow_avatar(index, id, tick);
         if self.players[index].own.is_none() || !self.players[index].outlet.has_room() {
             self.players[index].sight.skip(&self.board);
             return if self.players[index].has_too_many_events() { Err(Farewell::TooSlow) } else { Ok(()) };
         }
-        let parts = self.take_parts(id).ok_or(Farewell::TooSlow)?;
+        let parts = match std::mem::take(&mut self.players[index].has_parts) {
+            true => self.take_parts(id).ok_or(Farewell::TooSlow)?,
+            false => Vec::new(),
+        };
         let (player, plan) = (&mut self.players[index], tick.plan);
-        let mut frame = player.take_own_part(plan)?;
+        let mut frame = v1::PlayerFrame::default();
+        player.tell_own_part(plan, &mut frame)?;
         let view = Viewpoint {
             player: &player.attach.player,
             avatar: player.own.as_ref().expect("it was there above").0.entity,
+            space: player.interest_at.expect("it follows the avatar").0,
             position: player.position,
-            chunks: &self.watchers[&id].chunks,
             radius: plan.view_radius,
             tick: tick.number,
             every_update: player.every_update,

@@ -1,5 +1,6 @@
 //! Who sees what. Each chunk is subscribed to once, and mirrored, however many see it.
 
+mod atlas;
 mod entries;
 mod frames;
 mod players;
@@ -60,6 +61,10 @@ impl Watcher {
             self.backlog.push(part);
         }
         self.wake();
+    }
+
+    fn has_parts(&self) -> bool {
+        self.backlog_bytes > 0 || !self.owed.is_empty()
     }
 
     fn wake(&self) {
@@ -134,8 +139,10 @@ impl Hub {
             if watched.entries.is_some() {
                 self.watchers[&id].owed.insert(chunk);
             }
-            self.demand.set(chunk.into(), true);
-            self.feeds.want(chunk, table);
+            if watched.watchers.len() == 1 {
+                self.demand.set(chunk.into(), true);
+                self.feeds.want(chunk, table);
+            }
         }
         self.watchers[&id].chunks = chunks;
     }

@@ -59,6 +59,8 @@ pub struct Player {
     /// The latest word from the avatar's worker, and which worker that is.
     pub own: Option<(OwnState, Incarnation)>,
     pub is_own_untold: bool,
+    /// Entries or scenery wait for this player, as of the start of this tick's frames.
+    pub has_parts: bool,
     /// The inputs after the last committed one.
     uncommitted: VecDeque<Doc>,
     is_leaving: bool,
@@ -89,12 +91,12 @@ impl Player {
     }
 
     /// The part of the next frame that only this player is told.
-    pub fn take_own_part(&mut self, plan: &Plan) -> Result<v1::PlayerFrame, Farewell> {
+    pub fn tell_own_part(&mut self, plan: &Plan, frame: &mut v1::PlayerFrame) -> Result<(), Farewell> {
         if self.has_too_many_events() {
             return Err(Farewell::TooSlow);
         }
         self.event_bytes = 0;
-        let mut frame = v1::PlayerFrame { events: std::mem::take(&mut self.events), ..Default::default() };
+        frame.events = std::mem::take(&mut self.events);
         if let Some((own, _)) = self.own.as_mut().filter(|_| std::mem::take(&mut self.is_own_untold)) {
             frame.joined = self.welcome.take().map(|world| v1::Joined {
                 world: Some(world),
@@ -112,7 +114,7 @@ impl Player {
                 private_json,
             });
         }
-        Ok(frame)
+        Ok(())
     }
 
     pub fn keep_in_touch(&mut self, feeds: &Feeds, table: &Table, now: UtcMillis) -> Result<(), Farewell> {
@@ -197,6 +199,7 @@ impl Hub {
             turns: new.turns,
             own: None,
             is_own_untold: false,
+            has_parts: false,
             uncommitted: VecDeque::new(),
             is_leaving: false,
             events: Vec::new(),

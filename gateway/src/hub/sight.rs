@@ -2,18 +2,25 @@
 //!
 //! A player who was not sent some ticks simply gets a larger difference, so nothing queues for them.
 
+use std::hint::select_unpredictable;
+
 use leasehold_proto::{
     scene::{Moves, Pose, STEPS_PER_UNIT},
     v1,
 };
-use leasehold_world::{ChunkId, DVec3, EntityId, Set, entity::Motion, mirror::Mirror};
+use leasehold_world::{
+    DVec3, EntityId, Space,
+    entity::Motion,
+    mirror::{Mirror, Mirrored},
+    prefetch,
+};
 
-use super::shown::{Board, ShortPose, Tenant, shorten};
+use super::shown::{Board, LEAP, ShortPose, Tenant, shorten};
 
 /// An entity leaves the view this much further out than it enters, so that one on the rim does not flicker.
 pub const HYSTERESIS: f64 = 2.0;
-/// All chunks in view are searched this often for entities that have walked into range. Those that appear
-/// or leap are found at once.
+/// The view is searched this often for entities that have walked into range. Those that appear or leap
+/// are found at once.
 const TICKS_PER_SEARCH: u64 = 4;
 /// With more arrivals than this in a tick, a search is the cheaper way to find them.
 const FEW_ARRIVALS: usize = 32;
@@ -49,8 +56,8 @@ struct Item {
 /// Working space that all players share.
 #[derive(Default)]
 pub struct Scratch {
-    /// By slot: where the present player's `known` has it, if that is still true.
-    index: Vec<u32>,
+    /// By slot: whether the player knows it. All are false between searches.
+    is_known: Vec<bool>,
     items: Vec<Item>,
     pub moves: Moves,
 }
@@ -58,8 +65,8 @@ pub struct Scratch {
 pub struct Viewpoint<'a> {
     pub player: &'a str,
     pub avatar: EntityId,
+    pub space: Space,
     pub position: DVec3,
-    pub chunks: &'a Set<ChunkId>,
     pub radius: f64,
     pub tick: u64,
     pub every_update: bool,
@@ -69,9 +76,12 @@ pub struct Viewpoint<'a> {
 }
 
 /// Distances on the x,z plane, in the hundredths that poses are in.
+#[derive(Clone, Copy)]
 struct Ruler {
     centre: ShortPose,
     radius: f32,
+    /// `None` for a player who is sent every update.
+    tick: Option<u64>,
 }
 
 impl Ruler {
@@ -81,17 +91,56 @@ impl Ruler {
         x * x + z * z
     }
 
-    /// Beyond half the radius motion goes on every second tick, and beyond three quarters on every fourth.
-    fn is_due(&self, turn: u64, distance_squared: f32) -> bool {
-        let is_beyond = |share: f32| distance_squared > (share * self.radius).powi(2);
-        turn & if is_beyond(0.75) { 3 } else { u64::from(is_beyond(0.5)) } == 0
+    fn keeps_in_view(&self, distance_squared: f32) -> bool {
+        distance_squared <= (self.radius + HYSTERESIS as f32 * STEPS_PER_UNIT as f32).powi(2)
     }
+
+    /// Beyond half the radius motion goes on every second tick, and beyond three quarters on every fourth.
+    fn is_due(&self, slot: usize, distance_squared: f32) -> bool {
+        let is_beyond = |share: f32| distance_squared > (share * self.radius).powi(2);
+        let turns = || if is_beyond(0.75) { 3 } else { u64::from(is_beyond(0.5)) };
+        self.tick.is_none_or(|tick| (tick + slot as u64) & turns() == 0)
+    }
+}
+
+/// Deals with entities that need only their last move or nothing, up to the first that needs more, and says
+/// how many there were. Nearly every update takes this loop, which is kept apart so that it stays tight.
+#[inline(never)]
+fn tell_steps(known: &mut [Known], board: &Board, ruler: Ruler, moves: &mut Moves) -> usize {
+    let all_shown = board.shown.as_slice();
+    for (index, known) in known.iter_mut().enumerate() {
+        let (slot, shown) = (known.slot as usize, &all_shown[known.slot as usize]);
+        let distance_squared = ruler.distance_squared(&shown.pose);
+        match shown.version.wrapping_sub(known.version) {
+            _ if shown.is_restricted || !ruler.keeps_in_view(distance_squared) => return index,
+            0 => {}
+            1 if shown.is_only_motion && ruler.is_due(slot, distance_squared) => {
+                known.version = shown.version;
+                match &shown.step {
+                    Some(step) => moves.push_step(step),
+                    None => moves.push(known.slot, board.tenants[slot].earlier_pose, shown.pose),
+                }
+            }
+            _ => return index,
+        }
+    }
+    known.len()
 }
 
 impl Viewpoint<'_> {
     fn may_see(&self, slot: usize) -> bool {
         let sighting = self.mirror.get(slot).map(|entity| &entity.sighting);
         sighting.is_some_and(|sighting| sighting.id == self.avatar || sighting.audience.includes(self.player))
+    }
+
+    fn is_comparable(&self, slot: usize) -> bool {
+        self.board.tenants[slot].is_comparable(self.space, self.position)
+    }
+
+    #[cold]
+    fn entering(&self, slot: usize, distance_squared: f32) -> Option<Item> {
+        let bytes = ENTER_BYTES + self.public_bytes(slot);
+        self.may_see(slot).then_some(Item { distance_squared, which: slot as u32, enters: true, bytes })
     }
 
     fn public_bytes(&self, slot: usize) -> u32 {
@@ -103,22 +152,22 @@ impl Viewpoint<'_> {
 pub struct Sight {
     known: Vec<Known>,
     details: Vec<Detail>,
-    /// The avatar's slot and generation.
-    avatar: Option<(usize, u32)>,
+    /// The avatar's slot and serial.
+    avatar: Option<(usize, u64)>,
+    /// The viewpoint of the last update.
+    seen_from: (Space, DVec3),
     search_at: u64,
 }
 
 impl Sight {
-    /// Where the avatar is, while it is in view.
-    pub fn avatar_position(&self, board: &Board) -> Option<DVec3> {
-        let (slot, _) =
-            self.avatar.filter(|(slot, generation)| board.tenants[*slot].generation == *generation)?;
-        Some(board.tenants[slot].position)
+    /// The avatar, while it is in view.
+    pub fn avatar<'a>(&self, mirror: &'a Mirror) -> Option<&'a Mirrored> {
+        let (slot, serial) = self.avatar?;
+        mirror.get(slot).filter(|entity| entity.serial == serial)
     }
 
-    /// The viewpoint has leapt, or has other chunks.
-    pub fn look_again(&mut self) {
-        self.search_at = 0;
+    pub fn prefetch(&self) {
+        prefetch(self.known.as_slice());
     }
 
     /// Call it in place of [`update`](Self::update) in a tick in which the player is sent nothing.
@@ -138,29 +187,29 @@ impl Sight {
 
     /// Moves go to `scratch.moves`, and all else to `frame`.
     pub fn update(&mut self, view: &Viewpoint<'_>, scratch: &mut Scratch, frame: &mut v1::PlayerFrame) {
-        let centre = shorten(Pose::of(&Motion { position: view.position, ..Motion::default() }));
-        let ruler = Ruler { centre, radius: view.radius as f32 * STEPS_PER_UNIT as f32 };
-        let is_searching = view.tick >= self.search_at || view.board.arrivals.len() > FEW_ARRIVALS;
+        let centre = Pose::of(&Motion { position: view.position, ..Motion::default() });
+        let ruler = Ruler {
+            centre: shorten(centre),
+            radius: view.radius as f32 * STEPS_PER_UNIT as f32,
+            tick: (!view.every_update).then_some(view.tick),
+        };
+        let (space, position) = std::mem::replace(&mut self.seen_from, (view.space, view.position));
+        let has_leapt = space != view.space || (position - view.position).abs().max_element() > LEAP;
         scratch.items.clear();
-        self.review_known(view, &ruler, scratch, &mut frame.left);
-        if is_searching {
+        self.review_known(view, &ruler, has_leapt, scratch, &mut frame.left);
+        if has_leapt || view.tick >= self.search_at || view.board.arrivals.len() > FEW_ARRIVALS {
             // Players take turns, so that each tick has its share of the searches.
             self.search_at = view.tick + TICKS_PER_SEARCH - (view.tick + view.avatar.0) % TICKS_PER_SEARCH;
-            let chunks = view.chunks.iter().filter_map(|chunk| view.mirror.chunk(*chunk));
-            self.find_new(chunks.flat_map(|chunk| chunk.slots.iter().copied()), view, &ruler, scratch);
+            self.find_new(view.board.atlas.around(view.space, centre), view, &ruler, scratch);
         } else if !view.board.arrivals.is_empty() {
-            let arrivals = view
-                .board
-                .arrivals
-                .iter()
-                .copied()
-                .filter(|slot| view.chunks.contains(&view.mirror.at(*slot).chunk));
+            let arrivals = view.board.arrivals.iter().copied().filter(|slot| view.is_comparable(*slot));
             self.find_new(arrivals, view, &ruler, scratch);
         }
         let mut spent = scratch.moves.bytes() as u32;
         if scratch.items.iter().fold(spent, |all, item| all.saturating_add(item.bytes)) > view.budget {
             scratch.items.sort_unstable_by(|a, b| a.distance_squared.total_cmp(&b.distance_squared));
-            self.look_again();
+            // Some of those that were found may not fit.
+            self.search_at = view.tick + 1;
         }
         for item in &scratch.items {
             if spent >= view.budget {
@@ -178,48 +227,36 @@ impl Sight {
         &mut self,
         view: &Viewpoint<'_>,
         ruler: &Ruler,
+        has_leapt: bool,
         scratch: &mut Scratch,
         left: &mut Vec<u32>,
     ) {
-        let limit = (ruler.radius + HYSTERESIS as f32 * STEPS_PER_UNIT as f32).powi(2);
-        // After a leap to another space, or by a multiple of 32 bits, distance alone does not tell.
-        let may_have_leapt = self.search_at == 0;
         // With room to spare for all motion, it need not be ranked by distance.
         let has_room = self.known.len() * MOVE_BYTES as usize <= view.budget as usize * 3 / 4;
         let mut index = 0;
-        while let Some(known) = self.known.get_mut(index) {
+        loop {
+            if has_room && !has_leapt {
+                index += tell_steps(&mut self.known[index..], view.board, *ruler, &mut scratch.moves);
+            }
+            let Some(known) = self.known.get(index) else { break };
             let (slot, shown) = (known.slot as usize, &view.board.shown[known.slot as usize]);
             let distance_squared = ruler.distance_squared(&shown.pose);
-            let is_due = view.every_update || ruler.is_due(view.tick + slot as u64, distance_squared);
-            let is_in_sight = distance_squared <= limit
+            let is_in_sight = ruler.keeps_in_view(distance_squared)
                 && (!shown.is_restricted || view.may_see(slot))
-                && (!may_have_leapt
-                    || view.mirror.get(slot).is_some_and(|entity| view.chunks.contains(&entity.chunk)));
-            match (shown.version.wrapping_sub(known.version), &shown.step) {
-                (0, _) if is_in_sight => {}
-                (1, Some(step)) if is_in_sight && is_due && has_room => {
-                    scratch.moves.push_step(step);
-                    known.version = shown.version;
-                }
-                _ if !is_in_sight
-                    || view.board.tenants[slot].generation != self.details[index].generation =>
-                {
-                    left.push(self.known.swap_remove(index).slot);
-                    self.details.swap_remove(index);
-                    self.avatar.take_if(|(own, _)| *own == slot);
-                    continue;
-                }
-                _ => {
-                    self.remember_pose(index, view.board);
-                    let has_changed = view.board.tenants[slot].revision != self.details[index].revision;
-                    let bytes = MOVE_BYTES + if has_changed { view.public_bytes(slot) } else { 0 };
-                    scratch.items.extend((has_changed || is_due).then_some(Item {
-                        distance_squared,
-                        which: index as u32,
-                        enters: false,
-                        bytes,
-                    }));
-                }
+                // After a leap to another space, or by a multiple of 32 bits, distance alone does not tell.
+                && (!has_leapt || view.is_comparable(slot));
+            if !is_in_sight || view.board.tenants[slot].generation != self.details[index].generation {
+                left.push(self.known.swap_remove(index).slot);
+                self.details.swap_remove(index);
+                self.avatar.take_if(|(own, _)| *own == slot);
+                continue;
+            }
+            if shown.version != known.version {
+                self.remember_pose(index, view.board);
+                let has_changed = view.board.tenants[slot].revision != self.details[index].revision;
+                let bytes = MOVE_BYTES + if has_changed { view.public_bytes(slot) } else { 0 };
+                let item = Item { distance_squared, which: index as u32, enters: false, bytes };
+                scratch.items.extend((has_changed || ruler.is_due(slot, distance_squared)).then_some(item));
             }
             index += 1;
         }
@@ -232,20 +269,18 @@ impl Sight {
         ruler: &Ruler,
         scratch: &mut Scratch,
     ) {
-        scratch.index.resize(view.board.shown.len(), 0);
-        (0..).zip(&self.known).for_each(|(index, known)| scratch.index[known.slot as usize] = index);
+        let Scratch { is_known, items, .. } = scratch;
+        is_known.resize(view.board.shown.len(), false);
+        let (board, is_known, ruler) = (view.board.shown.as_slice(), is_known.as_mut_slice(), *ruler);
+        self.known.iter().for_each(|known| is_known[known.slot as usize] = true);
         slots.for_each(|slot| {
-            let shown = &view.board.shown[slot];
-            let distance_squared = ruler.distance_squared(&shown.pose);
-            let is_known =
-                self.known.get(scratch.index[slot] as usize).is_some_and(|known| known.slot as usize == slot);
-            if (distance_squared <= ruler.radius.powi(2)) & !is_known
-                && (!shown.is_restricted || view.may_see(slot))
-            {
-                let bytes = ENTER_BYTES + view.public_bytes(slot);
-                scratch.items.push(Item { distance_squared, which: slot as u32, enters: true, bytes });
+            let distance_squared = ruler.distance_squared(&board[slot].pose);
+            // One branch that is seldom taken, in place of two that cannot be predicted.
+            if select_unpredictable(is_known[slot], f32::INFINITY, distance_squared) <= ruler.radius.powi(2) {
+                items.extend(view.entering(slot, distance_squared));
             }
         });
+        self.known.iter().for_each(|known| is_known[known.slot as usize] = false);
     }
 
     fn tell_entered(&mut self, slot: usize, view: &Viewpoint<'_>, frame: &mut v1::PlayerFrame) {
@@ -266,7 +301,7 @@ impl Sight {
         self.known.push(Known { slot: slot as u32, version: shown.version });
         self.details.push(Detail { pose: shown.pose, generation, revision });
         if sighting.id == view.avatar {
-            self.avatar = Some((slot, generation));
+            self.avatar = Some((slot, view.mirror.at(slot).serial));
         }
     }
 
