@@ -327,3 +327,56 @@ impl Sight {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use leasehold_world::{
+        ChunkId, Doc, UtcMillis,
+        news::{ChunkNews, Sighting},
+    };
+
+    use super::*;
+
+    #[test]
+    fn a_leap_changes_the_view_at_once_even_to_a_place_with_the_same_short_pose() {
+        let wrapped = DVec3::X * 2_f64.powi(32) / STEPS_PER_UNIT;
+        let places =
+            [(Space::Overworld, DVec3::ZERO), (Space::Scratch(1), DVec3::ZERO), (Space::Overworld, wrapped)];
+        let (mut mirror, mut board) = (Mirror::default(), Board::default());
+        for (number, (space, position)) in (0..).zip(places) {
+            let sighting = Sighting {
+                id: EntityId(number),
+                hop: 0,
+                motion: Motion { position, ..Motion::default() },
+                radius: 0.0,
+                audience: Default::default(),
+                kind: "a".parse().unwrap(),
+                public: Doc::new("null".into()),
+                player: None,
+                zone: None,
+            };
+            let news = ChunkNews { is_complete: true, shown: vec![sighting], ..ChunkNews::default() };
+            mirror.apply(ChunkId { space, x: number as i32, z: 0 }, news, UtcMillis(0));
+        }
+        let (mut sight, mut scratch) = (Sight::default(), Scratch::default());
+        for (tick, place) in (0..).zip([0, 1, 0, 2, 0]) {
+            board.prepare(&mirror, 100.0);
+            let view = Viewpoint {
+                player: "p",
+                avatar: EntityId(8),
+                space: places[place].0,
+                position: places[place].1,
+                radius: 100.0,
+                tick,
+                every_update: false,
+                budget: 1000,
+                mirror: &mirror,
+                board: &board,
+            };
+            let mut frame = v1::PlayerFrame::default();
+            sight.update(&view, &mut scratch, &mut frame);
+            assert_eq!(Vec::from_iter(frame.entered.iter().map(|entered| entered.id)), [place as u64]);
+            assert_eq!(frame.left.len(), usize::from(tick > 0));
+        }
+    }
+}
