@@ -70,7 +70,11 @@ impl Assignment {
     }
 
     /// Some moves from the busiest worker to the idlest, if they are far enough apart.
-    pub fn rebalance(&self, workers: &[Incarnation]) -> Option<(Vec<UnitId>, Incarnation)> {
+    pub fn rebalance(
+        &self,
+        workers: &[Incarnation],
+        may_move: impl Fn(UnitId) -> bool,
+    ) -> Option<(Vec<UnitId>, Incarnation)> {
         let busiest = *workers.iter().max_by_key(|worker| self.load(**worker))?;
         let idlest = *workers.iter().min_by_key(|worker| self.load(**worker))?;
         let share = workers.iter().map(|worker| self.load(*worker)).sum::<usize>().div_ceil(workers.len());
@@ -81,7 +85,7 @@ impl Assignment {
         let surplus = (self.load(busiest) - share).max(1);
         let count = surplus.min(share - self.load(idlest)).min(MOVES_PER_ROUND);
         // In order of position, so that what moves is one strip.
-        let mut units: Vec<_> = self.held_by(busiest).collect();
+        let mut units: Vec<_> = self.held_by(busiest).filter(|unit| may_move(*unit)).collect();
         units.sort_unstable();
         units.truncate(count);
         Some((units, idlest))
@@ -123,7 +127,7 @@ mod tests {
         let workers = [1, 2, 3].map(Incarnation);
         let mut assignment = placed(&workers[..2]);
         let mut moved = 0;
-        while let Some((units, to)) = assignment.rebalance(&workers) {
+        while let Some((units, to)) = assignment.rebalance(&workers, |_| true) {
             moved += units.len();
             for unit in units {
                 assignment.set(unit, Some(to));

@@ -11,8 +11,9 @@ use leasehold_cluster::{
     Waiting,
     directory::{self, Change, Directory, Update},
     links::Report,
-    table::{Key, Leader, PublishedWorld, Table, publish, to_json},
+    table::{Candidacy, Key, Leader, PublishedWorld, Table, publish, to_json},
 };
+use leasehold_plan::Plan;
 use leasehold_store::{Roster, Store, StoreError, World};
 use leasehold_world::{Incarnation, Set, WorldId};
 use tokio::{
@@ -23,8 +24,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Coordinator, CoordinatorError, Inbox,
-    link::{Attendee, claim_pages},
-    reconciler::{Reconciler, StreamId},
+    link::{Attendee, Visit, claim_pages},
+    owners::StreamId,
+    reconciler::Reconciler,
+    rollout,
 };
 
 const ROSTER_INTERVAL: Duration = Duration::from_millis(75);
@@ -33,6 +36,8 @@ const CLAIMS_INTERVAL: Duration = Duration::from_secs(2);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A leader that cannot reach the store for this long steps down, in case a standby can.
 const STORELESS_LIMIT: Duration = Duration::from_secs(3);
+/// Each term numbers its grants in a range of its own, of this many bits.
+const SERIAL_BITS: u32 = 40;
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 /// Runs until `stop`, and then hands over the lead at once.
@@ -41,24 +46,33 @@ pub async fn run(
     mut inbox: Inbox,
     stop: CancellationToken,
 ) -> Result<(), CoordinatorError> {
+    let mut terms = 0;
     while let Some(world) = stop.run_until_cancelled(open_world(&coordinator)).await.transpose()? {
         let me = Leader { contact: coordinator.contact.clone(), life: coordinator.nonce };
-        let (vacant, vacancy) = watch::channel(false);
-        let candidacy = (Key::Leader.to_string(), to_json(&me));
-        let over = CancellationToken::new();
-        let updates = coordinator.directory.watch();
+        let ((vacant, vacancy), (unlisted, absence)) = (watch::channel(false), watch::channel(true));
+        let candidacy = Candidacy { name: me.contact.name.clone(), edition: coordinator.plan.edition };
+        let (directory, over) = (&*coordinator.directory, CancellationToken::new());
+        let listing = directory::keep_key(
+            directory,
+            (Key::Candidate(me.life).to_string(), to_json(&candidacy)),
+            absence,
+            &over,
+        );
+        let election =
+            directory::keep_key(directory, (Key::Leader.to_string(), to_json(&me)), vacancy, &over);
+        let (table, updates, terms) = (Table::default(), directory.watch(), &mut terms);
         let mut candidate =
-            Candidate { coordinator: &coordinator, me, world, table: Table::default(), updates, vacant };
+            Candidate { coordinator: &coordinator, me, world, terms, table, updates, vacant, unlisted };
         let serve = async {
             let _resigns = over.drop_guard_ref();
             stop.run_until_cancelled(candidate.serve(&mut inbox)).await.unwrap_or(Ok(()))
         };
-        futures::join!(directory::keep_key(&*coordinator.directory, candidacy, vacancy, &over), serve).1?;
+        futures::join!(listing, election, serve).2?;
     }
     Ok(())
 }
 
-async fn open_world(coordinator: &Coordinator) -> Result<PublishedWorld, CoordinatorError> {
+async fn open_world(coordinator: &Coordinator) -> Result<WorldId, CoordinatorError> {
     let foundation = coordinator.plan.foundation(coordinator.generator_version);
     let proposed = World { id: WorldId(coordinator.nonce), foundation };
     let mut waiting = Waiting::default();
@@ -66,7 +80,7 @@ async fn open_world(coordinator: &Coordinator) -> Result<PublishedWorld, Coordin
         match timeout(STORE_TIMEOUT, coordinator.store.open_world(proposed)).await {
             Ok(Ok(stored)) => {
                 stored.foundation.require(&foundation)?;
-                return Ok(PublishedWorld::new(stored.id, coordinator.generator_version, &coordinator.plan));
+                return Ok(stored.id);
             }
             Ok(Err(error)) => waiting.say("the store", error),
             Err(elapsed) => waiting.say("the store", elapsed),
@@ -78,10 +92,20 @@ async fn open_world(coordinator: &Coordinator) -> Result<PublishedWorld, Coordin
 struct Candidate<'a> {
     coordinator: &'a Coordinator,
     me: Leader,
-    world: PublishedWorld,
+    world: WorldId,
+    /// How often it has begun to lead.
+    terms: &'a mut u64,
     table: Table,
     updates: BoxStream<'static, Update>,
     vacant: watch::Sender<bool>,
+    unlisted: watch::Sender<bool>,
+}
+
+#[derive(PartialEq)]
+enum EndOfTerm {
+    LeadLost,
+    /// It goes on leading, from a fresh start under the other plan.
+    PlanChanged,
 }
 
 impl Candidate<'_> {
@@ -96,7 +120,7 @@ impl Candidate<'_> {
             }
         }
         tracing::info!(name = self.me.contact.name, "the coordinator leads");
-        self.lead(inbox).await?;
+        while self.lead(inbox).await? == EndOfTerm::PlanChanged {}
         tracing::warn!("the coordinator no longer leads");
         Ok(())
     }
@@ -107,32 +131,46 @@ impl Candidate<'_> {
 
     fn on_update(&mut self, update: Update) -> Result<Vec<Key>, CoordinatorError> {
         let changed = self.table.apply(update);
-        self.table.world.as_ref().map(|found| found.require(self.world.id)).transpose()?;
+        self.table.world.as_ref().map(|found| found.require(self.world)).transpose()?;
         publish(&self.vacant, self.table.leader.is_none());
+        publish(&self.unlisted, !self.table.candidates.contains_key(&self.me.life));
         Ok(changed)
     }
 
     fn members(&self, roster: Roster) -> Result<Vec<(leasehold_store::Member, Duration)>, StoreError> {
-        if roster.world == Some(self.world.id) {
+        if roster.world == Some(self.world) {
             Ok(roster.members)
         } else {
-            Err(StoreError::OtherWorld(self.world.id))
+            Err(StoreError::OtherWorld(self.world))
         }
     }
 
-    async fn lead(&mut self, inbox: &mut Inbox) -> Result<(), CoordinatorError> {
-        let Coordinator { store, directory, plan, .. } = self.coordinator;
+    /// Says so in the log when the hindrance is a new one.
+    fn choose_plan(&self, hindrance: &mut Option<String>) -> Plan {
+        let (plan, now) = rollout::choose(&self.coordinator.plan, &self.table);
+        if let Some(now) = now.as_ref().filter(|_| now != *hindrance) {
+            tracing::warn!("the world file {} stays in force: {now}", plan.edition);
+        }
+        *hindrance = now;
+        plan
+    }
+
+    async fn lead(&mut self, inbox: &mut Inbox) -> Result<EndOfTerm, CoordinatorError> {
+        let Coordinator { store, directory, generator_version, nonce, .. } = self.coordinator;
         let mut rosters = pin!(poll(ROSTER_INTERVAL, || store.roster()));
         let mut awaited = pin!(poll(AWAITED_INTERVAL, || store.awaited()));
         let mut claims = pin!(poll(CLAIMS_INTERVAL, || claim_pages(store.clone()).try_concat()));
-        let Ok(Some(roster)) = timeout(STORELESS_LIMIT, rosters.next()).await else { return Ok(()) };
-        let mut reconciler = Reconciler::new(
-            plan.clone(),
-            self.world.clone(),
-            &self.table,
-            self.members(roster)?,
-            Instant::now(),
-        );
+        let Ok(Some(roster)) = timeout(STORELESS_LIMIT, rosters.next()).await else {
+            return Ok(EndOfTerm::LeadLost);
+        };
+        let mut hindrance = None;
+        let plan = self.choose_plan(&mut hindrance);
+        let (edition, world) = (plan.edition, PublishedWorld::new(self.world, *generator_version, &plan));
+        tracing::info!("the world file in force is {edition}");
+        *self.terms += 1;
+        let first_serial = nonce.wrapping_add(*self.terms << SERIAL_BITS);
+        let mut reconciler =
+            Reconciler::new((plan, world), first_serial, &self.table, self.members(roster)?, now());
         let mut storeless = pin!(sleep(STORELESS_LIMIT));
         let mut reports = SelectAll::new();
         let mut streams = 0;
@@ -157,29 +195,43 @@ impl Candidate<'_> {
                 }
                 Some(update) = self.updates.next() => {
                     let changed = self.on_update(update)?;
+                    let bears_on_plan = |key: &Key| matches!(key, Key::World | Key::Candidate(_) | Key::Presence(_));
+                    if changed.iter().any(bears_on_plan) && self.choose_plan(&mut hindrance).edition != edition && self.leads() {
+                        return Ok(EndOfTerm::PlanChanged);
+                    }
                     reconciler.on_table(&self.table, changed.into_iter());
                 }
-                Some(attendee) = inbox.0.recv() => {
-                    streams += 1;
-                    reports.push(reports_of(StreamId(streams), attendee));
-                }
-                Some((stream, report)) = reports.next() => match report {
-                    Some(report) => reconciler.on_report(stream, report, Instant::now()),
-                    None => reconciler.on_stream_closed(stream, Instant::now()),
+                Some(visit) = inbox.0.recv() => match visit {
+                    Visit::Attend(attendee) => {
+                        streams += 1;
+                        reconciler.on_stream_opened(StreamId(streams), attendee.answers.clone());
+                        reports.push(reports_of(StreamId(streams), attendee));
+                    }
+                    Visit::Regions(request, asker) => drop(asker.send(reconciler.snapshot(&request))),
+                    Visit::Retry(region, asker) => drop(asker.send(reconciler.retry(&region))),
+                    Visit::Rollout(asker) => drop(asker.send(Ok((edition.to_string(), hindrance.clone())))),
                 },
-                Some(units) = awaited.next() => reconciler.on_awaited(units, Instant::now()),
-                Some(claims) = claims.next() => reconciler.on_claims(claims, Instant::now()),
+                Some((stream, report)) = reports.next() => match report {
+                    Some(report) => reconciler.on_report(stream, report, now()),
+                    None => reconciler.on_stream_closed(stream, now()),
+                },
+                Some(units) = awaited.next() => reconciler.on_awaited(units),
+                Some(claims) = claims.next() => reconciler.on_claims(claims),
                 () = &mut storeless => break,
             }
-            reconciler.advance(&self.table, Instant::now());
+            reconciler.advance(&self.table, now());
             if write.is_terminated()
                 && let Some((keys, changes)) = reconciler.next_write()
             {
                 write.set(write_as_leader(&**directory, &guard, keys, changes).fuse());
             }
         }
-        Ok(())
+        Ok(EndOfTerm::LeadLost)
     }
+}
+
+fn now() -> std::time::Instant {
+    Instant::now().into_std()
 }
 
 /// The answers to a call that is made again and again.
@@ -202,7 +254,7 @@ fn poll<T, F: Future<Output = Result<T, StoreError>>>(
 
 /// `None` comes last, when either side has ended the call.
 fn reports_of(id: StreamId, attendee: Attendee) -> BoxStream<'static, (StreamId, Option<Report>)> {
-    let Attendee { reports, mut open } = attendee;
+    let Attendee { reports, mut open, .. } = attendee;
     let reports = reports.take_until(async move { open.closed().await });
     reports.map(Some).chain(stream::iter([None])).map(move |report| (id, report)).boxed()
 }

@@ -6,7 +6,10 @@ mod audit;
 mod driver;
 mod entities;
 mod link;
+mod owners;
 mod reconciler;
+mod rollout;
+mod snapshot;
 mod watchdog;
 
 use std::sync::Arc;

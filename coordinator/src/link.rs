@@ -4,40 +4,73 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::{
-    Stream, StreamExt, TryStreamExt,
+    Stream, StreamExt, TryFutureExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use leasehold_cluster::links::{CoordinatorLink, Links, Report};
+use leasehold_cluster::{
+    Delta, SharedMap,
+    links::{CoordinatorLink, Links, Report},
+};
 use leasehold_proto::{
     LinkError, Replies,
     v1::{self, Lease, LeasePage, ProcessUsage, StoreStatus},
 };
 use leasehold_store::{Claim, Store, StoreError};
-use leasehold_world::Map;
+use leasehold_world::{
+    Map,
+    demand::{Answer, AskId},
+};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{audit, entities};
 
-const QUEUED_OWNERS: usize = 1024;
+const QUEUED_VISITS: usize = 1024;
 
 /// An owner's stream. Dropping `open` ends its call.
 pub(crate) struct Attendee {
     pub reports: BoxStream<'static, Report>,
+    pub answers: SharedMap<AskId, Answer>,
     pub open: oneshot::Sender<()>,
 }
 
-pub struct Inbox(pub(crate) mpsc::Receiver<Attendee>);
+type Asker<T> = oneshot::Sender<Result<T, String>>;
+
+/// What only the leader can serve.
+pub(crate) enum Visit {
+    Attend(Attendee),
+    Regions(v1::ListRegionsRequest, Asker<Vec<v1::RegionPage>>),
+    Retry(String, Asker<v1::RetryRegionReply>),
+    /// For the plan's edition, and what holds up another.
+    Rollout(Asker<(String, Option<String>)>),
+}
+
+pub struct Inbox(pub(crate) mpsc::Receiver<Visit>);
 
 /// A link, and the inbox at its other end for [`crate::run`].
 pub fn link(store: Arc<dyn Store>, links: Arc<dyn Links>) -> (Arc<dyn CoordinatorLink>, Inbox) {
-    let (attendees, inbox) = mpsc::channel(QUEUED_OWNERS);
-    (Arc::new(Handle { attendees, store, links }), Inbox(inbox))
+    let (visits, inbox) = mpsc::channel(QUEUED_VISITS);
+    (Arc::new(Handle { visits, store, links }), Inbox(inbox))
 }
 
 struct Handle {
-    attendees: mpsc::Sender<Attendee>,
+    visits: mpsc::Sender<Visit>,
     store: Arc<dyn Store>,
     links: Arc<dyn Links>,
+}
+
+fn does_not_lead() -> LinkError {
+    LinkError::Broken("this coordinator does not lead".into())
+}
+
+impl Handle {
+    fn ask<T, F: FnOnce(Asker<T>) -> Visit>(
+        &self,
+        visit: F,
+    ) -> impl Future<Output = Result<T, LinkError>> + use<T, F> {
+        let (asker, answer) = oneshot::channel();
+        self.visits.try_send(visit(asker)).ok();
+        async { answer.await.map_err(|_| does_not_lead())?.map_err(LinkError::Unsent) }
+    }
 }
 
 pub(crate) fn claim_pages(store: Arc<dyn Store>) -> impl Stream<Item = Result<Vec<Claim>, StoreError>> {
@@ -56,10 +89,20 @@ fn unanswered(error: StoreError) -> LinkError {
 
 #[async_trait]
 impl CoordinatorLink for Handle {
-    async fn attend(&self, reports: BoxStream<'static, Report>) -> Result<(), LinkError> {
-        let (open, closed) = oneshot::channel();
-        self.attendees.try_send(Attendee { reports, open }).ok();
-        closed.await.map_err(|_| LinkError::Broken("this coordinator does not lead".into()))
+    fn attend(&self, reports: BoxStream<'static, Report>) -> Replies<Delta<AskId, Answer>> {
+        let ((open, closed), answers) = (oneshot::channel(), SharedMap::default());
+        let heard = answers.follow().map(Ok).take_until(closed).chain(stream::iter([Err(does_not_lead())]));
+        self.visits.try_send(Visit::Attend(Attendee { reports, answers, open })).ok();
+        heard.boxed()
+    }
+
+    fn regions(&self, request: v1::ListRegionsRequest) -> Replies<v1::RegionPage> {
+        let pages = self.ask(|asker| Visit::Regions(request, asker));
+        pages.map_ok(|pages| stream::iter(pages).map(Ok)).try_flatten_stream().boxed()
+    }
+
+    async fn retry(&self, region: String) -> Result<v1::RetryRegionReply, LinkError> {
+        self.ask(|asker| Visit::Retry(region, asker)).await
     }
 
     async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {
@@ -69,7 +112,10 @@ impl CoordinatorLink for Handle {
             (faults, _),
             (id, cpu_us),
         ) = asked.map_err(unanswered)?;
+        let (edition, rollout) = self.ask(Visit::Rollout).await?;
         Ok(v1::ClusterStatus {
+            edition,
+            rollout,
             store: Some(StoreStatus { records, claims, parcels, journal_records }),
             parked: faults
                 .into_iter()

@@ -9,7 +9,7 @@ use leasehold_world::{Incarnation, Map};
 /// A broken stream or an ended session is only suspicion: the heartbeats must have stopped too.
 const SILENCE_WHEN_SUSPECT: Duration = Duration::from_millis(200);
 const SILENCE_OTHERWISE: Duration = Duration::from_secs(2);
-/// A worker that has been silent this long gets no new leases.
+/// A worker that has been silent this long gets no new leases, and nothing of its counts as ready.
 const SILENCE_OF_THE_UNWELL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Default)]
@@ -74,21 +74,24 @@ impl Watchdog {
     /// Each with the silence that the store must confirm.
     pub fn to_evict(&self, table: &Table) -> Vec<(Incarnation, Duration)> {
         let overdue = self.workers.iter().filter_map(|(id, standing)| {
-            let is_suspect = (standing.has_attended && standing.streams == 0) || !table.present.contains(id);
+            let is_suspect =
+                (standing.has_attended && standing.streams == 0) || !table.present.contains_key(id);
             let limit = if is_suspect { SILENCE_WHEN_SUSPECT } else { SILENCE_OTHERWISE };
             (standing.contact.is_some() && standing.silence >= limit).then_some((*id, limit))
         });
         overdue.collect()
     }
 
-    pub fn eligible(&self, table: &Table) -> Vec<Incarnation> {
-        let is_well = |standing: &Standing| {
+    pub fn is_well(&self, worker: Incarnation) -> bool {
+        self.workers.get(&worker).is_some_and(|standing| {
             standing.contact.is_some() && standing.streams > 0 && standing.silence < SILENCE_OF_THE_UNWELL
-        };
-        (self.workers.iter())
-            .filter(|(id, standing)| is_well(standing) && !standing.draining && table.present.contains(*id))
-            .map(|(id, _)| *id)
-            .collect()
+        })
+    }
+
+    pub fn eligible(&self, table: &Table) -> Vec<Incarnation> {
+        let is_eligible =
+            |id: &Incarnation| self.is_well(*id) && !self.is_draining(*id) && table.present.contains_key(id);
+        self.workers.keys().copied().filter(is_eligible).collect()
     }
 }
 
@@ -101,7 +104,7 @@ mod tests {
         let id = Incarnation(1);
         let evicts = |stream_broke: bool, silent_ms: u64| {
             let (mut watchdog, mut table) = (Watchdog::default(), Table::default());
-            table.present.insert(id);
+            table.present.insert(id, String::new());
             watchdog.on_stream_opened(id);
             if stream_broke {
                 watchdog.on_stream_closed(id);

@@ -1,12 +1,14 @@
 //! The demo game: walk, mine ore that grows back, and give it to others. It uses the public API alone.
 
+mod castle;
 mod life;
 mod mining;
 mod terrain;
 
+pub use castle::TREASURY;
 use leasehold::{
-    Address, ChunkContext, ChunkId, Content, Context, DVec3, EntityContext, EntityId, Entry, EntryEvent,
-    Game, Name, ObjectId, Op, Outcome, Site, Spawn, UnitId, UtcMillis, ZoneEvent,
+    Address, Capabilities, ChunkContext, ChunkId, Content, Context, DVec3, EntityContext, EntityId, Entry,
+    EntryEvent, Game, Name, ObjectId, Op, Outcome, Registry, Site, Spawn, UnitId, UtcMillis, ZoneEvent,
 };
 pub use mining::{FULL_NODE, REGROWTH};
 use serde::{Deserialize, Serialize};
@@ -78,6 +80,10 @@ impl Game for Demo {
     type Message = Message;
     type Event = Event;
 
+    fn register(&self, registry: &mut Registry) {
+        castle::register(registry);
+    }
+
     fn generate(&self, site: &mut Site) -> Terrain {
         Terrain::build(site)
     }
@@ -108,10 +114,23 @@ impl Game for Demo {
         }
     }
 
+    fn tick(&self, cx: &mut ChunkContext<'_, Self>) {
+        if cx.plan().region_of(cx.chunk()) == castle::MINE {
+            castle::dig(cx);
+        }
+    }
+
+    fn tick_region(&self, cx: &mut Context<'_, Self>, region: Name) {
+        if region == castle::CASTLE && cx.capabilities().contains(&Capabilities::ENTERABLE) {
+            castle::post_guards(cx);
+        }
+    }
+
     fn tick_entity(&self, cx: &mut EntityContext<'_, Self>) {
         match cx.kind() {
             life::BOT => life::tick_bot(cx),
             life::CREATURE => life::tick_creature(cx),
+            castle::GUARD => castle::tick_guard(cx),
             _ => {}
         }
     }
@@ -119,6 +138,7 @@ impl Game for Demo {
     fn message(&self, cx: &mut Context<'_, Self>, _: Address, message: Message) {
         match (message, cx.as_entity()) {
             (Message::Ore(ore), Some(mut avatar)) => avatar.edit_private(|pack| pack.ore += ore),
+            (Message::Ore(ore), None) => castle::store_ore(cx, ore),
             (Message::KeepCompany, Some(mut avatar)) => life::keep_company(&mut avatar),
             (Message::MakeBots, _) => life::make_bots(cx),
             _ => {}

@@ -30,7 +30,7 @@ fn towards(heading: f64) -> DVec3 {
     DVec3::new(heading.cos(), 0.0, heading.sin())
 }
 
-fn scattered(
+pub fn scattered(
     cx: &mut Context<'_, Demo>,
     kind: &str,
     name: &str,
@@ -40,7 +40,7 @@ fn scattered(
     let random = cx.random();
     let position = centre + towards(random.random_range(0.0..TAU)) * random.random_range(distance);
     let public = Looks { name: name.into(), hue: random.random_range(0..360) };
-    let radius = if kind == BOT { 0.5 } else { 0.3 };
+    let radius = if kind == CREATURE { 0.3 } else { 0.5 };
     cx.spawn(Spawn { public, radius, ..Spawn::new(kind, position) });
 }
 
@@ -60,7 +60,7 @@ pub fn keep_company(cx: &mut EntityContext<'_, Demo>) {
 }
 
 /// True about once in this many seconds.
-fn now_and_then(cx: &mut EntityContext<'_, Demo>, seconds: f64) -> bool {
+pub fn now_and_then(cx: &mut EntityContext<'_, Demo>, seconds: f64) -> bool {
     let chance = cx.tick_length().as_secs_f64() / seconds;
     cx.random().random_bool(chance.min(1.0))
 }

@@ -1,7 +1,9 @@
-//! The generator: ore, trees and rocks, with the roads and the village kept clear.
+//! The generator: ore, trees and rocks, with the roads, the village and the castle kept clear.
 
 use leasehold::{ChunkId, DVec2, DVec3, ObjectId, RngExt, Shape, Site};
 use serde::{Deserialize, Serialize};
+
+use crate::castle;
 
 /// Every chunk has this node, and some have a few more after it. Other ids mean nothing to the demo.
 pub const FIRST_NODE: ObjectId = ObjectId(7_000_000);
@@ -80,7 +82,11 @@ impl Terrain {
     }
 
     pub fn build(site: &mut Site) -> Self {
-        let terrain = Self::of(site);
+        let mut terrain = Self::of(site);
+        for (centre, radius) in castle::stones_of(site) {
+            let object = ObjectId(FIRST_NODE.0 + terrain.things().count() as u64);
+            terrain.rocks.push(Thing { object, x: centre.x, z: centre.z, radius });
+        }
         for thing in terrain.things() {
             site.add_obstacle(thing.object, Shape::Sphere { centre: thing.position(), radius: thing.radius });
         }
@@ -104,6 +110,7 @@ impl Terrain {
         inside.min(site.grid.chunk_size - inside).min_element() > radius + GAP / 2.0
             && off_road(spot.x).min(off_road(spot.y)) > ROAD_REACH + radius + GAP / 2.0
             && position.distance(VILLAGE) > VILLAGE_RADIUS + radius
+            && !castle::is_on_grounds(position, radius)
             && self.things().all(|thing| thing.position().distance(position) > thing.radius + radius + GAP)
     }
 }

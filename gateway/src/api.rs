@@ -9,6 +9,7 @@ use leasehold_proto::{
     grpc::{self, ExchangeService, ResponseStream},
     v1::{
         self,
+        regions_server::{Regions, RegionsServer},
         world_server::{World, WorldServer},
     },
 };
@@ -17,6 +18,9 @@ use prost::Message;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 
 use crate::{Closed, Gateway};
+
+/// Room for the most chunks that a demand may name, in any space.
+const DEMAND_BYTES: usize = 8 << 20;
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -32,6 +36,7 @@ impl From<Closed> for Status {
 impl Gateway {
     pub fn api_routes(&self) -> Routes {
         Routes::new(WorldServer::new(self.clone()))
+            .add_service(RegionsServer::new(self.clone()).max_decoding_message_size(DEMAND_BYTES))
             .add_service(ExchangeService::server(Arc::new(self.clone())))
     }
 
@@ -101,5 +106,29 @@ impl World for Gateway {
 
     async fn get_zone(&self, request: Request<v1::GetZoneRequest>) -> Answer<v1::ZoneCensus> {
         Ok(Response::new(self.zone(request.get_ref().name.parse().map_err(BadMessage::Parse)?).await?))
+    }
+}
+
+#[tonic::async_trait]
+impl Regions for Gateway {
+    type OpenScopeStream = ResponseStream<v1::ScopeEvent>;
+    type ListRegionsStream = ResponseStream<v1::RegionPage>;
+
+    async fn open_scope(
+        &self,
+        request: Request<Streaming<v1::ScopeRequest>>,
+    ) -> Answer<Self::OpenScopeStream> {
+        Ok(Response::new(self.scope(request.into_inner()).boxed()))
+    }
+
+    async fn list_regions(
+        &self,
+        request: Request<v1::ListRegionsRequest>,
+    ) -> Answer<Self::ListRegionsStream> {
+        grpc::respond(self.leader()?.regions(request.into_inner())).await
+    }
+
+    async fn retry_region(&self, request: Request<v1::RetryRegionRequest>) -> Answer<v1::RetryRegionReply> {
+        Ok(Response::new(self.leader()?.retry(request.into_inner().region).await?))
     }
 }

@@ -57,11 +57,12 @@ impl Gateway {
                 dispatch.send();
             }
         };
-        let never = CancellationToken::new();
+        let (links, ledger, never) = (self.0.links.clone(), self.0.ledger.clone(), CancellationToken::new());
+        let attend = demand::attend(links, leader.subscribe(), Owner::Gateway, ledger, never);
         tokio::select! {
             biased;
             failed = follow => failed,
-            () = demand::attend(&*self.0.links, leader.subscribe(), Owner::Gateway, &self.0.demand, &never) => Ok(()),
+            () = attend.map(|heard| self.on_heard(heard)).collect() => Ok(()),
         }
     }
 

@@ -10,6 +10,7 @@ mod operations;
 mod page;
 mod play;
 mod routing;
+mod scopes;
 mod watch;
 mod websocket;
 mod wire;
@@ -19,10 +20,10 @@ use std::sync::Arc;
 pub use access::Access;
 pub use connection::Closed;
 use hub::Hub;
-use leasehold_cluster::{Peers, SharedSet, links::Links, table::Table};
+use leasehold_cluster::{Peers, demand::Ledger, links::Links, table::Table};
 use leasehold_plan::Plan;
 use leasehold_proto::ServerClock;
-use leasehold_world::{GatewayId, UnitId, UtcMillis, WorldId};
+use leasehold_world::{GatewayId, UtcMillis, WorldId};
 use parking_lot::{Mutex, RwLock};
 pub use play::Outlet;
 use rand::{Rng, rngs::StdRng};
@@ -37,7 +38,8 @@ struct Shared {
     cluster: RwLock<Cluster>,
     /// Locked after `cluster`, where both are held.
     hub: Mutex<Hub>,
-    demand: SharedSet<UnitId>,
+    ledger: Ledger,
+    listeners: Mutex<scopes::Listeners>,
     clock: Mutex<ServerClock>,
     random: Mutex<StdRng>,
 }
@@ -52,7 +54,7 @@ struct Cluster {
 impl Gateway {
     /// Sessions' secrets come from `random`.
     pub fn new(links: Arc<dyn Links>, mut random: StdRng) -> Self {
-        let demand = SharedSet::default();
+        let ledger = Ledger::default();
         Self(Arc::new(Shared {
             cluster: RwLock::new(Cluster {
                 table: Table::default(),
@@ -60,8 +62,9 @@ impl Gateway {
                 world: None,
             }),
             links,
-            hub: Mutex::new(Hub::new(GatewayId(random.next_u64()), demand.clone())),
-            demand,
+            hub: Mutex::new(Hub::new(GatewayId(random.next_u64()), ledger.units.clone())),
+            ledger,
+            listeners: Mutex::default(),
             clock: Mutex::default(),
             random: Mutex::new(random),
         }))

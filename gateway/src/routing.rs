@@ -27,9 +27,9 @@ impl Gateway {
         let mut parts: Map<usize, BatchWriter> = Map::default();
         for request in batch.iter() {
             let request = request.map_err(|error| LinkError::Unsent(error.to_string()))?;
-            let holder = cluster.table.leases.get(&leasehold_world::UnitId::Chunk(request.chunk));
+            let holder = cluster.table.lessee(request.chunk.into());
             parts
-                .entry(holder.and_then(|id| peers.get_index_of(id)).unwrap_or(anyone))
+                .entry(holder.and_then(|id| peers.get_index_of(&id)).unwrap_or(anyone))
                 .or_default()
                 .push(&request);
         }

@@ -8,6 +8,7 @@ pub mod grpc;
 mod packed;
 mod pipeline;
 pub mod scene;
+pub mod scope;
 mod session;
 mod usage;
 

@@ -1,6 +1,7 @@
 //! Runs the benchmarks beside the peer on the same cores, and prints the figures as Markdown.
 
 mod cas;
+mod demand;
 mod failover;
 mod fanout;
 
@@ -11,6 +12,7 @@ use clap::{Parser, ValueEnum};
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
     Cas,
+    Demand,
     Failover,
     Fanout,
 }
@@ -36,6 +38,9 @@ async fn main() -> anyhow::Result<()> {
     let wanted = |part| options.parts.is_empty() || options.parts.contains(&part);
     if wanted(Part::Cas) {
         cas::run(&options).await?;
+    }
+    if wanted(Part::Demand) {
+        demand::run(&options).await?;
     }
     if wanted(Part::Failover) {
         failover::run(&options).await?;

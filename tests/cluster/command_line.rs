@@ -7,7 +7,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use crate::{BINARY, dev};
 
 /// The exit status, and the lines of `--json`.
-async fn run(world: &Cluster, line: &str) -> (i32, Vec<Value>) {
+pub async fn run(world: &Cluster, line: &str) -> (i32, Vec<Value>) {
     let output = world.command(&line.split(' ').collect::<Vec<_>>()).arg("--json").output().await.unwrap();
     let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap);
     (output.status.code().unwrap(), lines.collect())

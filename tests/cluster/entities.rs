@@ -1,7 +1,9 @@
 //! Entities on real processes.
 
 use futures::TryStreamExt;
-use leasehold_client::{Area, ChunkId, EntityId, Login, ObjectId, Outcome, Player, Space, StoredEntity};
+use leasehold_client::{
+    Capabilities, ChunkId, EntityId, Login, Name, Need, ObjectId, Outcome, Player, StoredEntity,
+};
 use leasehold_tests::{
     Cluster, Shape, eventually, until,
     yard::{self, Command, Diary, MINE, NOTES, TRACK},
@@ -52,13 +54,12 @@ async fn await_crossings(cluster: &Cluster) {
 #[tokio::test]
 async fn the_audit_holds_after_1000_shuttles_cross_borders_while_workers_are_killed_and_frozen() {
     let mut cluster = yard(3).await;
-    let mut track = cluster.servers().watch(Area::Circle {
-        space: Space::Overworld,
-        x: TRACK / 2.0,
-        z: 8.0,
-        radius: TRACK / 2.0,
-    });
-    tokio::spawn(async move { while track.next().await.is_ok() {} });
+    let (scope, track) = (
+        cluster.servers().scope("the track").await.unwrap(),
+        (0..TRACK as i32 / 16).map(|x| ChunkId::overworld(x, 0)),
+    );
+    let _demand =
+        scope.demand(Need::new(Name::new("wilderness"), Capabilities::FULL).in_chunks(track)).await.unwrap();
     order(&cluster, HOME, Command::Shuttles(1000)).await;
     await_crossings(&cluster).await;
     for round in 0..4 {

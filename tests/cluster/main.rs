@@ -9,6 +9,7 @@ mod entities;
 mod failover;
 mod leases;
 mod playing;
+mod regions;
 mod simulation;
 mod state;
 mod tracing;

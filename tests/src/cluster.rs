@@ -34,7 +34,8 @@ pub struct Cluster {
     /// Each gateway's WebSocket URL.
     pub player_urls: Vec<String>,
     binary: PathBuf,
-    environment: Vec<(&'static str, String)>,
+    /// For the processes that are started from now on.
+    pub environment: Vec<(&'static str, String)>,
     folder: TempDir,
 }
 

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod etcd;
+pub mod gear;
 mod process;
 mod proxy;
 pub mod yard;

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use leasehold::{
     Address, Audience, Bounds, ChunkContext, ChunkId, Content, Context, DVec3, EntityContext, EntityId,
-    Entry, EntryEvent, Expect, Game, Name, ObjectId, Op, Outcome, Refusal, RngExt, Shape, Site, Space, Spawn,
-    UnitId, Wake, Zone, ZoneEvent,
+    Entry, EntryEvent, Expect, Game, Name, Need, ObjectId, Op, Outcome, Plan, PlayerDemand, Readiness,
+    Refusal, Registry, Rings, RngExt, Seen, Shape, Site, Space, Spawn, UnitId, Wake, Zone, ZoneEvent,
 };
 use serde::{Deserialize, Serialize};
+
+use crate::gear::Gear;
 
 /// Set it to run this game in place of the demo.
 pub const VARIABLE: &str = "LEASEHOLD_TEST_YARD";
@@ -53,6 +55,8 @@ pub enum Command {
     SinceSimulated,
     Ore(u32),
     Park,
+    CountTicks,
+    Demand(Option<Need>),
 }
 
 impl Command {
@@ -83,6 +87,7 @@ pub struct Diary {
     panics_in_hooks: bool,
     counts_stays: bool,
     pub stays: u32,
+    pub ticks: Option<u32>,
     floods: bool,
     first_command: Option<Command>,
 }
@@ -135,6 +140,10 @@ fn run(cx: &mut Context<'_, Yard>, command: Command) {
         ),
         Command::Shout(point, radius) => cx.emit_near(point, radius, &"shout".into()),
         Command::Whisper(to) => cx.emit_to(to, &"whisper".into()),
+        Command::Demand(Some(need)) => {
+            cx.set_demand("job", need).unwrap_or_else(|bad| note(cx, bad.to_string()))
+        }
+        Command::Demand(None) => cx.release_demand("job"),
         Command::Panic => panic!("told to"),
         Command::Abort => std::process::abort(),
         Command::Hang => loop {
@@ -168,6 +177,7 @@ fn run_as_entity(cx: &mut EntityContext<'_, Yard>, command: Command) {
         }
         Command::PanicInHooks(panics) => cx.edit_private(|diary| diary.panics_in_hooks = panics),
         Command::Stays => cx.edit_private(|diary| diary.counts_stays = true),
+        Command::CountTicks => cx.edit_private(|diary| diary.ticks = Some(0)),
         Command::Flood => cx.edit_private(|diary| diary.floods = true),
         Command::Ore(ore) => cx.edit_private(|diary| diary.ore += ore),
         Command::Park => cx.edit_private(|diary| diary.is_shuttling = false),
@@ -211,6 +221,21 @@ impl Game for Yard {
 
     fn generate(&self, _: &mut Site) {}
 
+    fn register(&self, registry: &mut Registry) {
+        registry.participant("gear", Gear::new);
+    }
+
+    fn player_demand(&self, plan: &Plan, space: Space, avatar: &Seen<Self>) -> PlayerDemand {
+        match avatar.public().as_str() {
+            "hermit" => PlayerDemand::default(),
+            _ => Rings::standard(plan).around(plan, space, avatar.position),
+        }
+    }
+
+    fn readiness(&self, cx: &mut Context<'_, Self>, demand: Name, readiness: Readiness) {
+        note(cx, format!("{demand} {readiness}"));
+    }
+
     fn new_player(&self, player: &str) -> Spawn<Self> {
         Spawn { radius: 0.5, public: player.into(), ..Spawn::new("player", DVec3::new(8.0, 0.0, 8.0)) }
     }
@@ -248,6 +273,9 @@ impl Game for Yard {
 
     fn tick_entity(&self, cx: &mut EntityContext<'_, Self>) {
         assert!(!cx.private().panics_on_tick, "told to, on every tick");
+        if let Some(ticks) = cx.private().ticks {
+            cx.edit_private(|diary| diary.ticks = Some(ticks + 1));
+        }
         if cx.private().floods {
             let me = cx.id();
             (0..20).for_each(|_| cx.emit_to(me, &"x".repeat(1000)));

@@ -8,20 +8,21 @@ use futures::{
     stream::{self, BoxStream, FuturesUnordered, SelectAll},
 };
 use leasehold_cluster::{
-    FeedStream, Feeds, Peers, SharedSet, Waiting, demand,
+    FeedStream, Feeds, Peers, Waiting,
+    demand::{self, Heard, Ledger},
     directory::{self, Update},
     links::{Owner, Subscriber, Uplink},
-    table::{Key, PublishedWorld, Table, publish},
+    table::{Key, PublishedWorld, Table, publish, to_json},
 };
-use leasehold_engine::Engine;
-use leasehold_game::Random;
+use leasehold_engine::{Done, Engine, Loader};
+use leasehold_game::{Random, Registry};
 use leasehold_plan::Plan;
 use leasehold_proto::exchange::Fate;
 use leasehold_store::{Admission, Member, StoreError};
 use leasehold_world::{EntityId, Incarnation, UnitId, WorldId};
 use rand::{Rng, SeedableRng};
 use tokio::{
-    sync::watch,
+    sync::{mpsc, watch},
     time::{Instant, MissedTickBehavior, interval, sleep, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
@@ -39,25 +40,22 @@ const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(1);
 const DRAIN_LIMIT: Duration = Duration::from_secs(15);
 /// Each incarnation numbers its entities in a range of its own, of this many bits.
 const ENTITY_ID_BITS: u32 = 40;
+const RESULTS_PER_TURN: usize = 32;
+const WIND_DOWN_INTERVAL: Duration = Duration::from_millis(100);
 const RELAYS_IN_FLIGHT: usize = 4096;
 const RELAY_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Runs until `stop` has drained it. Each time it finds itself sealed, it starts over as a new incarnation.
 pub async fn run(mut worker: Worker, mut inbox: Inbox, stop: CancellationToken) -> Result<(), WorkerError> {
+    let registry = Arc::new(worker.rules.registry());
     loop {
-        let refuse_all = async {
-            while let Some(input) = inbox.0.recv().await {
-                input.refuse("the worker is waiting for a coordinator and the store");
-            }
-            std::future::pending().await
-        };
         let joined = tokio::select! {
             biased;
             () = stop.cancelled() => return Ok(()),
-            joined = join(&mut worker) => joined?,
-            () = refuse_all => return Ok(()),
+            joined = join(&mut worker, &registry) => joined?,
+            () = refuse_all(&mut inbox, "the worker is waiting for a coordinator and the store") => return Ok(()),
         };
-        match live(&worker, joined, &mut inbox, &stop).await {
+        match live(&worker, &registry, joined, &mut inbox, &stop).await {
             Err(WorkerError::Store(StoreError::Sealed)) => {
                 tracing::warn!("this worker was sealed; it drops what it held and joins again");
             }
@@ -73,13 +71,16 @@ struct Joined {
     updates: BoxStream<'static, Update>,
 }
 
-fn plan_for(worker: &Worker, world: &PublishedWorld) -> Result<Arc<Plan>, WorkerError> {
+fn plan_for(worker: &Worker, registry: &Registry, world: &PublishedWorld) -> Result<Arc<Plan>, WorkerError> {
     let plan: Plan = world.plan()?;
     plan.foundation(world.generator_version).require(&plan.foundation(worker.rules.generator_version()))?;
-    Ok(Arc::new(plan))
+    registry
+        .catalog()
+        .objection_to(&plan)
+        .map_or(Ok(Arc::new(plan)), |objection| Err(WorkerError::Plan(objection)))
 }
 
-async fn join(worker: &mut Worker) -> Result<Joined, WorkerError> {
+async fn join(worker: &mut Worker, registry: &Arc<Registry>) -> Result<Joined, WorkerError> {
     let mut updates = worker.directory.watch();
     let mut table = Table::default();
     let mut waiting = Waiting::default();
@@ -92,7 +93,7 @@ async fn join(worker: &mut Worker) -> Result<Joined, WorkerError> {
             break world.clone();
         }
     };
-    let plan = plan_for(worker, &world)?;
+    let plan = plan_for(worker, registry, &world)?;
     let mut waiting = Waiting::default();
     loop {
         let incarnation = Incarnation(worker.random.next_u64());
@@ -106,9 +107,11 @@ async fn join(worker: &mut Worker) -> Result<Joined, WorkerError> {
                 tracing::info!(name = worker.contact.name, %incarnation, "the worker has joined");
                 let (random, first_id) =
                     (Random::from_rng(&mut worker.random), EntityId(serial << ENTITY_ID_BITS));
+                let running = [worker.running.clone(), worker.errands.running.clone()];
+                let loader = Loader::new(worker.rules.clone(), registry.clone(), plan.clone(), running);
                 let engine =
                     Engine::new(worker.rules.clone(), plan, random, first_id, worker.running.clone());
-                let machine = Machine::new(incarnation, engine, table, time, Instant::now());
+                let machine = Machine::new(incarnation, (engine, loader), table, time, Instant::now());
                 return Ok(Joined { world: world.id, incarnation, machine, updates });
             }
             Err(StoreError::Unavailable(cause)) => waiting.say("the store", cause),
@@ -120,18 +123,22 @@ async fn join(worker: &mut Worker) -> Result<Joined, WorkerError> {
 
 async fn live(
     worker: &Worker,
+    registry: &Registry,
     joined: Joined,
     inbox: &mut Inbox,
     stop: &CancellationToken,
 ) -> Result<(), WorkerError> {
     let incarnation = joined.incarnation;
-    let life = Life {
+    let (results, mut finished) = mpsc::unbounded_channel();
+    let mut life = Life {
         worker,
+        registry,
+        results: results.clone(),
         world: joined.world,
         incarnation,
         machine: joined.machine,
         peers: Peers::new(worker.links.clone()),
-        demand: SharedSet::default(),
+        ledger: Ledger::default(),
         leader: watch::Sender::new(None),
         absent: watch::Sender::new(true),
         calls: FuturesUnordered::new(),
@@ -139,16 +146,14 @@ async fn live(
         neighbours: Feeds::new(Subscriber::Neighbour),
         ghost_feeds: SelectAll::new(),
     };
-    let (demand, leader, absent) = (life.demand.clone(), life.leader.subscribe(), life.absent.subscribe());
-    let over = CancellationToken::new();
-    let presence = (Key::Presence(incarnation).to_string(), String::new());
+    let (absent, over) = (life.absent.subscribe(), CancellationToken::new());
+    let presence = (Key::Presence(incarnation).to_string(), to_json(registry.catalog()));
     let serve = async {
         let _ends_presence = over.drop_guard_ref();
         tokio::select! {
             biased;
             () = stop.cancelled().then(|()| sleep(DRAIN_LIMIT)) => tracing::warn!("the drain did not finish in time"),
-            () = demand::attend(&*worker.links, leader, Owner::Worker(incarnation), &demand, stop) => {}
-            drained = life.serve(joined.updates, inbox, stop) => {
+            drained = life.serve(joined.updates, inbox, &mut finished, stop) => {
                 drained?;
                 // If this fails, the leader seals it a moment later.
                 within(STORE_TIMEOUT, worker.store.evict(incarnation, Duration::ZERO)).await.ok();
@@ -157,17 +162,53 @@ async fn live(
         }
         Ok(())
     };
-    futures::join!(directory::keep_key(&*worker.directory, presence, absent, &over), serve).1
+    let ended = futures::join!(directory::keep_key(&*worker.directory, presence, absent, &over), serve).1;
+    let (loader, effects) = life.into_loader();
+    for effect in effects {
+        if let Effect::Errand(errand) = effect {
+            worker.errands.start(errand, results.clone());
+        }
+    }
+    tokio::select! {
+        biased;
+        () = wind_down(loader, worker, (results, finished)) => {}
+        () = refuse_all(inbox, "the worker is shutting its units down") => {}
+    }
+    ended
+}
+
+/// Cleans up all that an incarnation had loaded, however that ended.
+async fn wind_down(
+    mut loader: Loader,
+    worker: &Worker,
+    (results, mut finished): (mpsc::UnboundedSender<Done>, mpsc::UnboundedReceiver<Done>),
+) {
+    let mut batch = Vec::new();
+    while !loader.wind_down(Instant::now().into_std()) {
+        loader.take_errands().into_iter().for_each(|errand| worker.errands.start(errand, results.clone()));
+        timeout(WIND_DOWN_INTERVAL, finished.recv_many(&mut batch, usize::MAX)).await.ok();
+        batch.drain(..).for_each(|done| loader.on_done(done, Instant::now().into_std()));
+    }
+}
+
+async fn refuse_all(inbox: &mut Inbox, reason: &str) {
+    while let Some(input) = inbox.0.recv().await {
+        input.refuse(reason);
+    }
+    std::future::pending().await
 }
 
 /// One incarnation's machine and its connections.
 struct Life<'a> {
     worker: &'a Worker,
+    registry: &'a Registry,
+    /// Where errands report.
+    results: mpsc::UnboundedSender<Done>,
     world: WorldId,
     incarnation: Incarnation,
     machine: Machine,
     peers: Peers,
-    demand: SharedSet<UnitId>,
+    ledger: Ledger,
     leader: watch::Sender<Option<String>>,
     absent: watch::Sender<bool>,
     /// Relays and wake-ups that are under way.
@@ -179,13 +220,23 @@ struct Life<'a> {
 }
 
 impl Life<'_> {
+    /// Closes all its connections.
+    fn into_loader(self) -> (Loader, Vec<Effect>) {
+        self.machine.into_loader()
+    }
+
     /// Ends when drained.
     async fn serve(
-        mut self,
+        &mut self,
         mut updates: BoxStream<'static, Update>,
         inbox: &mut Inbox,
+        finished: &mut mpsc::UnboundedReceiver<Done>,
         stop: &CancellationToken,
     ) -> Result<(), WorkerError> {
+        let (links, owner) = (self.worker.links.clone(), Owner::Worker(self.incarnation));
+        let mut leader =
+            pin!(demand::attend(links, self.leader.subscribe(), owner, self.ledger.clone(), stop.clone()));
+        let mut done = Vec::new();
         let store = &*self.worker.store;
         let mut beat = interval(HEARTBEAT_INTERVAL);
         beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -217,6 +268,12 @@ impl Life<'_> {
                 () = &mut stopped => self.machine.drain(),
                 Some(update) = updates.next() => self.on_update(update)?,
                 Some(()) = self.calls.next() => {}
+                Some(heard) = leader.next() => if let Heard::Answers(answers) = heard {
+                    self.machine.on_answers(answers);
+                },
+                1.. = finished.recv_many(&mut done, RESULTS_PER_TURN), if !self.machine.is_congested() => {
+                    done.drain(..).for_each(|done| self.machine.on_done(done));
+                }
                 Some((worker, feed)) = self.ghost_feeds.next() => self.machine.on_ghosts(worker, feed, &self.neighbours),
                 Some((id, uplink)) = self.uplinks.next(), if !self.machine.is_congested() => {
                     self.machine.on_uplink(id, uplink, Instant::now());
@@ -254,7 +311,7 @@ impl Life<'_> {
             && let Some(world) = &self.machine.table().world
         {
             world.require(self.world)?;
-            self.machine.set_plan(plan_for(self.worker, world)?);
+            self.machine.set_plan(plan_for(self.worker, self.registry, world)?);
         }
         self.follow_table();
         for key in changed {
@@ -272,7 +329,7 @@ impl Life<'_> {
         self.peers.follow(table);
         self.ghost_feeds.extend(self.neighbours.follow_workers(&self.peers, Some(self.incarnation)));
         publish(&self.leader, table.leader_address());
-        publish(&self.absent, !table.present.contains(&self.incarnation));
+        publish(&self.absent, !table.present.contains_key(&self.incarnation));
     }
 
     fn carry_out_effects(&mut self) {
@@ -280,7 +337,14 @@ impl Life<'_> {
             let peer =
                 |id| self.peers.all().get(&id).filter(|_| self.calls.len() < RELAYS_IN_FLIGHT).cloned();
             match effect {
-                Effect::Demand(unit, wanted) => self.demand.set(unit, wanted),
+                Effect::Demand(unit, capabilities) => self.ledger.units.set(unit, capabilities),
+                Effect::Progress(unit, progress) => self.ledger.progress.set(unit, progress),
+                Effect::Ask(id, ask) => {
+                    // So that one that is as it was is answered again.
+                    self.ledger.asks.set(id, None);
+                    self.ledger.asks.set(id, ask);
+                }
+                Effect::Errand(errand) => self.worker.errands.start(errand, self.results.clone()),
                 Effect::Neighbour(chunk, true) => self.neighbours.want(chunk, self.machine.table()),
                 Effect::Neighbour(chunk, false) => self.neighbours.forget(chunk),
                 Effect::Wake(holder) => {

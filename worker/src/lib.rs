@@ -2,6 +2,7 @@
 //! before anybody outside sees it.
 
 mod driver;
+mod errands;
 mod link;
 mod machine;
 mod store_calls;
@@ -9,6 +10,7 @@ mod store_calls;
 use std::sync::Arc;
 
 pub use driver::run;
+pub use errands::Errands;
 use leasehold_cluster::{
     directory::Directory,
     links::Links,
@@ -29,6 +31,7 @@ pub struct Worker {
     pub random: Random,
     /// For whoever watches for game code that never returns.
     pub running: Arc<Running>,
+    pub errands: Errands,
 }
 
 /// Why a worker had to stop.
@@ -40,4 +43,6 @@ pub enum WorkerError {
     World(#[from] WorldError),
     #[error(transparent)]
     Foundation(#[from] leasehold_world::FoundationMismatch),
+    #[error("this build cannot run the world file that is in force: {0}")]
+    Plan(String),
 }

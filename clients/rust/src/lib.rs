@@ -16,6 +16,7 @@
 
 mod client;
 mod player;
+mod regions;
 mod servers;
 mod watch;
 
@@ -24,12 +25,19 @@ pub use leasehold_proto::{
     DEFAULT_TIMEOUT, LinkError, Pipeline,
     grpc::BadUrl,
     scene::{Pose, Scene, SceneEvent, SeenChunk, SeenEntity},
-    v1::{AuditReport, ClusterStatus, Lease, StoreStatus, StoredEntity, WorkerStatus, ZoneCensus},
+    scope::{Barrier, Demand, Revision, Scope, ScopeError},
+    v1::{
+        AuditReport, ClusterStatus, DemandState, Lease, Need as WireNeed, RegionState, RetryRegionReply,
+        StoreStatus, StoredEntity, UnitState, WorkerStatus, ZoneCensus,
+    },
 };
 pub use leasehold_world::{
-    ChunkId, ChunkView, Content, DVec3, EntityId, Entry, EntryEvent, Expect, ObjectId, Op, Outcome, Payload,
-    Rejection, Space, Transaction, UtcMillis, Version, limits,
+    Capabilities, ChunkId, ChunkView, Content, DVec3, EntityId, Entry, EntryEvent, Expect, Name, ObjectId,
+    Op, Outcome, Payload, Rejection, Space, Transaction, UtcMillis, Version,
+    demand::{Coverage, Need, Readiness},
+    limits,
 };
 pub use player::{Login, PlayError, Player};
+pub use regions::RegionSnapshot;
 pub use servers::Servers;
 pub use watch::{Area, Watch, WatchError, WatchEvent};

@@ -43,7 +43,7 @@ impl Servers {
     }
 
     pub fn watch(&self, area: Area) -> Watch {
-        Watch::new(self.worlds().collect(), area, self.timeout)
+        Watch::new(self.channels.iter().map(world).collect(), area, self.timeout)
     }
 
     pub async fn status(&self) -> Result<ClusterStatus, LinkError> {
@@ -90,19 +90,20 @@ impl Servers {
         Ok(self.ask(|mut world| async move { world.unpark(v1::UnparkRequest {}).await }).await?.count)
     }
 
-    fn worlds(&self) -> impl Iterator<Item = WorldClient<Channel>> {
-        self.channels
-            .iter()
-            .map(|channel| WorldClient::new(channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
-    }
-
     async fn ask<T, F>(&self, call: impl Fn(WorldClient<Channel>) -> F) -> Result<T, LinkError>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
+        self.ask_any(|channel| call(world(channel))).await
+    }
+
+    pub(crate) async fn ask_any<T, F>(&self, call: impl Fn(&Channel) -> F) -> Result<T, LinkError>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
         let mut failure = LinkError::Broken("no answer came in time".into());
-        for world in self.worlds() {
-            match timeout(self.timeout, call(world)).await {
+        for channel in &self.channels {
+            match timeout(self.timeout, call(channel)).await {
                 Ok(Ok(response)) => return Ok(response.into_inner()),
                 Ok(Err(status)) => failure = status.into(),
                 Err(_) => {}
@@ -110,4 +111,8 @@ impl Servers {
         }
         Err(failure)
     }
+}
+
+fn world(channel: &Channel) -> WorldClient<Channel> {
+    WorldClient::new(channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
 }

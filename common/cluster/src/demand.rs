@@ -1,43 +1,70 @@
 //! An owner's side of demand, which is the only reason for a lease.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use futures::{FutureExt, StreamExt, stream};
-use leasehold_world::UnitId;
+use futures::{FutureExt, Stream, StreamExt, stream};
+use leasehold_world::{
+    Capabilities, UnitId,
+    demand::{Answer, Ask, AskId},
+    fidelity::Progress,
+};
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    SharedSet,
+    SharedMap,
     links::{Links, Owner, Report},
 };
 
 const RECONNECT_DELAY: Duration = Duration::from_millis(50);
 
-/// Keeps whichever coordinator leads told of `demand`. It never ends.
-pub async fn attend(
-    links: &dyn Links,
+/// All that one process keeps the leader told of. A new leader is told it all again.
+#[derive(Clone, Default)]
+pub struct Ledger {
+    /// What the process needs for its own work, and awaits no answer on.
+    pub units: SharedMap<UnitId, Capabilities>,
+    pub asks: SharedMap<AskId, Ask>,
+    pub progress: SharedMap<UnitId, Progress>,
+}
+
+pub enum Heard {
+    Answers(Vec<(AskId, Answer)>),
+    /// The leader is gone, so nothing that it said is known to hold.
+    Nothing,
+}
+
+/// Reports to whichever coordinator leads. It never ends.
+pub fn attend(
+    links: Arc<dyn Links>,
     mut leader: watch::Receiver<Option<String>>,
     owner: Owner,
-    demand: &SharedSet<UnitId>,
-    draining: &CancellationToken,
-) {
-    loop {
-        let link = leader.borrow_and_update().as_deref().map(|address| links.coordinator(address));
-        let report = async {
-            let Some(link) = link else { return std::future::pending().await };
-            loop {
-                let drain = draining.clone().cancelled_owned().map(|()| Report::Draining).into_stream();
-                let news = stream::select(drain, demand.follow().map(Report::Demand));
-                let ended = link.attend(stream::iter([Report::Hello(owner)]).chain(news).boxed()).await;
-                tracing::debug!(?ended, "the stream to the leader ended");
-                sleep(RECONNECT_DELAY).await;
-            }
-        };
-        tokio::select! {
-            biased;
-            Ok(()) = leader.changed() => {}
-            () = report => {}
+    ledger: Ledger,
+    draining: CancellationToken,
+) -> impl Stream<Item = Heard> {
+    async_stream::stream! {
+        loop {
+            let address = leader.borrow_and_update().clone();
+            let mut answers = address.map_or_else(|| stream::pending().boxed(), |address| {
+                let news = stream::select_all([
+                    draining.clone().cancelled_owned().map(|()| Report::Draining).into_stream().boxed(),
+                    ledger.units.follow().map(Report::Units).boxed(),
+                    ledger.asks.follow().map(Report::Asks).boxed(),
+                    ledger.progress.follow().map(Report::Progress).boxed(),
+                ]);
+                links.coordinator(&address).attend(stream::iter([Report::Hello(owner)]).chain(news).boxed())
+            });
+            let pause = loop {
+                let answer = tokio::select! {
+                    biased;
+                    Ok(()) = leader.changed() => break Duration::ZERO,
+                    answer = answers.next() => answer,
+                };
+                let Some(Ok(delta)) = answer else { break RECONNECT_DELAY };
+                yield Heard::Answers(delta.0.into_iter().filter_map(|(id, answer)| Some((id, answer?))).collect());
+            };
+            drop(answers);
+            yield Heard::Nothing;
+            sleep(pause).await;
         }
     }
 }

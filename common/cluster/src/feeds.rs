@@ -6,7 +6,7 @@ use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
-use leasehold_world::{ChunkId, Incarnation, Map, UnitId, player::PlayerCall};
+use leasehold_world::{ChunkId, Incarnation, Map, player::PlayerCall};
 use parking_lot::Mutex;
 use tokio::{
     sync::mpsc,
@@ -15,7 +15,7 @@ use tokio::{
 use tokio_stream::wrappers::ReceiverStream;
 
 use crate::{
-    Peer, Peers, SharedSet,
+    Peer, Peers, SharedMap,
     links::{Feed, Subscriber, Uplink},
     table::Table,
 };
@@ -31,7 +31,7 @@ pub type FeedStream = BoxStream<'static, (Incarnation, Feed)>;
 
 #[derive(Clone, Default)]
 struct Line {
-    chunks: SharedSet<ChunkId>,
+    chunks: SharedMap<ChunkId>,
     /// Into the stream that is open now.
     calls: Arc<Mutex<Option<mpsc::Sender<PlayerCall>>>>,
 }
@@ -55,7 +55,7 @@ impl Feeds {
         for (&worker, peer) in peers.all() {
             if Some(worker) != except && !self.lines.contains_key(&worker) {
                 let line = Line::default();
-                self.chunks_from(worker).for_each(|chunk| line.chunks.set(chunk, true));
+                self.chunks_from(worker).for_each(|chunk| line.chunks.set(chunk, Some(())));
                 streams.push(
                     read(self.subscriber, peer.clone(), line.clone()).map(move |feed| (worker, feed)).boxed(),
                 );
@@ -77,7 +77,7 @@ impl Feeds {
 
     /// Says whether a wanted chunk now comes from elsewhere.
     pub fn follow_lease(&mut self, chunk: ChunkId, table: &Table) -> bool {
-        self.set_source(chunk, table.leases.get(&UnitId::Chunk(chunk)).copied())
+        self.set_source(chunk, table.lessee(chunk.into()))
     }
 
     pub fn source(&self, chunk: ChunkId) -> Option<Incarnation> {
@@ -97,7 +97,7 @@ impl Feeds {
         let Some(current) = self.sources.get_mut(&chunk).filter(|current| **current != source) else {
             return false;
         };
-        for (worker, wanted) in [(std::mem::replace(current, source), false), (source, true)] {
+        for (worker, wanted) in [(std::mem::replace(current, source), None), (source, Some(()))] {
             if let Some(line) = worker.and_then(|worker| self.lines.get(&worker)) {
                 line.chunks.set(chunk, wanted);
             }

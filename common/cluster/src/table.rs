@@ -1,8 +1,12 @@
 //! What the lease directory holds, as each role mirrors it.
 
-use std::fmt;
+use std::{fmt, hash::Hash};
 
-use leasehold_world::{Incarnation, Map, Set, UnitId, WorldId};
+use leasehold_world::{
+    Incarnation, Map, Name, Set, UnitId, WorldId,
+    fidelity::{Edition, Target, Tier},
+    limits::TIERS,
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::directory::Update;
@@ -14,9 +18,13 @@ pub enum Key {
     Leader,
     /// Written by the leader for each incarnation that is not sealed.
     Worker(Incarnation),
-    /// Lasts as long as that worker's session.
+    /// Lasts as long as that worker's session, and says what its game has registered.
     Presence(Incarnation),
+    /// Lasts as long as that life of a coordinator, and says which world file it has.
+    Candidate(u64),
     Lease(UnitId),
+    /// Written by the leader while a region is under a barrier.
+    Barrier(Name),
 }
 
 impl fmt::Display for Key {
@@ -27,6 +35,8 @@ impl fmt::Display for Key {
             Self::Worker(incarnation) => write!(f, "workers/{incarnation}"),
             Self::Presence(incarnation) => write!(f, "present/{incarnation}"),
             Self::Lease(unit) => write!(f, "leases/{unit}"),
+            Self::Candidate(life) => write!(f, "candidates/{life}"),
+            Self::Barrier(region) => write!(f, "barriers/{region}"),
         }
     }
 }
@@ -43,9 +53,41 @@ impl Key {
             ("workers", id) => incarnation(id).map(Self::Worker),
             ("present", id) => incarnation(id).map(Self::Presence),
             ("leases", unit) => unit.parse().ok().map(Self::Lease),
+            ("candidates", life) => life.parse().ok().map(Self::Candidate),
+            ("barriers", region) => region.parse().ok().map(Self::Barrier),
             _ => None,
         }
     }
+}
+
+/// The leader's decision that one worker runs one unit, and at which tier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lease {
+    pub holder: Incarnation,
+    pub target: Target,
+}
+
+impl fmt::Display for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Target { tier, edition, serial } = self.target;
+        write!(f, "{} {} {edition} {serial}", self.holder, tier.0)
+    }
+}
+
+impl Lease {
+    fn parse(text: &str) -> Option<Self> {
+        let mut words = text.split(' ');
+        let (holder, tier) = (incarnation(words.next()?)?, Tier(words.next()?.parse().ok()?));
+        let target =
+            Target { tier, edition: words.next()?.parse().ok()?, serial: words.next()?.parse().ok()? };
+        (1..TIERS).contains(&tier.index()).then_some(Self { holder, target })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidacy {
+    pub name: String,
+    pub edition: Edition,
 }
 
 pub fn to_json(value: &impl Serialize) -> String {
@@ -101,8 +143,11 @@ pub struct Table {
     pub world: Option<PublishedWorld>,
     pub leader: Option<Leader>,
     pub workers: Map<Incarnation, Contact>,
-    pub present: Set<Incarnation>,
-    pub leases: Map<UnitId, Incarnation>,
+    /// Each with its game's catalog, as JSON.
+    pub present: Map<Incarnation, String>,
+    pub candidates: Map<u64, Candidacy>,
+    pub leases: Map<UnitId, Lease>,
+    pub barriers: Set<Name>,
 }
 
 impl Table {
@@ -126,7 +171,9 @@ impl Table {
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         ([Key::World, Key::Leader].into_iter())
             .chain(self.workers.keys().copied().map(Key::Worker))
-            .chain(self.present.iter().copied().map(Key::Presence))
+            .chain(self.present.keys().copied().map(Key::Presence))
+            .chain(self.candidates.keys().copied().map(Key::Candidate))
+            .chain(self.barriers.iter().copied().map(Key::Barrier))
             .chain(self.leases.keys().copied().map(Key::Lease))
     }
 
@@ -136,14 +183,20 @@ impl Table {
             Key::World => self.world.as_ref().map(to_json),
             Key::Leader => self.leader.as_ref().map(to_json),
             Key::Worker(id) => self.workers.get(&id).map(to_json),
-            Key::Presence(id) => self.present.contains(&id).then(String::new),
-            Key::Lease(unit) => self.leases.get(&unit).map(Incarnation::to_string),
+            Key::Presence(id) => self.present.get(&id).cloned(),
+            Key::Candidate(life) => self.candidates.get(&life).map(to_json),
+            Key::Barrier(region) => self.barriers.contains(&region).then(String::new),
+            Key::Lease(unit) => self.leases.get(&unit).map(Lease::to_string),
         }
+    }
+
+    pub fn lessee(&self, unit: UnitId) -> Option<Incarnation> {
+        self.leases.get(&unit).map(|lease| lease.holder)
     }
 
     /// The worker that should hold the unit, if it can be reached.
     pub fn holder(&self, unit: UnitId) -> Option<Incarnation> {
-        self.leases.get(&unit).copied().filter(|holder| self.workers.contains_key(holder))
+        self.lessee(unit).filter(|holder| self.workers.contains_key(holder))
     }
 
     pub fn leader_address(&self) -> Option<String> {
@@ -154,19 +207,21 @@ impl Table {
         fn json<T: DeserializeOwned>(value: Option<&str>) -> Option<T> {
             serde_json::from_str(value?).ok()
         }
+        fn put<K: Hash + Eq, V>(map: &mut Map<K, V>, key: K, value: Option<V>) {
+            match value {
+                Some(value) => map.insert(key, value),
+                None => map.swap_remove(&key),
+            };
+        }
         match key {
             Key::World => self.world = json(value),
             Key::Leader => self.leader = json(value),
-            Key::Worker(id) => match json(value) {
-                Some(contact) => drop(self.workers.insert(id, contact)),
-                None => drop(self.workers.shift_remove(&id)),
-            },
-            Key::Presence(id) if value.is_some() => drop(self.present.insert(id)),
-            Key::Presence(id) => drop(self.present.swap_remove(&id)),
-            Key::Lease(unit) => match value.and_then(incarnation) {
-                Some(holder) => drop(self.leases.insert(unit, holder)),
-                None => drop(self.leases.swap_remove(&unit)),
-            },
+            Key::Worker(id) => put(&mut self.workers, id, json(value)),
+            Key::Presence(id) => put(&mut self.present, id, value.map(Into::into)),
+            Key::Candidate(life) => put(&mut self.candidates, life, json(value)),
+            Key::Lease(unit) => put(&mut self.leases, unit, value.and_then(Lease::parse)),
+            Key::Barrier(region) if value.is_some() => drop(self.barriers.insert(region)),
+            Key::Barrier(region) => drop(self.barriers.swap_remove(&region)),
         }
     }
 }

@@ -1,12 +1,23 @@
-//! The world file, and the immutable plan that it compiles to.
+//! The world file, the immutable plan that it compiles to, and the merging of demand under a plan.
 
+mod catalog;
 mod file;
+pub mod planner;
+mod profile;
+mod region;
 
 use std::{sync::Arc, time::Duration};
 
+pub use catalog::{Catalog, ParticipantType};
 pub use file::WorldFileError;
-use leasehold_world::{ChunkId, Foundation, Grid, Name, Rejection, Space, UtcMillis, Zone};
+use leasehold_world::{Foundation, Grid, Name, Rejection, Space, UtcMillis, Zone, fidelity::Edition};
+pub use profile::{Kind, NodeSpec, NodeSpecs, Profile, Rung};
+pub use region::{Region, Resolved};
 use serde::{Deserialize, Serialize};
+
+pub const BUILT_IN_TYPES: [&str; 5] = ["content", "collision", "simulation", "replication", "pool"];
+/// The piece of content that the game's generator makes.
+pub const TERRAIN: Name = Name::new("terrain");
 
 /// A checked world file. The leading coordinator publishes it to the other roles.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,32 +31,11 @@ pub struct Plan {
     /// What one player may be sent about entities.
     pub player_bytes_per_second: u32,
     pub zones: Vec<(Name, Arc<Zone>)>,
+    pub edition: Edition,
     spaces: Vec<Name>,
-    default_region: Name,
+    profiles: Vec<Profile>,
     regions: Vec<Region>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Region {
-    name: Name,
-    areas: Vec<Area>,
-}
-
-/// A rectangle of chunks, both corners included.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Area {
-    low: ChunkId,
-    high: ChunkId,
-}
-
-impl Area {
-    fn overlaps(&self, other: &Self) -> bool {
-        self.low.space == other.low.space
-            && self.low.x <= other.high.x
-            && other.low.x <= self.high.x
-            && self.low.z <= other.high.z
-            && other.low.z <= self.high.z
-    }
+    rules: Vec<region::Rule>,
 }
 
 impl Plan {
@@ -86,8 +76,9 @@ impl Plan {
         self.ghost_range / 2.0
     }
 
-    pub fn has_region(&self, name: Name) -> bool {
-        name == self.default_region || self.regions.iter().any(|region| region.name == name)
+    /// How far an avatar moves before its demand is worked out again.
+    pub fn demand_stride(&self) -> f64 {
+        self.grid.chunk_size / 4.0
     }
 
     pub fn require_space(&self, space: Space) -> Result<(), Rejection> {
@@ -95,11 +86,5 @@ impl Plan {
             Space::Named(name) if !self.spaces.contains(&name) => Err(Rejection::UnknownSpace(name)),
             _ => Ok(()),
         }
-    }
-
-    pub fn region_of(&self, chunk: ChunkId) -> Name {
-        let cell = Area { low: chunk, high: chunk };
-        let owner = self.regions.iter().find(|region| region.areas.iter().any(|area| area.overlaps(&cell)));
-        owner.map_or(self.default_region, |region| region.name)
     }
 }

@@ -2,9 +2,12 @@
 
 mod address;
 mod cache;
+mod capability;
+pub mod demand;
 mod doc;
 pub mod entity;
 mod entry;
+pub mod fidelity;
 mod grid;
 mod ids;
 pub mod limits;
@@ -12,6 +15,7 @@ pub mod mirror;
 pub mod news;
 mod op;
 pub mod parcel;
+pub mod participant_call;
 pub mod player;
 mod shape;
 pub mod stored;
@@ -21,6 +25,7 @@ mod zone;
 
 pub use address::{Address, EntityId, GatewayId, PlayerId, Seat, Sender, Session};
 pub use cache::prefetch;
+pub use capability::Capabilities;
 pub use doc::Doc;
 pub use entry::{Content, Entry, EntryEvent, Payload};
 pub use glam::{DVec2, DVec3, Vec3Swizzles};

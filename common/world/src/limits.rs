@@ -33,3 +33,14 @@ pub const ZONE_CHUNKS: usize = 256;
 pub const PENDING_INPUTS: usize = 256;
 /// No position or shape lies further out, in any coordinate. A hundredth of a unit is exact within it.
 pub const COORDINATE: f64 = 1e9;
+
+/// Of one profile, with off.
+pub const TIERS: usize = 16;
+/// Of one profile, with the built-in ones.
+pub const PARTICIPANTS: usize = 64;
+/// Of one demand or rule.
+pub const DEMAND_CHUNKS: usize = 100_000;
+/// Of all demands in one scope. A barrier counts as one.
+pub const SCOPE_CHUNKS: usize = 1_000_000;
+/// What the policy may ask for around one player.
+pub const PLAYER_CHUNKS: usize = 4096;

@@ -66,6 +66,8 @@ pub struct Fixtures {
     pub scenery: Option<Doc>,
     /// No game code runs in it, so nothing may enter.
     pub is_closed: bool,
+    /// Its collision is loaded. Until then `obstacles` is empty, and what heads for it waits.
+    pub is_enterable: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

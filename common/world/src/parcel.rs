@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Address, ChunkId, Doc, EntityId, Name, Op, Outcome, Sender, UtcMillis, Zone,
+    demand::{Need, Readiness},
     entity::{Body, Motion, Refusal, Soul},
     news::NearEvent,
     player::Attach,
@@ -67,6 +68,15 @@ pub enum Parcel {
     SetZone(Name, Option<Arc<Zone>>),
     EventTo(Doc),
     EventNear(NearEvent),
+    /// To the demand's record.
+    SetDemand {
+        by: Sender,
+        need: Option<Need>,
+    },
+    Readiness {
+        demand: Name,
+        readiness: Readiness,
+    },
 }
 
 /// What an entity's hooks are told after the fact.

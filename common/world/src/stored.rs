@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EntityId, Name, ObjectId, Seat, Shape, UtcMillis, entity::Timers};
+use crate::{
+    EntityId, Name, ObjectId, Seat, Sender, Shape, UtcMillis,
+    demand::{Need, Readiness},
+    entity::Timers,
+};
 
 /// Each variant says what its value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +25,18 @@ pub enum Key {
     Zone(Name),
     /// The [`Desk`].
     Desk,
+    /// A [`ScriptDemand`].
+    Demand,
+}
+
+/// What the record of a demand from game code keeps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScriptDemand {
+    pub need: Need,
+    pub revision: u64,
+    pub by: Sender,
+    /// What `by` was last told of this revision.
+    pub told: Readiness,
 }
 
 /// The little that a unit keeps for itself.

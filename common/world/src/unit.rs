@@ -38,24 +38,41 @@ pub enum ParseError {
     Name(String),
     #[error("{0:?} is not a chunk: write x,z or space/x,z with 32-bit whole numbers, such as -3,4")]
     Chunk(String),
-    #[error("a space cannot be named \"region\", \"player\" or \"zone\"")]
+    #[error("a space cannot be named \"region\", \"player\", \"zone\" or \"demand\"")]
     ReservedSpace,
+    #[error(
+        "{0:?} is not a capability: write represented, background, enterable or full, or namespace.name for \
+         one of the game's. The namespace \"leasehold\" is reserved"
+    )]
+    Capability(String),
 }
 
 /// The start of bad input, so that an error stays short.
-fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     text.chars().take(80).collect()
 }
 
-/// The name of a space, region, zone or kind of entity. It is kept inline, so that ids are `Copy`.
+/// The name of a space, region, tier, slot, zone or kind of entity. It is kept inline, so that ids are `Copy`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name([u8; NAME_BYTES]);
 
 impl Name {
-    const fn padded(text: &str) -> Self {
+    /// For a name in source code. It panics unless `text` is 1 to 32 of a-z, 0-9, `-` and `_`.
+    pub const fn new(text: &str) -> Self {
+        Self::checked(text).expect("a name is 1 to 32 of a-z, 0-9, '-' and '_'")
+    }
+
+    const fn checked(text: &str) -> Option<Self> {
+        let mut rest = text.as_bytes();
+        while let [b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_', after @ ..] = rest {
+            rest = after;
+        }
+        if !rest.is_empty() || text.is_empty() || text.len() > NAME_BYTES {
+            return None;
+        }
         let mut bytes = [0; NAME_BYTES];
         bytes.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
-        Self(bytes)
+        Some(Self(bytes))
     }
 
     pub fn as_str(&self) -> &str {
@@ -68,12 +85,7 @@ impl FromStr for Name {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
-        if (1..=NAME_BYTES).contains(&text.len()) && text.bytes().all(allowed) {
-            Ok(Self::padded(text))
-        } else {
-            Err(ParseError::Name(excerpt(text)))
-        }
+        Self::checked(text).ok_or_else(|| ParseError::Name(excerpt(text)))
     }
 }
 
@@ -138,7 +150,7 @@ impl FromStr for Space {
         let scratch = text.strip_prefix("scratch-").and_then(|number| number.parse().ok());
         match (text, scratch) {
             ("overworld", _) => Ok(Self::Overworld),
-            ("region" | "player" | "zone", _) => Err(ParseError::ReservedSpace),
+            ("region" | "player" | "zone" | "demand", _) => Err(ParseError::ReservedSpace),
             (_, Some(number)) => Ok(Self::Scratch(number)),
             (_, None) => text.parse().map(Self::Named),
         }
@@ -217,6 +229,8 @@ pub enum UnitId {
     Player(PlayerId),
     /// The record of a zone that was made at run time. It puts changes to the zone in order.
     Zone(Name),
+    /// The record of a demand that game code has made. It stays loaded while it has one.
+    Demand(Name),
 }
 
 impl UnitId {
@@ -241,6 +255,7 @@ impl FromStr for UnitId {
         match text.split_once('/') {
             Some(("region", name)) => name.parse().map(Self::Region),
             Some(("zone", name)) => name.parse().map(Self::Zone),
+            Some(("demand", name)) => name.parse().map(Self::Demand),
             Some(("player", id)) => {
                 PlayerId::from_hex(id).map(Self::Player).ok_or_else(|| ParseError::Name(excerpt(id)))
             }
@@ -256,6 +271,7 @@ impl fmt::Display for UnitId {
             Self::Region(name) => write!(f, "region/{name}"),
             Self::Player(id) => write!(f, "player/{id}"),
             Self::Zone(name) => write!(f, "zone/{name}"),
+            Self::Demand(name) => write!(f, "demand/{name}"),
         }
     }
 }

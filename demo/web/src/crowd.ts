@@ -50,7 +50,7 @@ export class Crowd {
       const paint = (): void => {
         if (entity === this.client.view.avatar) ring(brush, "#fffbe6cc", 0.09, 0, 0, 0.85, 0.45);
         if (entity.kind === "creature") paintCreature(brush, figure);
-        else paintPerson(brush, figure, entity.kind === "bot");
+        else paintPerson(brush, figure, entity.player === undefined);
       };
       return { z: pose.z, draw: () => at(brush, pose.x, pose.z, paint) };
     });

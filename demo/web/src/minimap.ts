@@ -21,7 +21,7 @@ export function drawMinimap(brush: Brush, view: DemoView, centre: Point, borders
   for (const { x, z, left } of oreNodes(view)) oval(brush, left > 0 ? "#ffd24f" : "#55505e", x, z, 1.7);
   for (const { kind, pose } of view.entities.values()) {
     if (kind === "player") oval(brush, "#1c5fd1", pose.x, pose.z, 3);
-    else if (kind === "bot") oval(brush, "#f1f5ea", pose.x, pose.z, 1.6);
+    else if (kind !== "creature") oval(brush, "#f1f5ea", pose.x, pose.z, 1.6);
   }
   oval(brush, "white", centre.x, centre.z, 4.2);
   oval(brush, "#e8503f", centre.x, centre.z, 2.8);

@@ -13,12 +13,14 @@ use bytes::Bytes;
 use entries::EntryMirror;
 pub use frames::{Dispatch, Tick};
 use leasehold_cluster::{
-    Feeds, SharedSet,
+    Feeds, SharedMap,
     links::{Feed, FrameContent, Subscriber},
     table::Table,
 };
 use leasehold_proto::{frame, unpack, v1};
-use leasehold_world::{ChunkId, GatewayId, Incarnation, Map, Set, UnitId, mirror::Mirror, news::ChunkNews};
+use leasehold_world::{
+    Capabilities, ChunkId, GatewayId, Incarnation, Map, Set, UnitId, mirror::Mirror, news::ChunkNews,
+};
 use players::Player;
 pub use players::{Farewell, NewPlayer};
 use prost::Message;
@@ -75,7 +77,7 @@ impl Watcher {
 pub struct Hub {
     pub feeds: Feeds,
     gateway: GatewayId,
-    demand: SharedSet<UnitId>,
+    demand: SharedMap<UnitId, Capabilities>,
     chunks: Map<ChunkId, Watched>,
     entities: Mirror,
     watchers: Map<WatcherId, Watcher>,
@@ -89,7 +91,7 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new(gateway: GatewayId, demand: SharedSet<UnitId>) -> Self {
+    pub fn new(gateway: GatewayId, demand: SharedMap<UnitId, Capabilities>) -> Self {
         Self {
             feeds: Feeds::new(Subscriber::Gateway(gateway)),
             gateway,
@@ -140,7 +142,7 @@ impl Hub {
                 self.watchers[&id].owed.insert(chunk);
             }
             if watched.watchers.len() == 1 {
-                self.demand.set(chunk.into(), true);
+                self.demand.set(chunk.into(), Some(Capabilities::REPRESENTED));
                 self.feeds.want(chunk, table);
             }
         }
@@ -155,7 +157,7 @@ impl Hub {
             self.feeds.forget(chunk);
             self.chunks.swap_remove(&chunk);
             self.entities.forget(chunk);
-            self.demand.set(chunk.into(), false);
+            self.demand.set(chunk.into(), None);
         }
         had_snapshot
     }

@@ -34,7 +34,8 @@ fn status_json(status: &ClusterStatus) -> Value {
     let parked = Vec::from_iter(
         status.parked.iter().map(|parked| json!({ "address": parked.address, "reason": parked.reason })),
     );
-    json!({ "leader": status.leader, "workers": Vec::from_iter(status.workers.iter().map(worker)), "store": store, "parked": parked })
+    json!({ "leader": status.leader, "workers": Vec::from_iter(status.workers.iter().map(worker)), "store": store, "parked": parked,
+        "edition": status.edition, "rollout": status.rollout })
 }
 
 fn status_text(status: &ClusterStatus) -> String {
@@ -57,7 +58,12 @@ fn status_text(status: &ClusterStatus) -> String {
         .iter()
         .map(|parked| format!("\nparked: {}: {}", parked.address, parked.reason.escape_debug()))
         .collect();
-    format!("leader: {}\nstore: {store}{parked}\n\n{workers}", status.leader.as_deref().unwrap_or("none"))
+    let rollout = status.rollout.as_ref().map(|hindrance| format!("; {hindrance}")).unwrap_or_default();
+    let edition = if status.edition.is_empty() { "unknown" } else { &status.edition };
+    format!(
+        "leader: {}\nworld file: {edition}{rollout}\nstore: {store}{parked}\n\n{workers}",
+        status.leader.as_deref().unwrap_or("none")
+    )
 }
 
 pub async fn leases(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {

@@ -2,14 +2,17 @@
 
 mod bench;
 mod cluster;
+mod demand;
 mod entities;
 mod output;
+mod regions;
 mod state;
 
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
+pub use demand::interruption;
 use leasehold_client::Servers;
 use output::Output;
 
@@ -19,6 +22,20 @@ pub enum Command {
     Status(Connection),
     /// List the units that workers have claimed
     Leases(Connection),
+    /// Show what each region should have loaded, what it has, and what is in the way
+    Regions {
+        #[command(flatten)]
+        options: regions::Options,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Keep chunks of a region loaded at some tier, until interrupted
+    Demand {
+        #[command(flatten)]
+        options: demand::Options,
+        #[command(flatten)]
+        connection: Connection,
+    },
     /// Check that each entity exists exactly once. Exits with 1 if there are problems
     Audit(Connection),
     /// List all entities as last committed, without waking any
@@ -64,6 +81,8 @@ impl Command {
         | Self::Audit(connection)
         | Self::Entities(connection)
         | Self::Unpark(connection)
+        | Self::Regions { connection, .. }
+        | Self::Demand { connection, .. }
         | Self::Zone { connection, .. }
         | Self::State { connection, .. }
         | Self::Bench { connection, .. }) = &self;
@@ -73,6 +92,8 @@ impl Command {
         let ended = match self {
             Self::Status(_) => cluster::status(&servers, output).await,
             Self::Leases(_) => cluster::leases(&servers, output).await,
+            Self::Regions { options, .. } => regions::run(&servers, options, output).await,
+            Self::Demand { options, .. } => demand::hold(&servers, options, output).await,
             Self::Audit(_) => entities::audit(&servers, output).await,
             Self::Entities(_) => entities::list(&servers, output).await,
             Self::Zone { name, .. } => entities::zone(&servers, &name, output).await,

@@ -14,14 +14,15 @@ use leasehold_coordinator::Coordinator;
 use leasehold_game::erased::Rules;
 use leasehold_proto::grpc::ExchangeService;
 use leasehold_store::{RemoteStore, StoreService};
-use leasehold_worker::Worker;
+use leasehold_worker::{Errands, Worker};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
 use crate::{
     guard,
-    setup::{self, GatewayOptions, WorldOption},
+    setup::{self, GatewayOptions},
+    world_file::WorldOption,
 };
 
 const ETCD_HISTORY: Duration = Duration::from_secs(30);
@@ -162,7 +163,7 @@ impl Role {
             Self::Worker(member) => {
                 let (store, directory) = (member.store()?, member.etcd.directory().await?);
                 let (listener, contact) = member.listen().await?;
-                let (link, inbox) = leasehold_worker::link();
+                let ((link, inbox), (errands, errand_work)) = (leasehold_worker::link(), Errands::new());
                 let worker = Worker {
                     contact,
                     rules,
@@ -171,10 +172,11 @@ impl Role {
                     links: Arc::new(GrpcLinks),
                     random: rand::make_rng(),
                     running: Arc::default(),
+                    errands,
                 };
                 let routes = Routes::new(WorkerService::server(link.clone()))
                     .add_service(ExchangeService::server(link));
-                serve_beside(listener, routes, guard::run_worker(worker, inbox, stop)).await
+                serve_beside(listener, routes, guard::run_worker(worker, errand_work, inbox, stop)).await
             }
             Self::Gateway { etcd, ports } => {
                 ports

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 #[cfg(feature = "etcd")]
 use crate::cluster_roles;
-use crate::{dev, setup};
+use crate::{dev, setup, world_file};
 
 /// A server for persistent game worlds too big for one process
 #[derive(Debug, Parser)]
@@ -21,6 +21,9 @@ enum Command {
     #[cfg(feature = "etcd")]
     #[command(flatten)]
     Role(cluster_roles::Role),
+    /// Work with world files
+    #[command(subcommand)]
+    World(world_file::Command),
     #[command(flatten)]
     Client(leasehold_cli::Command),
 }
@@ -56,6 +59,7 @@ fn run(command: Command, role: &str, rules: Arc<dyn Rules>) -> anyhow::Result<Ex
     let ended = runtime.block_on(async {
         match command {
             Command::Client(command) => command.run().await,
+            Command::World(command) => command.run(&*rules),
             Command::Dev(options) => serve(role, |stop| dev::run(options, rules, stop)).await,
             #[cfg(feature = "etcd")]
             Command::Role(options) => serve(role, |stop| options.run(rules, stop)).await,

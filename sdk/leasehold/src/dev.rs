@@ -7,12 +7,13 @@ use futures::future::{try_join_all, try_join3};
 use leasehold_cluster::{directory::MemoryDirectory, links::LocalLinks, table::Contact};
 use leasehold_coordinator::Coordinator;
 use leasehold_game::erased::Rules;
-use leasehold_worker::Worker;
+use leasehold_worker::{Errands, Worker};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     guard,
-    setup::{self, GatewayOptions, WorldOption},
+    setup::{self, GatewayOptions},
+    world_file::WorldOption,
 };
 
 #[derive(Debug, Args)]
@@ -49,7 +50,7 @@ pub async fn run(options: Options, rules: Arc<dyn Rules>, stop: CancellationToke
     let coordinator = tokio::spawn(leasehold_coordinator::run(coordinator, inbox, stop.clone()));
 
     let workers = (1..=options.workers).map(|number| {
-        let (link, inbox) = leasehold_worker::link();
+        let ((link, inbox), (errands, errand_work)) = (leasehold_worker::link(), Errands::new());
         let worker = Worker {
             contact: contact(format!("worker-{number}")),
             rules: rules.clone(),
@@ -58,9 +59,10 @@ pub async fn run(options: Options, rules: Arc<dyn Rules>, stop: CancellationToke
             links: links.clone(),
             random: rand::make_rng(),
             running: Arc::default(),
+            errands,
         };
         links.add_worker(&worker.contact.address, link);
-        guard::run_worker(worker, inbox, stop.clone())
+        guard::run_worker(worker, errand_work, inbox, stop.clone())
     });
     let workers = try_join_all(workers);
 

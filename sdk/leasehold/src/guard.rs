@@ -1,4 +1,4 @@
-//! Runs a worker on a thread of its own, and blames the entity or unit whose game code hangs or aborts it.
+//! Runs a worker and its errands on a thread each, and blames the entity or unit whose game code hangs or aborts it.
 //!
 //! The store sets it aside at its second blame, so one culprit costs two restarts and no more.
 
@@ -30,23 +30,43 @@ const LOOKS_TO_EXIT: u32 = 20;
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
 thread_local! {
-    /// Set on a worker's thread, for its watcher.
+    /// Set on a watched thread.
     static IS_DYING: Cell<Option<&'static AtomicBool>> = const { Cell::new(None) };
 }
 
-pub async fn run_worker(worker: Worker, inbox: Inbox, stop: CancellationToken) -> anyhow::Result<()> {
+/// `errands` is the future that came with the worker's.
+pub async fn run_worker(
+    worker: Worker,
+    errands: impl Future<Output = ()> + Send + 'static,
+    inbox: Inbox,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
     #[cfg(unix)]
     delay_fatal_signals()?;
-    let (running, store) = (worker.running.clone(), worker.store.clone());
+    let (on_tick, off_tick, store) =
+        (worker.running.clone(), worker.errands.running.clone(), worker.store.clone());
+    let work = async {
+        Ok(run_watched("worker", &on_tick, &*store, move || leasehold_worker::run(worker, inbox, stop))
+            .await??)
+    };
+    futures::try_join!(work, run_watched("errands", &off_tick, &*store, || errands)).map(drop)
+}
+
+async fn run_watched<F: Future<Output: Send + 'static>>(
+    name: &str,
+    running: &Running,
+    store: &(dyn Store + 'static),
+    work: impl FnOnce() -> F + Send + 'static,
+) -> anyhow::Result<F::Output> {
     let is_dying: &AtomicBool = Box::leak(Box::default());
     let ((ended, result), runtime) = (oneshot::channel(), Handle::current());
-    thread::Builder::new().name("worker".into()).stack_size(STACK_BYTES).spawn(move || {
+    thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(move || {
         IS_DYING.set(Some(is_dying));
-        ended.send(runtime.block_on(leasehold_worker::run(worker, inbox, stop))).ok();
+        ended.send(runtime.block_on(work())).ok();
     })?;
     tokio::select! {
-        result = result => Ok(result.context("the worker panicked")??),
-        stuck = watch(&running, &*store, is_dying) => Err(stuck),
+        result = result => result.with_context(|| format!("the {name} thread panicked")),
+        stuck = watch(running, store, is_dying) => Err(stuck),
     }
 }
 

@@ -33,18 +33,20 @@ mod command_line;
 mod dev;
 mod guard;
 mod setup;
+mod world_file;
 
 use std::{process::ExitCode, sync::Arc};
 
 pub use leasehold_game::{
-    ChunkContext, Context, EntityContext, Game, NotHeld, Random, Seen, Site, Spawn, State, StoredState,
-    Value, Wake, ZoneEvent,
+    ChunkContext, Context, EntityContext, Failure, Game, Node, NotHeld, Participant, Parts, PlayerDemand,
+    Pooled, Random, Registry, Rings, Seen, Site, Spawn, State, StoredState, Value, Wake, ZoneEvent,
 };
 pub use leasehold_plan::Plan;
 pub use leasehold_world::{
-    Address, Bounds, ChunkId, Content, DVec2, DVec3, EntityId, Entry, EntryEvent, EntryRule, Expect, Grid,
-    Name, ObjectId, Op, Outcome, Payload, Rejection, Shape, Space, Transaction, UnitId, UtcMillis, Version,
-    Zone,
+    Address, Bounds, Capabilities, ChunkId, Content, DVec2, DVec3, EntityId, Entry, EntryEvent, EntryRule,
+    Expect, Grid, Name, ObjectId, Op, Outcome, Payload, Rejection, Shape, Space, Transaction, UnitId,
+    UtcMillis, Version, Zone,
+    demand::{BadNeed, Coverage, Need, Readiness},
     entity::{Audience, Motion, Refusal},
     limits,
 };

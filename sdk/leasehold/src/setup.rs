@@ -1,39 +1,25 @@
 //! What more than one role needs at start-up.
 
-use std::{
-    fs, io,
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{io, net::SocketAddr, path::Path, sync::Arc};
 
 use anyhow::{Context, bail, ensure};
 use clap::{Args, builder::BoolishValueParser};
 use leasehold_cluster::{directory::Directory, links::Links, server};
 use leasehold_game::erased::Rules;
 use leasehold_gateway::{Access, Gateway};
-use leasehold_plan::Plan;
 use leasehold_store::{DiskStore, WallClock};
 use tokio::net::{TcpListener, lookup_host};
 use tokio_util::sync::CancellationToken;
 
-/// The plan is published as one etcd value, and etcd takes 1.5 MiB.
-const WORLD_FILE_BYTES: u64 = 512 << 10;
 const SECRET_BYTES: usize = 32;
 
 /// The token fires on SIGTERM or Ctrl-C.
 pub fn stop_on_signal() -> io::Result<CancellationToken> {
-    #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    let interrupted = leasehold_cli::interruption()?;
     let stop = CancellationToken::new();
     let stops = stop.clone();
     tokio::spawn(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = tokio::signal::ctrl_c() => {}
-        }
+        interrupted.await;
         tracing::info!("stopping");
         stops.cancel();
     });
@@ -56,31 +42,6 @@ async fn bind(option: &str, address: &str, lacking: Option<&str>) -> anyhow::Res
     TcpListener::bind(&*resolved)
         .await
         .with_context(|| format!("cannot listen on {address}; choose another {option}"))
-}
-
-#[derive(Debug, Args)]
-pub struct WorldOption {
-    /// A world file, in place of the game's built-in one
-    #[arg(long, value_name = "FILE")]
-    world: Option<PathBuf>,
-}
-
-impl WorldOption {
-    pub fn plan(&self, rules: &dyn Rules) -> anyhow::Result<Plan> {
-        let Some(path) = &self.world else {
-            return rules.built_in_world().parse().context("the game's built-in world");
-        };
-        read_text(path).and_then(|text| Ok(text.parse()?)).with_context(|| path.display().to_string())
-    }
-}
-
-fn read_text(path: &Path) -> anyhow::Result<String> {
-    let file = fs::File::open(path)?;
-    ensure!(
-        file.metadata()?.len() <= WORLD_FILE_BYTES,
-        "a world file may have {WORLD_FILE_BYTES} bytes at most"
-    );
-    Ok(io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(file))?)
 }
 
 pub fn open_store(folder: &Path) -> anyhow::Result<Arc<DiskStore>> {

@@ -7,6 +7,7 @@ mod player;
 
 use std::{sync::Arc, time::Duration};
 
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use leasehold_cluster::{
     directory::{Directory, MemoryDirectory},
     links::LocalLinks,
@@ -16,9 +17,9 @@ use leasehold_coordinator::Coordinator;
 use leasehold_game::{Game, Random, erased::Rules};
 use leasehold_gateway::Gateway;
 use leasehold_plan::Plan;
-use leasehold_proto::{DEFAULT_TIMEOUT, Pipeline, exchange::SenderId, v1};
+use leasehold_proto::{DEFAULT_TIMEOUT, LinkError, Pipeline, exchange::SenderId, scope::Scope, v1};
 use leasehold_store::{MemoryStore, Store, WallClock};
-use leasehold_worker::Worker;
+use leasehold_worker::{Errands, Worker};
 use leasehold_world::UtcMillis;
 use network::{Far, Network};
 pub use node::Node;
@@ -37,7 +38,7 @@ pub fn simulate<T>(game: impl Game, seed: u64, test: impl AsyncFnOnce(&Cluster) 
         let started = Instant::now();
         let rules: Arc<dyn Rules> = Arc::new(game);
         let cluster = Cluster {
-            plan: rules.built_in_world().parse().expect("the game's built-in world is valid"),
+            plan: compile(&*rules, rules.built_in_world()),
             rules,
             network: Network::new(seed),
             store: Arc::new(MemoryStore::new(WallClock(Arc::new(move || START + started.elapsed())))),
@@ -46,6 +47,11 @@ pub fn simulate<T>(game: impl Game, seed: u64, test: impl AsyncFnOnce(&Cluster) 
         };
         test(&cluster).await
     })
+}
+
+fn compile(rules: &dyn Rules, world_file: &str) -> Plan {
+    Plan::compile("the world file", world_file, rules.registry().catalog())
+        .unwrap_or_else(|faults| panic!("{faults}"))
 }
 
 pub struct Cluster {
@@ -79,10 +85,19 @@ impl Cluster {
     }
 
     pub fn start_coordinator(&self) -> Node {
+        self.start_coordinator_of(self.plan.clone())
+    }
+
+    /// With another world file than the game's built-in one.
+    pub fn start_coordinator_with(&self, world_file: &str) -> Node {
+        self.start_coordinator_of(compile(&*self.rules, world_file))
+    }
+
+    fn start_coordinator_of(&self, plan: Plan) -> Node {
         let (link, inbox) = leasehold_coordinator::link(self.far_store(), self.links.clone());
         let coordinator = Coordinator {
             contact: self.new_contact("coordinator"),
-            plan: self.plan.clone(),
+            plan,
             generator_version: self.rules.generator_version(),
             store: self.far_store(),
             directory: self.far_directory(),
@@ -95,7 +110,7 @@ impl Cluster {
     }
 
     pub fn start_worker(&self) -> Node {
-        let (link, inbox) = leasehold_worker::link();
+        let ((link, inbox), (errands, errand_work)) = (leasehold_worker::link(), Errands::new());
         let worker = Worker {
             contact: self.new_contact("worker"),
             rules: self.rules.clone(),
@@ -104,9 +119,13 @@ impl Cluster {
             links: self.links.clone(),
             random: self.random(),
             running: Arc::default(),
+            errands,
         };
         self.links.add_worker(&worker.contact.address, Arc::new(self.far(link)));
-        Node::start(worker.contact.name.clone(), |stop| leasehold_worker::run(worker, inbox, stop))
+        Node::start(worker.contact.name.clone(), |stop| {
+            futures::future::join(leasehold_worker::run(worker, inbox, stop), errand_work)
+                .map(|(ended, ())| ended)
+        })
     }
 
     pub fn start_gateway(&self) -> (Node, Gateway) {
@@ -122,6 +141,14 @@ impl Cluster {
     pub fn pipeline<T>(&self, gateway: &Gateway) -> Pipeline<T> {
         let link = Arc::new(self.far(Arc::new(gateway.clone())));
         Pipeline::new(vec![link], SenderId(self.network.random()), DEFAULT_TIMEOUT)
+    }
+
+    /// An owner's scope on that gateway, across the network.
+    pub fn scope(&self, gateway: &Gateway, owner: &str) -> Scope {
+        Scope::open(owner, |requests| {
+            let events = gateway.scope(self.network.carry(requests).map(Ok));
+            self.network.carry(events.map_err(LinkError::from).boxed())
+        })
     }
 
     /// Logs a guest in, or resumes the session that has this secret.

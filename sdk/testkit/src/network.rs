@@ -9,6 +9,7 @@ use std::{
 use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
 use leasehold_cluster::{
+    Delta,
     directory::{Change, Directory, DirectoryError, MemoryDirectory, SessionId, Update},
     links::{CoordinatorLink, Feed, Report, Uplink, Whereabouts, WorkerLink},
 };
@@ -19,6 +20,7 @@ use leasehold_proto::{
     v1::{self, LeasePage, WorkerStatus},
 };
 use leasehold_store::{Call, Reply, Store, StoreError};
+use leasehold_world::demand::{Answer, AskId};
 use parking_lot::Mutex;
 use rand::{Rng, RngExt, SeedableRng};
 use tokio::time::{Instant, sleep};
@@ -177,8 +179,17 @@ impl WorkerLink for Far<dyn WorkerLink> {
 
 #[async_trait]
 impl CoordinatorLink for Far<dyn CoordinatorLink> {
-    async fn attend(&self, reports: BoxStream<'static, Report>) -> Result<(), LinkError> {
-        self.target.attend(self.network.carry(reports)).await
+    fn attend(&self, reports: BoxStream<'static, Report>) -> Replies<Delta<AskId, Answer>> {
+        self.network.carry(self.target.attend(self.network.carry(reports)))
+    }
+
+    fn regions(&self, request: v1::ListRegionsRequest) -> Replies<v1::RegionPage> {
+        let leader = self.target.clone();
+        self.network.stream(move || leader.regions(request))
+    }
+
+    async fn retry(&self, region: String) -> Result<v1::RetryRegionReply, LinkError> {
+        self.ask(LinkError::Broken, |leader| async move { leader.retry(region).await }).await
     }
 
     async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {

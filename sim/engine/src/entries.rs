@@ -41,6 +41,10 @@ impl Entries {
         previous
     }
 
+    pub(crate) fn will_expire(&self) -> bool {
+        !self.by_expiry.is_empty()
+    }
+
     pub(crate) fn next_expired(&self, now: UtcMillis) -> Option<ObjectId> {
         self.by_expiry.first().filter(|(time, _)| *time <= now).map(|(_, object)| *object)
     }

@@ -2,7 +2,7 @@
 
 use leasehold_game::{
     Random,
-    erased::{Census, Found, Host},
+    erased::{Census, Found, Host, Loadout},
 };
 use leasehold_plan::Plan;
 use leasehold_world::{
@@ -59,6 +59,10 @@ impl Host for State {
     fn apply(&mut self, unit: UnitId, op: Op) -> Option<Outcome> {
         let slot = self.units.get_index_of(&unit)?;
         Some(self.decide(slot, op.clone()).into_outcome(op))
+    }
+
+    fn loadout(&self, unit: UnitId) -> &Loadout {
+        &self.units[&unit].loadout
     }
 
     fn desk(&self, unit: UnitId) -> &Desk {

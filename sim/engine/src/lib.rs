@@ -2,8 +2,11 @@
 //! time, and leaves writes, parcels and news for the worker to commit and send.
 
 mod cells;
+mod demand;
 mod entries;
+mod equipping;
 mod host;
+mod loading;
 mod mail;
 mod motion;
 mod nearby;
@@ -27,6 +30,7 @@ mod zones;
 
 use std::{collections::BTreeMap, sync::Arc, vec::Drain};
 
+pub use demand::Want;
 pub use entries::Entries;
 use leasehold_game::{
     Random,
@@ -34,6 +38,7 @@ use leasehold_game::{
 };
 use leasehold_plan::Plan;
 use leasehold_world::{EntityId, Name, Seat, UnitId, UtcMillis, Version, parcel::Post, player::OwnNews};
+pub use loading::{Done, Errand, Loader};
 pub use mail::Delivery;
 pub use ops::Write;
 pub use running::Running;
@@ -148,8 +153,8 @@ impl Engine {
         self.state.own_news.drain(..)
     }
 
-    /// Units that a player or a placement needs loaded.
-    pub fn take_wants(&mut self) -> impl Iterator<Item = UnitId> {
+    /// What players, placements and named demands need loaded.
+    pub fn take_wants(&mut self) -> Drain<'_, Want> {
         self.state.wants.drain(..)
     }
 

@@ -44,6 +44,7 @@ impl Engine {
             (Parcel::Message { to, message, .. }, _) => Step::Undeliverable { to, message },
             (Parcel::Timer(message), _) => Step::Timer(message),
             (Parcel::Answer { note, outcome }, _) => Step::Answered { note, outcome },
+            (Parcel::Readiness { demand, readiness }, _) => Step::Readiness(demand, readiness),
             (Parcel::SpawnFailed { soul, motion, refusal }, _) => Step::SpawnFailed { soul, motion, refusal },
             (Parcel::Happened(happening), Some(id)) => Step::Entity(id, EntityStep::Happened(happening)),
             (own, _) => return self.take_own(me, own),
@@ -84,6 +85,7 @@ impl Engine {
             (Parcel::Attach(attach), Some(id)) => self.attach_to_avatar(id, attach),
             (Parcel::ForgetPlayer, _) => *self.state.change_desk(me.unit) = Default::default(),
             (Parcel::SetZone(name, zone), _) => self.state.set_zone(me.unit, name, zone),
+            (Parcel::SetDemand { by, need }, _) => self.state.set_script_demand(me.unit, by, need),
             (Parcel::EventTo(event), Some(id)) => {
                 let session = self.state.entities[&id].soul.session();
                 self.state.own_news.extend(session.map(|session| (session.seat, OwnNews::Event(event))));

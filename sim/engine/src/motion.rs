@@ -22,7 +22,20 @@ impl State {
         self.reindex(id);
     }
 
-    pub fn advance(&mut self, id: EntityId) {
+    /// It stops early where it is due to change chunk.
+    pub fn advance(&mut self, id: EntityId, ticks: u32) {
+        for left in (0..ticks).rev() {
+            self.advance_once(id);
+            let entity = &self.entities[&id];
+            if left > 0
+                && self.plan.grid.distance(entity.chunk(), entity.body.motion.position) > self.plan.overhang()
+            {
+                break;
+            }
+        }
+    }
+
+    fn advance_once(&mut self, id: EntityId) {
         let entity = &self.entities[&id];
         let travel = entity.body.motion.velocity / f64::from(self.plan.tick_hz);
         if travel == DVec3::ZERO {
@@ -127,14 +140,15 @@ impl State {
         found
     }
 
-    /// Call it when the generator has run, or the game has changed an obstacle.
+    /// Call it when the terrain or the collision has changed, or the game has changed an obstacle.
     pub fn gather_obstacles(&mut self, id: UnitId) {
         let revision = self.new_revision();
         let unit = &mut self.units[&id];
-        let generated = unit.generated.iter().flat_map(|generated| &generated.obstacles);
+        let generated = unit.loadout.terrain.iter().flat_map(|generated| &generated.obstacles);
         let kept =
             generated.filter(|(object, _)| !unit.desk.obstacles.contains_key(object)).map(|(_, shape)| shape);
-        unit.fixtures.obstacles = Arc::from_iter(kept.chain(unit.desk.obstacles.values().flatten()).cloned());
+        let all = unit.loadout.has_collision.then(|| kept.chain(unit.desk.obstacles.values().flatten()));
+        unit.fixtures.obstacles = Arc::from_iter(all.into_iter().flatten().cloned());
         (unit.revisions.collision, unit.untold_fixtures) = (revision, true);
     }
 }

@@ -84,7 +84,8 @@ impl State {
 
     /// Whether an entity may walk into the chunk.
     pub fn is_open(&self, chunk: ChunkId) -> bool {
-        self.fixtures(chunk).is_some_and(|fixtures| !fixtures.is_closed) && !self.is_crowded(chunk)
+        self.fixtures(chunk).is_some_and(|fixtures| fixtures.is_enterable && !fixtures.is_closed)
+            && !self.is_crowded(chunk)
     }
 
     /// Visits this worker's live entities in the box.

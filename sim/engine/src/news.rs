@@ -7,7 +7,7 @@ use leasehold_world::{
 };
 
 use crate::{
-    Engine,
+    Engine, Unit,
     state::{Entity, State, Told},
 };
 
@@ -19,6 +19,13 @@ impl Entity {
                 .told
                 .as_ref()
                 .is_none_or(|told| (told.hop, told.applied, told.committed, &told.private) != present)
+    }
+}
+
+impl Unit {
+    /// A closed chunk is shown too, so that placements next to it do not wait for it.
+    fn is_shown(&self) -> bool {
+        self.loadout.is_replicated || self.fixtures.is_closed
     }
 }
 
@@ -57,6 +64,7 @@ impl Engine {
             moved: Vec::with_capacity(unit.members.len()),
             ..ChunkNews::default()
         };
+        let is_shown = unit.is_shown();
         let mut avatars = Vec::new();
         for id in &unit.members {
             let Some(entity) = entities.get_mut(id).filter(|entity| entity.soul.is_live()) else { continue };
@@ -68,12 +76,13 @@ impl Engine {
             avatars.extend(entity.has_own_news().then_some(*id));
         }
         avatars.into_iter().for_each(|id| self.state.tell_owner(id));
-        (news != ChunkNews::default()).then_some(news)
+        // Neighbours must still learn that a chunk which is no longer shown cannot be entered.
+        (news != ChunkNews::default() && (is_shown || news.fixtures.is_some())).then_some(news)
     }
 
     /// All that is in the chunk, for a new watcher.
     pub fn complete_news(&self, chunk: ChunkId) -> Option<ChunkNews> {
-        let unit = self.unit(chunk.into())?;
+        let unit = self.unit(chunk.into()).filter(|unit| unit.is_shown())?;
         let members = unit
             .members
             .iter()

@@ -111,6 +111,7 @@ impl State {
         let previous = unit.entries.replace(object, event.entry().cloned());
         if previous.is_some() || event.entry().is_some() {
             let previous_revision = std::mem::replace(&mut unit.revision, self.last_version);
+            unit.visit_at = 0;
             self.writes.push(Write { unit: id, object, event, previous, previous_revision });
         }
     }

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, f64::consts::TAU, time::Duration};
 
 use leasehold_game::Random;
 use leasehold_world::{
-    Bounds, ChunkId, DVec3, EntityId, UnitId,
+    Bounds, Capabilities, ChunkId, DVec3, EntityId, UnitId,
     entity::{Purpose, Refusal, Standing},
     parcel::{Applicant, Happening, Parcel, Post},
 };
@@ -27,7 +27,7 @@ pub const DEFER_LIMIT: Duration = Duration::from_secs(8);
 impl State {
     /// Exact for a held chunk, and the latest received for another.
     fn revisions(&self, chunk: ChunkId) -> Option<Revisions> {
-        self.fixtures(chunk)?;
+        self.fixtures(chunk).filter(|fixtures| fixtures.is_enterable || fixtures.is_closed)?;
         Some(match self.units.get(&UnitId::Chunk(chunk)) {
             Some(unit) => unit.revisions,
             None => {
@@ -95,7 +95,7 @@ impl State {
 
     /// Asks for the chunks that a deferred placement read, until it is evaluated again.
     pub fn want_sealed(&mut self, receipt: &Receipt) {
-        self.wants.extend(receipt.seals.keys().copied().map(UnitId::Chunk));
+        receipt.seals.keys().for_each(|chunk| self.want((*chunk).into(), Capabilities::ENTERABLE));
     }
 }
 

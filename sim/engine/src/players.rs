@@ -168,7 +168,6 @@ impl Engine {
     pub(crate) fn keep_session(&mut self, id: EntityId) -> bool {
         let entity = &self.state.entities[&id];
         let silence = self.state.now.since(entity.heard_at);
-        self.state.wants.insert(entity.unit);
         // A player in a chunk that is closed can then log in again, and is placed where new players start.
         if silence > RESUME_WINDOW + TOUCH_INTERVAL || self.state.units[&entity.unit].fixtures.is_closed {
             self.log_out(id);

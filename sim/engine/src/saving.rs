@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use leasehold_game::Site;
+use leasehold_game::erased::Loadout;
 use leasehold_world::{
-    Address, EntityId, Entry, Map, Name, Sender, Set, UnitId, UtcMillis, Version, Zone,
+    EntityId, Entry, Map, Name, UnitId, UtcMillis, Version, Zone,
     entity::{Body, Soul, Standing},
-    stored::{Desk, Key},
+    stored::{Desk, Key, ScriptDemand},
 };
 use serde::Serialize;
 
 use crate::{
     Engine, Entries, Unit,
     state::Entity,
-    steps::{guarded, rules_in},
     unsaved::{Unsaved, soul_bytes},
 };
 
@@ -26,6 +25,7 @@ pub enum Cell<'a> {
     Body(&'a Body),
     Zone(&'a Zone),
     Desk(&'a Desk),
+    Demand(&'a ScriptDemand),
 }
 
 /// A unit as it was read from the store.
@@ -33,6 +33,7 @@ pub enum Cell<'a> {
 pub struct UnitImage {
     pub entries: Entries,
     pub desk: Desk,
+    pub script: Option<Box<ScriptDemand>>,
     pub zones: Map<Name, Arc<Zone>>,
     pub entities: Vec<(EntityId, Soul, Body)>,
 }
@@ -54,12 +55,22 @@ impl Unit {
 
 impl Engine {
     /// `highest_version` is the highest that the unit can ever have had.
-    pub fn load(&mut self, id: UnitId, image: UnitImage, highest_version: Version) {
+    pub fn load(&mut self, id: UnitId, image: UnitImage, highest_version: Version, loadout: Loadout) {
         let state = &mut self.state;
         state.last_version = state.last_version.max(highest_version);
-        let UnitImage { entries, desk, zones: zone_copies, entities } = image;
-        let unit =
-            Unit { entries, revision: highest_version, desk: desk.into(), zone_copies, ..Unit::default() };
+        if let (UnitId::Demand(name), Some(_)) = (id, &image.script) {
+            state.changed_scripts.insert(name);
+        }
+        let UnitImage { entries, desk, script, zones: zone_copies, entities } = image;
+        let unit = Unit {
+            entries,
+            revision: highest_version,
+            desk: desk.into(),
+            zone_copies,
+            script,
+            loadout,
+            ..Unit::default()
+        };
         let (slot, _) = state.units.insert_full(id, unit);
         state.gather_zones(slot);
         for (entity, soul, body) in entities {
@@ -72,44 +83,6 @@ impl Engine {
         id.chunk().into_iter().for_each(|chunk| self.forget_ghosts(chunk));
         self.open(slot);
         self.begin(slot);
-    }
-
-    /// Stops and starts game code, as the store says.
-    pub fn set_aside(&mut self, culprits: Set<Address>) {
-        let before = std::mem::replace(&mut self.state.set_aside, culprits.clone());
-        for culprit in before.symmetric_difference(&culprits) {
-            match *culprit {
-                Address::Unit(unit) => {
-                    self.state.units.get_index_of(&unit).into_iter().for_each(|slot| self.open(slot))
-                }
-                Address::Entity(id) if self.state.entities.contains_key(&id) => self.upgrade(id),
-                Address::Entity(_) => {}
-            }
-        }
-    }
-
-    /// Runs the generator and migrations, unless the unit is set aside.
-    pub(crate) fn open(&mut self, slot: usize) {
-        let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
-        (unit.generated, unit.fixtures.is_closed) = (None, self.state.set_aside.contains(&Address::Unit(id)));
-        if let Some(chunk) = id.chunk().filter(|_| !unit.fixtures.is_closed) {
-            let generate =
-                || rules_in(&self.rules, chunk.space).make_chunk(Site::new(&self.state.plan, chunk));
-            match guarded(&self.running, Sender { unit: id, entity: None }, generate) {
-                Ok(generated) => {
-                    (unit.fixtures.scenery, unit.generated) =
-                        (generated.scenery.clone(), Some(generated.into()))
-                }
-                Err(reason) => {
-                    unit.fixtures.is_closed = true;
-                    self.state.change_desk(id).parked = Some(reason);
-                }
-            }
-        }
-        self.state.gather_obstacles(id);
-        for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
-            self.upgrade(member);
-        }
     }
 
     /// Makes sure that the next [`save`](Self::save) leaves nothing of the unit unsaved. Gives its rough size.
@@ -139,7 +112,7 @@ impl Engine {
         let timers = running
             .flat_map(|member| self.state.entities[member].soul.timers.values())
             .chain(unit.desk.timers.values());
-        let unfinished = souls().any(is_unfinished).then_some(self.state.now);
+        let unfinished = (unit.script.is_some() || souls().any(is_unfinished)).then_some(self.state.now);
         timers
             .filter(|timer| timer.wakes && !unit.fixtures.is_closed)
             .map(|timer| timer.at)
@@ -169,7 +142,7 @@ impl Engine {
 
     /// Hands over each cell that has changed. `None` deletes it.
     pub fn save(&mut self, mut write: impl FnMut(UnitId, Key, Option<Cell<'_>>)) -> Saved {
-        let Unsaved { entities, mut departed, destroyed, desks, zones, .. } =
+        let Unsaved { entities, mut departed, destroyed, desks, scripts, zones, .. } =
             std::mem::take(&mut self.state.unsaved);
         let mut saved =
             Saved { locations: destroyed.into_iter().map(|id| (id, None)).collect(), faults: Vec::new() };
@@ -199,6 +172,9 @@ impl Engine {
             (entity.saved_input, entity.is_body_unsaved) = (entity.body.input, false);
         }
         desks.into_iter().for_each(|unit| write(unit, Key::Desk, self.state.units[&unit].desk_cell()));
+        scripts.into_iter().for_each(|unit| {
+            write(unit, Key::Demand, self.state.units[&unit].script.as_deref().map(Cell::Demand))
+        });
         for (unit, name) in zones {
             write(
                 unit,
@@ -226,6 +202,7 @@ impl Engine {
         }
         unit.zone_copies.iter().for_each(|(name, zone)| put(Key::Zone(*name), Cell::Zone(zone)));
         unit.desk_cell().into_iter().for_each(|desk| put(Key::Desk, desk));
+        unit.script.iter().for_each(|script| put(Key::Demand, Cell::Demand(script)));
     }
 
     fn faults(&self, id: UnitId) -> Vec<String> {

@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use leasehold_game::{Random, erased::Generated};
+use leasehold_game::{Random, erased::Loadout};
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, ChunkId, Doc, EntityId, Map, Name, Seat, Set, UnitId, UtcMillis, Version, Zone,
+    Address, ChunkId, DVec2, Doc, EntityId, Map, Name, Seat, Set, UnitId, UtcMillis, Version, Zone,
     entity::{Body, Motion, Soul},
     limits::CAUSE_BYTES,
     mirror::Mirror,
     news::{Fixtures, Gone, NearEvent},
     parcel::Post,
     player::OwnNews,
-    stored::Desk,
+    stored::{Desk, ScriptDemand},
 };
 
 use crate::{
-    Entries, Write,
+    Entries, Want, Write,
     cells::{CellKey, Cells},
     receipt::{Reservation, Revisions},
     recent::Recent,
@@ -34,11 +34,16 @@ pub struct Unit {
     pub(crate) zone_copies: Map<Name, Arc<Zone>>,
     /// All zones that an entity of this chunk can reach, smallest first.
     pub(crate) zones: Vec<(Name, Arc<Zone>)>,
-    pub(crate) generated: Option<Arc<Generated>>,
+    pub(crate) loadout: Loadout,
+    /// Of a demand's record.
+    pub(crate) script: Option<Box<ScriptDemand>>,
     /// No game code runs while `fixtures.is_closed`, whatever kind of unit it is.
     pub(crate) fixtures: Fixtures,
     pub(crate) revisions: Revisions,
     pub(crate) ticked: u64,
+    /// The last tick in which it was simulated, and the first in which it may have anything to do.
+    pub(crate) stepped: u64,
+    pub(crate) visit_at: u64,
     /// Panics of its own tick, in a row.
     pub(crate) strikes: u8,
     /// What watchers have not been told yet.
@@ -78,6 +83,8 @@ pub struct Entity {
     pub untold_soul: bool,
     pub untold_motion: bool,
     pub told: Option<Told>,
+    /// When and where an avatar's demand was last worked out.
+    pub demanded: Option<(UtcMillis, DVec2)>,
 }
 
 impl Entity {
@@ -97,6 +104,7 @@ impl Entity {
             untold_soul: true,
             untold_motion: false,
             told: None,
+            demanded: None,
         }
     }
 
@@ -154,7 +162,8 @@ pub struct State {
     pub despawns: bool,
     /// What the present cause may still write and send.
     pub allowance: usize,
-    pub wants: Set<UnitId>,
+    pub wants: Vec<Want>,
+    pub changed_scripts: Set<Name>,
     pub wants_mail: bool,
 }
 
@@ -182,7 +191,8 @@ impl State {
             undo: Vec::new(),
             despawns: false,
             allowance: CAUSE_BYTES,
-            wants: Set::default(),
+            wants: Vec::new(),
+            changed_scripts: Set::default(),
             wants_mail: false,
         }
     }

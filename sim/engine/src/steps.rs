@@ -19,7 +19,7 @@ use crate::{Engine, Running, Write, state::Undo};
 
 /// What panics this often in a row is parked.
 pub const STRIKES: u8 = 3;
-const REASON_CHARS: usize = 300;
+pub const REASON_CHARS: usize = 300;
 
 /// What a panic said.
 pub type Panic = String;
@@ -34,7 +34,7 @@ pub fn guarded<T>(running: &Running, me: Sender, game_code: impl FnOnce() -> T) 
             payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         let reason: String = text.unwrap_or("no message").chars().take(REASON_CHARS).collect();
         let entity = me.entity.map(tracing::field::display);
-        tracing::error!(unit = %me.unit, entity, ?reason, "game code panicked, and its step was discarded");
+        tracing::error!(unit = %me.unit, entity, ?reason, "game code panicked, and what it did was discarded");
         reason
     })
 }
@@ -43,6 +43,7 @@ impl Engine {
     /// Starts a cause. What has expired goes first, so that the game has reacted to it by then.
     pub(crate) fn begin(&mut self, slot: usize) {
         self.state.allowance = CAUSE_BYTES;
+        self.state.units[slot].visit_at = 0;
         self.state.expire(slot);
         self.tell_game();
         self.state.allowance = CAUSE_BYTES;
@@ -122,7 +123,7 @@ impl Engine {
             self.heard += 1;
             if let UnitId::Chunk(chunk) = *unit
                 && !chunk.space.is_scratch()
-                && let Some(generated) = self.state.units[unit].generated.clone()
+                && let Some(generated) = self.state.units[unit].loadout.terrain.clone()
             {
                 let (object, event, previous) = (*object, event.clone(), previous.clone());
                 let step = Step::EntryChanged { chunk, generated, object, event, previous };

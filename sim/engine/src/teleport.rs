@@ -5,7 +5,7 @@
 use std::{sync::Arc, time::Duration};
 
 use leasehold_world::{
-    ChunkId, DVec3, EntityId, Space, UnitId,
+    Capabilities, ChunkId, DVec3, EntityId, Space, UnitId,
     entity::{Refusal, Teleport},
     parcel::{Applicant, Parcel, Traveller, Way},
 };
@@ -75,8 +75,8 @@ impl State {
     }
 
     fn review_reservation(&mut self, id: EntityId) {
+        self.want(self.reservations[&id].chunk.into(), Capabilities::ENTERABLE);
         let Reservation { chunk, ref applicant, ticket, target, until, ref placed } = self.reservations[&id];
-        self.wants.insert(chunk.into());
         if placed.is_some() {
             return if until <= self.now {
                 self.drop_reservation(id, ticket)

@@ -1,10 +1,12 @@
 //! One tick of one unit: its timers, its own step, and then each of its entities.
+//!
+//! Timers, expiry, placement and sessions go on in every tier. Steps and motion need the simulation.
 
 use std::time::Duration;
 
 use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
-    EntityId, Sender, UnitId, UtcMillis,
+    Capabilities, EntityId, Sender, UnitId, UtcMillis,
     entity::{Standing, Timers},
     limits::CAUSE_BYTES,
     parcel::Parcel,
@@ -12,7 +14,7 @@ use leasehold_world::{
 };
 
 use crate::{
-    Engine, Slot,
+    Engine, Slot, Unit,
     steps::{Panic, STRIKES},
 };
 
@@ -21,6 +23,39 @@ use crate::{
 const MOTION_SAVE_INTERVAL: Duration = Duration::from_millis(500);
 /// About what a core's own cache holds.
 const PREFETCHED_ENTITIES: usize = 1024;
+
+/// How often a unit below full is looked at, if it has anything that time alone can change.
+const VISITS_PER_SECOND: u32 = 4;
+
+#[derive(Clone, Copy)]
+struct Beat {
+    tick: u64,
+    save_period: u64,
+    /// How many ticks this step stands for, if the unit steps.
+    stride: Option<u32>,
+    has_collision: bool,
+}
+
+/// The first tick after `last` on which a unit steps. Slow chunks take turns, so that no tick has them all.
+fn next_step(id: UnitId, pace: u32, last: u64) -> u64 {
+    let offset = id
+        .chunk()
+        .map_or(0, |chunk| u64::from(chunk.x.wrapping_add(chunk.z.wrapping_mul(7)).cast_unsigned()));
+    (last + offset + 1).next_multiple_of(pace.into()) - offset
+}
+
+impl Unit {
+    fn has_untold(&self) -> bool {
+        self.untold_fixtures || !self.untold_gone.is_empty() || !self.untold_events.is_empty()
+    }
+
+    fn changes_with_time(&self) -> bool {
+        !self.members.is_empty()
+            || !self.desk.timers.is_empty()
+            || self.entries.will_expire()
+            || self.script.is_some()
+    }
+}
 
 pub fn save_period(time: UtcMillis) -> u64 {
     time.0 / MOTION_SAVE_INTERVAL.as_millis() as u64
@@ -37,51 +72,86 @@ fn due_timers(timers: &Timers, now: UtcMillis) -> Vec<String> {
 }
 
 impl Engine {
-    /// Comes before the units' ticks.
-    pub fn start_tick(&mut self) {
+    /// Gives the units that have anything to do or to tell in this tick.
+    pub fn start_tick(&mut self, tick: u64) -> impl Iterator<Item = UnitId> {
         self.state.ghosts.mirror.expire(self.state.now);
         self.state.review_reservations();
-        self.prefetch();
+        self.prefetch(tick);
+        self.state
+            .units
+            .iter()
+            .filter(move |(_, unit)| unit.visit_at <= tick || unit.has_untold())
+            .map(|(id, _)| *id)
     }
 
-    fn prefetch(&self) {
+    fn prefetch(&self, tick: u64) {
         let entities = self.state.entities.values().take(PREFETCHED_ENTITIES);
         let units = self.state.units.values().take(PREFETCHED_ENTITIES);
         entities.clone().for_each(prefetch);
         units.clone().for_each(prefetch);
         entities.for_each(|entity| prefetch(&*entity.soul));
-        for unit in units {
+        for unit in units.filter(|unit| unit.visit_at <= tick) {
             prefetch(&*unit.desk);
             prefetch(unit.members.as_slice());
-            unit.generated.as_deref().into_iter().for_each(prefetch);
+            unit.loadout.terrain.as_deref().into_iter().for_each(prefetch);
         }
     }
 
     /// Says whether the tick is whole. If it has written or sent too much for one commit, call it again.
     pub fn tick(&mut self, Slot(slot): Slot, tick: u64) -> bool {
         self.begin(slot);
-        let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
-        if std::mem::replace(&mut unit.ticked, tick) < tick && !unit.fixtures.is_closed {
-            let me = Sender { unit: id, entity: None };
-            if !unit.desk.timers.is_empty() {
-                self.fire_timers(me);
-            }
-            self.tick_unit(slot, me);
-        }
         let save_period = save_period(self.state.plan.start_of(tick));
+        let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
+        let stride = unit
+            .loadout
+            .pace
+            .filter(|pace| unit.stepped == tick || next_step(id, *pace, unit.stepped) <= tick);
+        let beat = Beat { tick, save_period, stride, has_collision: unit.loadout.has_collision };
+        if stride.is_some() {
+            unit.stepped = tick;
+        }
+        if std::mem::replace(&mut unit.ticked, tick) < tick {
+            self.tick_unit(slot, Sender { unit: id, entity: None }, beat);
+        }
         for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
             if self.state.spent > CAUSE_BYTES {
                 return false;
             }
-            self.tick_entity(member, tick, save_period);
+            self.tick_entity(member, beat);
         }
+        self.state.units[slot].visit_at = self.next_visit(slot, id, tick);
         true
     }
 
-    fn tick_unit(&mut self, slot: usize, me: Sender) {
+    fn next_visit(&self, slot: usize, id: UnitId, tick: u64) -> u64 {
         let unit = &self.state.units[slot];
-        let step = match (me.unit, &unit.generated) {
-            _ if unit.desk.parked.is_some() => return,
+        let step = unit.loadout.pace.map_or(u64::MAX, |pace| next_step(id, pace, tick));
+        let is_restless = |member: &EntityId| {
+            let soul = &self.state.entities[member].soul;
+            soul.session().is_some() || matches!(soul.standing, Standing::Dormant(_))
+        };
+        if step == tick + 1 || unit.members.iter().any(is_restless) {
+            tick + 1
+        } else if unit.changes_with_time() {
+            step.min(tick + u64::from(self.state.plan.tick_hz.div_ceil(VISITS_PER_SECOND)))
+        } else {
+            step
+        }
+    }
+
+    fn tick_unit(&mut self, slot: usize, me: Sender, beat: Beat) {
+        if self.state.units[slot].script.is_some() {
+            self.state.want(me.unit, Capabilities::NONE);
+        }
+        if self.state.units[slot].fixtures.is_closed {
+            return;
+        }
+        if !self.state.units[slot].desk.timers.is_empty() {
+            self.fire_timers(me);
+        }
+        let unit = &self.state.units[slot];
+        let step = match (me.unit, &unit.loadout.terrain) {
+            _ if unit.desk.parked.is_some() || beat.stride.is_none() => return,
             (UnitId::Chunk(chunk), Some(generated)) => Step::Tick(chunk, generated.clone()),
             (UnitId::Region(region), _) => Step::TickRegion(region),
             _ => return,
@@ -92,18 +162,25 @@ impl Engine {
         }
     }
 
-    fn tick_entity(&mut self, id: EntityId, tick: u64, save_period: u64) {
+    fn tick_entity(&mut self, id: EntityId, beat: Beat) {
+        let Beat { tick, save_period, stride, .. } = beat;
         let Some(entity) = self.state.entities.get_mut(&id).filter(|entity| entity.ticked < tick) else {
             return;
         };
         entity.ticked = tick;
-        let is_save_tick = std::mem::replace(&mut entity.save_period, save_period) != save_period;
+        // A slow step's motion is saved at once, since the unit's next visit could be too late.
+        let is_save_tick =
+            std::mem::replace(&mut entity.save_period, save_period) != save_period || stride > Some(1);
         let me = Sender { unit: entity.unit, entity: Some(id) };
-        if let Standing::Dormant(purpose) = entity.soul.standing {
+        let (has_session, has_timers) = (entity.soul.session().is_some(), !entity.soul.timers.is_empty());
+        let (standing, is_teleporting) = (entity.soul.standing, entity.soul.teleport.is_some());
+        if has_session {
+            self.refresh_surroundings(id);
+        }
+        if let Standing::Dormant(purpose) = standing {
             return self.try_to_activate(id, purpose);
         }
-        let (has_session, has_timers) = (entity.soul.session().is_some(), !entity.soul.timers.is_empty());
-        if entity.soul.teleport.is_some() {
+        if is_teleporting {
             self.state.end_overdue_teleport(id);
         }
         if has_session && is_save_tick && !self.keep_session(id) {
@@ -115,23 +192,27 @@ impl Engine {
         if has_timers {
             self.fire_timers(me);
         }
-        if self
-            .state
-            .entities
-            .get(&id)
-            .is_some_and(|entity| entity.soul.is_live() && entity.soul.parked.is_none())
+        if stride.is_some()
+            && self
+                .state
+                .entities
+                .get(&id)
+                .is_some_and(|entity| entity.soul.is_live() && entity.soul.parked.is_none())
         {
-            self.simulate(id, is_save_tick);
+            self.simulate(id, beat, is_save_tick);
         }
         if is_save_tick && self.state.entities.get(&id).is_some_and(|entity| entity.is_body_unsaved) {
             self.state.unsaved.body(id);
         }
     }
 
-    fn simulate(&mut self, id: EntityId, is_save_tick: bool) {
+    fn simulate(&mut self, id: EntityId, beat: Beat, is_save_tick: bool) {
         let mut result = self.entity_step(id, EntityStep::Tick);
         if result.is_ok() && self.state.entities.contains_key(&id) {
-            self.state.advance(id);
+            beat.stride
+                .filter(|_| beat.has_collision)
+                .into_iter()
+                .for_each(|ticks| self.state.advance(id, ticks));
             result = self.flush_zone(id);
         }
         let Some(entity) = self.state.entities.get_mut(&id) else { return };

@@ -20,7 +20,9 @@ const LONGEST_COUNTED_MS: u128 = 5000;
 
 impl State {
     pub fn insert(&mut self, id: EntityId, entity: Entity) {
-        self.units[&entity.unit].members.insert(id);
+        let unit = &mut self.units[&entity.unit];
+        unit.members.insert(id);
+        unit.visit_at = 0;
         self.entities.insert(id, entity);
         self.ghosts.mirror.remove(id);
         self.reindex(id);

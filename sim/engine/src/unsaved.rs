@@ -17,6 +17,7 @@ pub struct Unsaved {
     pub departed: Vec<(EntityId, UnitId)>,
     pub destroyed: Vec<EntityId>,
     pub desks: Set<UnitId>,
+    pub scripts: Set<UnitId>,
     pub zones: Set<(UnitId, Name)>,
 }
 

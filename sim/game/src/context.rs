@@ -2,15 +2,18 @@ use std::{marker::PhantomData, time::Duration};
 
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, ChunkId, DVec3, EntityId, Entry, ObjectId, Op, Outcome, Sender, Space, UnitId,
-    UtcMillis, Zone,
+    Address, Bounds, Capabilities, ChunkId, DVec3, EntityId, Entry, ObjectId, Op, Outcome, Sender, Space,
+    UnitId, UtcMillis, Zone,
+    demand::{BadNeed, Coverage, Need},
     entity::{Body, Purpose, Standing, Timer, Timers},
     limits::{MESSAGE_BYTES, SMALL_VALUE_BYTES, TIMERS, ZONE_CHUNKS},
     news::NearEvent,
     parcel::{Parcel, Post, Traveller, Way},
 };
 
-use crate::{EntityContext, Game, Random, Seen, Site, Spawn, erased::Host, spawn, value};
+use crate::{EntityContext, Game, Parts, Random, Seen, Site, Spawn, erased::Host, spawn, value};
+
+const PACKED_CHUNK_BYTES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this worker does not hold {0}, so nothing was done")]
@@ -68,9 +71,19 @@ impl<'a, G: Game> Context<'a, G> {
         self.host.plan()
     }
 
-    /// The time from one tick to the next.
+    /// The time from one tick of this unit to the next, which is longer at background.
     pub fn tick_length(&self) -> Duration {
-        self.plan().tick()
+        self.plan().tick() * self.host.loadout(self.me.unit).pace.unwrap_or(1)
+    }
+
+    /// What this unit's committed tier has.
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.host.loadout(self.me.unit).capabilities
+    }
+
+    /// This unit's participants, authored content and pools.
+    pub fn parts(&self) -> &Parts {
+        &self.host.loadout(self.me.unit).parts
     }
 
     /// Seeded, so that a simulated run replays exactly.
@@ -226,6 +239,28 @@ impl<'a, G: Game> Context<'a, G> {
     /// are in the zone.
     pub fn zone_members(&self, name: &str) -> Vec<EntityId> {
         self.host.zone_census(spawn::name(name)).members
+    }
+
+    /// Makes or updates the demand of this name, after this step is committed. It is durable, and lasts until
+    /// any step [releases](Self::release_demand) it. The result comes to [`Game::readiness`].
+    pub fn set_demand(&mut self, name: &str, need: Need) -> Result<(), BadNeed> {
+        self.plan().resolve(&need)?;
+        let named = if let Coverage::Chunks(chunks) = &need.coverage { chunks.len() } else { 0 };
+        self.post_demand(name, Some(need), named * PACKED_CHUNK_BYTES);
+        Ok(())
+    }
+
+    /// Releasing one that does not exist is harmless.
+    pub fn release_demand(&mut self, name: &str) {
+        self.post_demand(name, None, 0);
+    }
+
+    fn post_demand(&mut self, name: &str, need: Option<Need>, bytes: usize) {
+        self.post(
+            vec![UnitId::Demand(spawn::name(name)).into()],
+            Parcel::SetDemand { by: self.me, need },
+            bytes,
+        );
     }
 
     fn post(&mut self, route: Vec<Address>, parcel: Parcel, bytes: usize) {

@@ -5,21 +5,43 @@ use std::{any::Any, collections::BTreeMap, sync::Arc, time::Duration};
 
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, Name, ObjectId, Op, Outcome, Sender,
-    Shape, Space, UnitId, UtcMillis,
+    Address, Bounds, Capabilities, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, Name, ObjectId, Op,
+    Outcome, Sender, Shape, Space, UnitId, UtcMillis,
+    demand::Readiness,
     entity::{Motion, Refusal, Soul, Standing},
     news::{NearEvent, Sighting},
     parcel::{Happening, Post},
     stored::Desk,
 };
 
-use crate::{ChunkContext, Context, EntityContext, Game, Random, Site, Spawn, StoredState, ZoneEvent, value};
+use crate::{
+    ChunkContext, Context, EntityContext, Game, Parts, PlayerDemand, Random, Registry, Seen, Site, Spawn,
+    StoredState, ZoneEvent, value,
+};
+pub use crate::{
+    participant::AnyParticipant,
+    parts::{Part, Pieces},
+    pool::Pool,
+    registry::Piece,
+};
 
 /// What the generator made for one chunk.
 pub struct Generated {
     terrain: Box<dyn Any + Send + Sync>,
     pub obstacles: BTreeMap<ObjectId, Shape>,
     pub scenery: Option<Doc>,
+}
+
+/// What a unit's committed nodes give it, all at once.
+#[derive(Clone, Default)]
+pub struct Loadout {
+    pub capabilities: Capabilities,
+    pub parts: Parts,
+    pub terrain: Option<Arc<Generated>>,
+    pub has_collision: bool,
+    /// It steps once in this many ticks.
+    pub pace: Option<u32>,
+    pub is_replicated: bool,
 }
 
 /// With its age, if it is a ghost.
@@ -41,6 +63,7 @@ pub trait Host {
     fn entry(&self, unit: UnitId, object: ObjectId) -> Option<&Entry>;
     /// `None` if the unit is not held.
     fn apply(&mut self, unit: UnitId, op: Op) -> Option<Outcome>;
+    fn loadout(&self, unit: UnitId) -> &Loadout;
     fn desk(&self, unit: UnitId) -> &Desk;
     fn desk_mut(&mut self, unit: UnitId) -> &mut Desk;
     fn soul(&self, entity: EntityId) -> &Soul;
@@ -91,6 +114,7 @@ pub enum Step {
         motion: Motion,
         refusal: Refusal,
     },
+    Readiness(Name, Readiness),
 }
 
 #[derive(Clone)]
@@ -108,6 +132,8 @@ pub trait Rules: Send + Sync {
     fn state_version(&self) -> u32;
     fn built_in_world(&self) -> &'static str;
     fn page(&self) -> &'static [(&'static str, &'static [u8])];
+    fn registry(&self) -> Registry;
+    fn surroundings(&self, plan: &Plan, space: Space, avatar: Sighting) -> PlayerDemand;
     fn make_chunk(&self, site: Site) -> Generated;
     /// The avatar is stored, and not yet anybody's.
     fn make_avatar(&self, plan: &Plan, player: &str, home: Space) -> (Soul, Motion);
@@ -160,6 +186,16 @@ impl<G: Game> Rules for G {
         G::PAGE
     }
 
+    fn registry(&self) -> Registry {
+        let mut registry = Registry::default();
+        self.register(&mut registry);
+        registry
+    }
+
+    fn surroundings(&self, plan: &Plan, space: Space, avatar: Sighting) -> PlayerDemand {
+        self.player_demand(plan, space, &Seen::new((avatar, None)))
+    }
+
     fn make_chunk(&self, mut site: Site) -> Generated {
         Generated {
             terrain: Box::new(self.generate(&mut site)),
@@ -196,6 +232,7 @@ impl<G: Game> Rules for G {
             Step::Undeliverable { to, message } => self.undeliverable(&mut cx, to, value::decode(&message)),
             Step::Timer(message) => self.timer(&mut cx, value::decode(&message)),
             Step::Answered { note, outcome } => self.answered(&mut cx, value::decode(&note), outcome),
+            Step::Readiness(demand, readiness) => self.readiness(&mut cx, demand, readiness),
             Step::SpawnFailed { soul, motion, refusal } => {
                 self.spawn_failed(&mut cx, Spawn::unbuild(&soul, motion), refusal)
             }

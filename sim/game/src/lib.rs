@@ -4,6 +4,11 @@ mod chunk;
 mod context;
 mod entity;
 pub mod erased;
+mod participant;
+mod parts;
+mod pool;
+mod registry;
+mod rings;
 mod seen;
 mod site;
 mod spawn;
@@ -13,7 +18,15 @@ pub mod walkers;
 pub use chunk::ChunkContext;
 pub use context::{Context, NotHeld, Wake};
 pub use entity::EntityContext;
-use leasehold_world::{Address, DVec3, Entry, EntryEvent, Name, ObjectId, Outcome, entity::Refusal};
+use leasehold_plan::Plan;
+use leasehold_world::{
+    Address, DVec3, Entry, EntryEvent, Name, ObjectId, Outcome, Space, demand::Readiness, entity::Refusal,
+};
+pub use participant::{Failure, Node, Participant};
+pub use parts::Parts;
+pub use pool::Pooled;
+pub use registry::Registry;
+pub use rings::{PlayerDemand, Rings};
 pub use seen::Seen;
 pub use site::{Random, Site};
 pub use spawn::Spawn;
@@ -60,7 +73,10 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// What players are sent.
     type Event: Value;
 
-    /// Must give the same result for the same site, in every process.
+    /// Names the participant types and the authored content that a world file may use.
+    fn register(&self, registry: &mut Registry) {}
+
+    /// Must give the same result for the same site, in every process. It runs off the tick.
     fn generate(&self, site: &mut Site) -> Self::Terrain;
 
     /// Brings an entity that was stored under an earlier [`STATE_VERSION`](Self::STATE_VERSION) up to date.
@@ -72,13 +88,19 @@ pub trait Game: Send + Sync + Sized + 'static {
         Spawn::new("player", DVec3::ZERO)
     }
 
-    /// Runs at the world's tick rate for each chunk that is held.
+    /// What must be loaded around an avatar. It is asked every two seconds, and whenever the avatar has
+    /// moved a quarter of a chunk. The avatar's own chunk is always kept enterable.
+    fn player_demand(&self, plan: &Plan, space: Space, avatar: &Seen<Self>) -> PlayerDemand {
+        Rings::standard(plan).around(plan, space, avatar.position)
+    }
+
+    /// Runs for each chunk on every tick at full, and on the slow tick at background.
     fn tick(&self, cx: &mut ChunkContext<'_, Self>) {}
 
-    /// Runs at the world's tick rate for each region that is held, which it is while any of its chunks is.
+    /// The same for a region, whose tier is the highest that any of its demands asks for.
     fn tick_region(&self, cx: &mut Context<'_, Self>, region: Name) {}
 
-    /// Runs at the world's tick rate for each live entity. It then moves by its velocity.
+    /// Runs for each live entity when its chunk ticks. If that is enterable, it then moves by its velocity.
     fn tick_entity(&self, cx: &mut EntityContext<'_, Self>) {}
 
     /// An entry of this chunk was set, was cleared or expired, whoever caused it. What expired while the
@@ -129,4 +151,8 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// The outcome of a [`Context::request`], with its note. If the entity that asked is gone, this runs
     /// for the unit that it was in.
     fn answered(&self, cx: &mut Context<'_, Self>, note: Self::Message, outcome: Outcome) {}
+
+    /// How a [`Context::set_demand`] came out, for whoever made it: ready, failed, or superseded before it
+    /// was either. One that failed is heard of again if it becomes ready.
+    fn readiness(&self, cx: &mut Context<'_, Self>, demand: Name, readiness: Readiness) {}
 }

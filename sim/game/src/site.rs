@@ -7,18 +7,23 @@ use leasehold_world::{
 };
 use rand::{Rng, SeedableRng};
 
-use crate::{Value, value};
+use crate::{
+    Value,
+    parts::{Pieces, find_piece},
+    value,
+};
 
 /// A seeded random source whose output is the same on every platform.
 pub type Random = rand::rngs::Xoshiro256PlusPlus;
 
 /// All that a generator may depend on, and where it puts what Leasehold itself needs to know.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Site {
     pub chunk: ChunkId,
     pub grid: Grid,
     pub world_seed: u64,
     overhang: f64,
+    pieces: Pieces,
     pub(crate) obstacles: BTreeMap<ObjectId, Shape>,
     pub(crate) scenery: Option<Doc>,
 }
@@ -26,7 +31,26 @@ pub struct Site {
 impl Site {
     pub fn new(plan: &Plan, chunk: ChunkId) -> Self {
         let (grid, overhang) = (plan.grid, plan.largest_radius());
-        Self { chunk, grid, world_seed: plan.seed, overhang, obstacles: BTreeMap::new(), scenery: None }
+        Self {
+            chunk,
+            grid,
+            world_seed: plan.seed,
+            overhang,
+            pieces: Pieces::default(),
+            obstacles: BTreeMap::new(),
+            scenery: None,
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn with_pieces(self, pieces: Pieces) -> Self {
+        Self { pieces, ..self }
+    }
+
+    /// Authored content of the slot that has the terrain. A site from [`Context::site`](crate::Context::site)
+    /// has none.
+    pub fn content<T: 'static>(&self, piece: &str) -> Option<&T> {
+        find_piece(&self.pieces, piece)?.value.downcast_ref()
     }
 
     /// Starts from the same point each time for one chunk of one world.

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use leasehold::{Address, ChunkId, DVec3, EntityId, Op, Outcome, UnitId};
+use leasehold::{Address, Capabilities, ChunkId, DVec3, EntityId, Name, Need, Op, Outcome, UnitId};
 use leasehold_client::SceneEvent;
 use leasehold_tests::{
     until,
@@ -8,7 +8,7 @@ use leasehold_tests::{
 };
 use tokio::time::sleep;
 
-use super::{World, at, avatar, await_note, diary, in_yard, pass, position, spawn};
+use super::{World, at, avatar, await_note, diary, in_yard, pass, position, regions::ready, spawn};
 
 const HOME: ChunkId = ChunkId::overworld(0, 0);
 
@@ -162,6 +162,9 @@ fn messages_and_waking_timers_wake_their_receivers() {
             )
             .await;
         world.await_thing("it has its message", |_, diary| diary.notes.len() == 4).await;
+        let (scope, ticking) =
+            (world.scope(), Need::new(Name::new("wilderness"), Capabilities::BACKGROUND).in_chunks([HOME]));
+        let _demand = ready(&scope, ticking).await;
         until("the region has its message", async || world.notes(MINE).await == "region: hello;;").await;
     });
 }

@@ -5,13 +5,14 @@ mod faults;
 mod placement;
 mod players;
 mod recording;
+mod regions;
 mod state;
 mod zones;
 
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use leasehold::{ChunkId, DVec3, EntityId, Op, Outcome, RngExt};
+use leasehold::{ChunkId, DVec3, EntityId, Game, Op, Outcome, RngExt};
 use leasehold_gateway::Gateway;
 use leasehold_proto::v1::{self, StoredEntity};
 use leasehold_testkit::{Cluster, Node, Player, simulate};
@@ -63,6 +64,8 @@ struct World<'a> {
     coordinators: Vec<Node>,
     workers: Vec<Node>,
     gateways: Vec<Node>,
+    /// For the coordinators that havoc starts, if not the game's own.
+    world_file: Option<String>,
 }
 
 fn in_yard(test: impl AsyncFn(&mut World<'_>)) {
@@ -77,11 +80,15 @@ fn in_yard(test: impl AsyncFn(&mut World<'_>)) {
 
 impl<'a> World<'a> {
     async fn start(cluster: &'a Cluster, workers: usize) -> Self {
+        Self::start_under(cluster, vec![cluster.start_coordinator(), cluster.start_coordinator()], workers)
+            .await
+    }
+
+    async fn start_under(cluster: &'a Cluster, coordinators: Vec<Node>, workers: usize) -> Self {
         let (node, gateway) = cluster.start_gateway();
-        let coordinators = vec![cluster.start_coordinator(), cluster.start_coordinator()];
         let workers: Vec<_> = (0..workers).map(|_| cluster.start_worker()).collect();
         until("all have joined", async || gateway.status().await.workers.len() == workers.len()).await;
-        Self { cluster, gateway, coordinators, workers, gateways: vec![node] }
+        Self { cluster, gateway, coordinators, workers, gateways: vec![node], world_file: None }
     }
 
     async fn apply(&self, chunk: ChunkId, op: Op) -> Outcome {
@@ -180,7 +187,10 @@ impl<'a> World<'a> {
             match random.random_range(0..6) {
                 0 | 1 => self.replace_worker(worker).crash(),
                 2 => self.replace_worker(worker).drain().await,
-                3 => self.coordinators[coordinator] = self.cluster.start_coordinator(),
+                3 => {
+                    self.coordinators[coordinator] =
+                        self.cluster.start_coordinator_with(self.world_file.as_deref().unwrap_or(Yard::WORLD))
+                }
                 which => {
                     let node =
                         if which == 4 { &self.workers[worker] } else { &self.coordinators[coordinator] };

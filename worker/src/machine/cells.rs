@@ -26,6 +26,7 @@ pub fn restore(stored: Option<&[u8]>) -> Result<(UnitImage, Outcomes), Damaged> 
             Key::Soul(id) => souls.push((id, unpack(value)?)),
             Key::Body(id) => drop(bodies.insert(id, unpack(value)?)),
             Key::Zone(name) => drop(image.zones.insert(name, unpack(value)?)),
+            Key::Demand => image.script = Some(unpack(value)?),
             Key::Desk => image.desk = unpack(value)?,
         }
     }

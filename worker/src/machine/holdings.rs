@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use leasehold_engine::UnitImage;
+use leasehold_game::erased::Loadout;
 use leasehold_store::{Commit, Grant};
 use leasehold_world::{Epoch, Map, Set, UnitId, Version};
 use tokio::time::Instant;
@@ -24,8 +25,10 @@ pub enum Phase {
         grant: Grant,
         highest_version: Version,
     },
-    /// Its state is read, and it waits for the game's generator.
+    /// Its state is read, and it waits for its first transition.
     Preparing {
+        /// The store had nothing of it.
+        is_untouched: bool,
         live: Live,
         image: Box<UnitImage>,
         highest_version: Version,
@@ -115,7 +118,7 @@ impl Holdings {
 impl Machine {
     /// Moves a unit towards what the directory says. While a commit is deciding, its receipt calls again.
     pub(super) fn follow_lease(&mut self, unit: UnitId) {
-        let is_mine = !self.draining && self.table.leases.get(&unit) == Some(&self.incarnation);
+        let is_mine = !self.draining && self.table.lessee(unit) == Some(self.incarnation);
         let holdings = &mut self.holdings;
         match (holdings.phases.get(&unit), is_mine) {
             (None, true) => {
@@ -130,9 +133,7 @@ impl Machine {
             (Some(_), true) => drop(holdings.to_release.swap_remove(&unit)),
             (Some(_), false) => drop(holdings.to_release.insert(unit)),
         }
-        if !is_mine {
-            self.unpark(unit);
-        }
+        if is_mine { self.follow_target(unit) } else { self.unpark(unit) }
     }
 
     pub(super) fn settle_claims(&mut self, commit: &Commit, grants: Vec<Grant>, highest_version: Version) {
@@ -159,7 +160,7 @@ impl Machine {
     }
 
     pub(super) fn prepare_some(&mut self) {
-        for _ in 0..2 * PREPARES_PER_TURN {
+        for _ in 0..PREPARES_PER_TURN {
             if self.is_congested() {
                 break;
             }
@@ -169,30 +170,37 @@ impl Machine {
                 Phase::Claimed { grant, highest_version } => match cells::restore(grant.image.as_deref()) {
                     Ok((image, outcomes)) => {
                         let live = Live { epoch: grant.epoch, outcomes };
-                        *phase = Phase::Preparing { live, image: image.into(), highest_version };
-                        self.holdings.to_prepare.push_front(unit);
+                        *phase = Phase::Preparing {
+                            is_untouched: grant.image.is_none(),
+                            live,
+                            image: image.into(),
+                            highest_version,
+                        };
                     }
                     Err(damage) => {
                         tracing::error!(%unit, "its checkpoint is damaged: {damage}");
                         self.unpark(unit);
                     }
                 },
-                Phase::Preparing { live, image, highest_version } => {
-                    let remembered_until = live.outcomes.last_deadline();
-                    *phase = Phase::Live(live);
-                    self.engine.load(unit, *image, highest_version);
-                    self.go_live(unit, remembered_until.map(|deadline| deadline.since(self.engine.now())));
-                }
                 other => *phase = other,
             }
+            self.follow_target(unit);
         }
     }
 
-    fn go_live(&mut self, unit: UnitId, remembers_for: Option<Duration>) {
+    pub(super) fn go_live(&mut self, unit: UnitId, loadout: Loadout) {
+        let phase = &mut self.holdings.phases[&unit];
+        let Phase::Preparing { live, image, highest_version, .. } = std::mem::replace(phase, Phase::Damaged)
+        else {
+            unreachable!("only a unit that is preparing goes live")
+        };
+        let remembered_until = live.outcomes.last_deadline();
+        *phase = Phase::Live(live);
+        self.engine.load(unit, *image, highest_version, loadout);
         self.record_steps();
         // Held until its outcomes are forgotten, so that they leave no record behind.
-        if let Some(duration) = remembers_for {
-            self.want(unit, duration);
+        if let Some(deadline) = remembered_until {
+            self.want(unit, deadline.since(self.engine.now()));
         }
         self.replication.owe_snapshots(unit);
         self.set_bordering(unit, true);
@@ -232,7 +240,9 @@ impl Machine {
                 // It wakes once more to forget its outcomes, so that they leave no record behind.
                 live.outcomes.last_deadline().into_iter().chain(self.engine.wake_time(unit)).min()
             }
-            Phase::Damaged | Phase::Claimed { grant: Grant { image: None, .. }, .. } => None,
+            Phase::Damaged
+            | Phase::Preparing { is_untouched: true, .. }
+            | Phase::Claimed { grant: Grant { image: None, .. }, .. } => None,
             // Claiming it cleared its wake time, and it was never read.
             _ => Some(now),
         };
@@ -244,5 +254,10 @@ impl Machine {
             self.set_bordering(unit, false);
         }
         self.holdings.phases[&unit] = Phase::Releasing;
+        self.loader.shut_down(unit, self.now.into_std());
+        self.follow_loader();
+        if let UnitId::Demand(name) = unit {
+            self.let_script_go(name);
+        }
     }
 }

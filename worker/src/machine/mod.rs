@@ -4,6 +4,7 @@
 //! commit to be answered, which also proves that this worker was not sealed when it decided.
 
 mod cells;
+mod fidelity;
 mod ghosts;
 mod holdings;
 mod journal;
@@ -14,6 +15,7 @@ mod reports;
 mod requests;
 mod ticking;
 mod uplinks;
+mod wants;
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,21 +25,24 @@ use leasehold_cluster::{
     directory::Update,
     table::{Key, Table},
 };
-use leasehold_engine::Engine;
-use leasehold_plan::Plan;
+use leasehold_engine::{Engine, Errand, Loader, Want};
 use leasehold_proto::{ServerClock, exchange::Batch};
 use leasehold_store::{Commit, Receipt};
-use leasehold_world::{ChunkId, Incarnation, Map, UnitId, UtcMillis, stored};
+use leasehold_world::{
+    Capabilities, ChunkId, Incarnation, Map, UnitId, UtcMillis,
+    demand::{Ask, AskId},
+    fidelity::Progress,
+    stored,
+};
 pub use replication::SubscriberId;
 use replication::{Frames, Replication};
 use requests::{Caller, HeldAnswers, Requests};
 use tokio::time::Instant;
 use tracing::Span;
+use wants::Wants;
 
 /// Above this many uncommitted bytes, the worker takes no more work.
 const CONGESTED_BYTES: usize = 8 << 20;
-/// How long a unit stays demanded after it was last needed.
-const IDLE: Duration = Duration::from_secs(3);
 const CHORE_INTERVAL: Duration = Duration::from_millis(25);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -48,7 +53,10 @@ pub enum Effect {
         caller: Arc<Caller>,
     },
     Wake(Incarnation),
-    Demand(UnitId, bool),
+    Demand(UnitId, Option<Capabilities>),
+    Ask(AskId, Option<Ask>),
+    Progress(UnitId, Option<Progress>),
+    Errand(Errand),
     /// Whether ghosts are wanted from this chunk.
     Neighbour(ChunkId, bool),
 }
@@ -80,19 +88,21 @@ pub struct Machine {
     clock: ServerClock,
     now: Instant,
     engine: Engine,
+    loader: Loader,
     holdings: Holdings,
     requests: Requests,
     replication: Replication,
     journal: Journal,
     outbox: Outbox,
     in_flight: Option<InFlight>,
-    /// This worker's own demand, and when each part of it ends.
-    wanted: Map<UnitId, Instant>,
+    wants: Wants,
     /// For each chunk, how many live chunks touch it.
     borders: Map<ChunkId, u8>,
     tick: u64,
     /// The units that have not had `tick` yet.
     to_tick: Vec<UnitId>,
+    /// The chunks that have.
+    ticked: Vec<ChunkId>,
     tick_at: Instant,
     chores_at: Instant,
     sweep_at: Instant,
@@ -103,7 +113,7 @@ pub struct Machine {
 impl Machine {
     pub fn new(
         incarnation: Incarnation,
-        engine: Engine,
+        (engine, loader): (Engine, Loader),
         table: Table,
         time: UtcMillis,
         now: Instant,
@@ -114,16 +124,18 @@ impl Machine {
             clock: ServerClock::default(),
             now,
             engine,
+            loader,
             holdings: Holdings::default(),
             requests: Requests::default(),
             replication: Replication::default(),
             journal: Journal::default(),
             outbox: Outbox::default(),
             in_flight: None,
-            wanted: Map::default(),
+            wants: Wants::default(),
             borders: Map::default(),
             tick: 0,
             to_tick: Vec::new(),
+            ticked: Vec::new(),
             tick_at: now,
             chores_at: now,
             sweep_at: now,
@@ -138,8 +150,9 @@ impl Machine {
         &self.table
     }
 
-    pub fn set_plan(&mut self, plan: Arc<Plan>) {
-        self.engine.set_plan(plan);
+    /// With the effects that are yet to be carried out.
+    pub fn into_loader(self) -> (Loader, Vec<Effect>) {
+        (self.loader, self.effects)
     }
 
     pub fn on_time(&mut self, time: UtcMillis, now: Instant) {
@@ -176,7 +189,10 @@ impl Machine {
             receipt.awaited.into_iter().for_each(|unit| self.want(unit, Duration::ZERO));
         }
         if let Some(set_aside) = receipt.set_aside {
-            self.engine.set_aside(set_aside.into_iter().collect());
+            self.engine
+                .set_aside(set_aside.into_iter().collect())
+                .into_iter()
+                .for_each(|unit| self.follow_target(unit));
         }
         self.settle_claims(&commit, receipt.grants, receipt.version);
         self.deliver(receipt.parcels, receipt.more_parcels);
@@ -185,6 +201,7 @@ impl Machine {
     /// Releases everything, and claims nothing more.
     pub fn drain(&mut self) {
         self.draining = true;
+        self.loader.drain();
         for unit in self.holdings.units().collect::<Vec<_>>() {
             self.follow_lease(unit);
         }
@@ -253,21 +270,13 @@ impl Machine {
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
         self.flush_requests();
+        self.follow_scripts();
         std::mem::take(&mut self.effects)
     }
 
     fn set_now(&mut self, now: Instant) {
         self.now = now;
         self.engine.set_time(self.clock.at(now).unwrap_or_default());
-    }
-
-    fn want(&mut self, unit: UnitId, at_least: Duration) {
-        let until = self.now + at_least.max(IDLE);
-        let end = self.wanted.entry(unit).or_insert_with(|| {
-            self.effects.push(Effect::Demand(unit, true));
-            until
-        });
-        *end = until.max(*end);
     }
 
     /// Moves what the engine did into the next commit, and what waits for that.
@@ -285,11 +294,9 @@ impl Machine {
         for (seat, news) in self.engine.take_own_news() {
             self.replication.tell_player(seat, news, &mut self.outbox.frames);
         }
-        self.engine
-            .take_wants()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|unit| self.want(unit, Duration::ZERO));
+        for Want { unit, capabilities, at_least } in Vec::from_iter(self.engine.take_wants()) {
+            self.want_with(unit, capabilities, at_least);
+        }
         self.journal.next.fetch_parcels |= self.engine.take_wants_mail();
     }
 
@@ -303,8 +310,9 @@ impl Machine {
     }
 
     fn sweep(&mut self) {
-        let ended = self.wanted.extract_if(.., |_, until| *until <= self.now);
-        self.effects.extend(ended.map(|(unit, _)| Effect::Demand(unit, false)));
+        self.end_lapsed_wants();
+        self.loader.check_deadlines(self.now.into_std());
+        self.follow_loader();
         for (unit, outcomes) in self.holdings.outcomes_mut() {
             if outcomes.forget_overdue(self.engine.now()) {
                 self.journal.mark_dirty(unit);

@@ -2,7 +2,7 @@
 
 use bytes::{Bytes, BytesMut};
 use leasehold_cluster::{
-    SetDelta,
+    Delta,
     links::{ChunkFrame, Feed, FrameContent},
 };
 use leasehold_engine::{Engine, Write};
@@ -117,11 +117,11 @@ impl Replication {
     }
 
     /// One may subscribe before the chunk is live here, and stay subscribed after.
-    pub fn subscribe(&mut self, id: SubscriberId, change: SetDelta<ChunkId>) {
+    pub fn subscribe(&mut self, id: SubscriberId, change: Delta<ChunkId>) {
         let Some(subscriber) = self.subscribers.get_mut(&id) else { return };
         for (chunk, wanted) in change.0 {
             for set in [&mut subscriber.chunks, &mut subscriber.owed] {
-                if wanted {
+                if wanted.is_some() {
                     set.insert(chunk);
                 } else {
                     set.swap_remove(&chunk);

@@ -1,8 +1,6 @@
-//! Ticks every live unit, together with all other workers.
+//! Ticks each live unit that has anything to do, together with all other workers.
 
 use std::time::Duration;
-
-use leasehold_world::UnitId;
 
 use super::Machine;
 
@@ -23,8 +21,10 @@ impl Machine {
             }
             let Some(unit) = self.to_tick.pop() else { break };
             if let Some(slot) = self.engine.slot(unit) {
-                if !self.engine.tick(slot, self.tick) {
-                    self.to_tick.push(unit);
+                if self.engine.tick(slot, self.tick) {
+                    self.ticked.extend(unit.chunk())
+                } else {
+                    self.to_tick.push(unit)
                 }
                 self.record_steps();
             }
@@ -43,14 +43,16 @@ impl Machine {
             self.in_flight.as_ref().is_some_and(|in_flight| self.now - in_flight.since > LEAD_LIMIT);
         if tick != self.tick && self.to_tick.is_empty() && !is_ahead {
             self.tick = tick;
-            self.to_tick.extend(self.holdings.units());
-            self.engine.start_tick();
+            self.to_tick.extend(self.engine.start_tick(tick));
             self.record_steps();
+            if self.to_tick.is_empty() {
+                self.end_tick();
+            }
         }
     }
 
     fn end_tick(&mut self) {
-        for chunk in self.holdings.units().filter_map(UnitId::chunk) {
+        for chunk in self.ticked.drain(..) {
             self.replication.flush_chunk(chunk, &mut self.engine, &self.holdings, &mut self.outbox.frames);
         }
         self.record_steps();

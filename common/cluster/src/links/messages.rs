@@ -1,11 +1,13 @@
 use bytes::Bytes;
 use leasehold_world::{
-    ChunkId, EntityId, Epoch, GatewayId, Incarnation, UnitId, UtcMillis,
+    Capabilities, ChunkId, EntityId, Epoch, GatewayId, Incarnation, UnitId, UtcMillis,
+    demand::{Ask, AskId},
+    fidelity::Progress,
     player::{OwnNews, PlayerCall},
 };
 use serde::{Deserialize, Serialize};
 
-use crate::SetDelta;
+use crate::Delta;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subscriber {
@@ -19,7 +21,7 @@ pub enum Uplink {
     /// The first message.
     Hello(Subscriber),
     /// Each chunk that is added brings a snapshot.
-    Subscriptions(SetDelta<ChunkId>),
+    Subscriptions(Delta<ChunkId>),
     Players(Vec<PlayerCall>),
 }
 
@@ -59,16 +61,18 @@ pub struct Whereabouts {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Owner {
-    /// For the requests and parcels that it has seen lately.
+    /// For its players and game code, and the requests and parcels that it has seen lately.
     Worker(Incarnation),
-    /// For its watchers.
+    /// For its watchers and the scopes that are open on it.
     Gateway,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Report {
     Hello(Owner),
-    Demand(SetDelta<UnitId>),
+    Units(Delta<UnitId, Capabilities>),
+    Asks(Delta<AskId, Ask>),
+    Progress(Delta<UnitId, Progress>),
     /// From a worker that wants its leases moved, and no new ones.
     Draining,
 }

@@ -11,12 +11,17 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use leasehold_proto::{LinkError, Replies, exchange::Exchange, v1};
-use leasehold_world::Name;
+use leasehold_world::{
+    Name,
+    demand::{Answer, AskId},
+};
 pub use local::LocalLinks;
 pub use messages::{ChunkFrame, Feed, FrameContent, Owner, Report, Subscriber, Uplink, Whereabouts};
 use nobody::Nobody;
 pub use remote::GrpcLinks;
 pub use services::{CoordinatorService, WorkerService};
+
+use crate::Delta;
 
 #[async_trait]
 pub trait WorkerLink: Exchange {
@@ -31,7 +36,10 @@ pub trait WorkerLink: Exchange {
 #[async_trait]
 pub trait CoordinatorLink: Send + Sync {
     /// Lasts until either side goes away. Only the leader takes it.
-    async fn attend(&self, reports: BoxStream<'static, Report>) -> Result<(), LinkError>;
+    fn attend(&self, reports: BoxStream<'static, Report>) -> Replies<Delta<AskId, Answer>>;
+    fn regions(&self, request: v1::ListRegionsRequest) -> Replies<v1::RegionPage>;
+    /// A refusal is `Unsent`.
+    async fn retry(&self, region: String) -> Result<v1::RetryRegionReply, LinkError>;
     /// The parts of the status that come from the store.
     async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError>;
     fn leases(&self) -> Replies<v1::LeasePage>;

@@ -5,9 +5,13 @@ use leasehold_proto::{
     exchange::{Answers, Batch, Exchange},
     v1,
 };
-use leasehold_world::Name;
+use leasehold_world::{
+    Name,
+    demand::{Answer, AskId},
+};
 
 use super::{CoordinatorLink, Feed, Report, Uplink, Whereabouts, WorkerLink};
+use crate::Delta;
 
 /// Stands in for an address at which nobody can be reached.
 pub struct Nobody(pub String);
@@ -53,7 +57,15 @@ impl WorkerLink for Nobody {
 
 #[async_trait]
 impl CoordinatorLink for Nobody {
-    async fn attend(&self, _: BoxStream<'static, Report>) -> Result<(), LinkError> {
+    fn attend(&self, _: BoxStream<'static, Report>) -> Replies<Delta<AskId, Answer>> {
+        self.replies()
+    }
+
+    fn regions(&self, _: v1::ListRegionsRequest) -> Replies<v1::RegionPage> {
+        self.replies()
+    }
+
+    async fn retry(&self, _: String) -> Result<v1::RetryRegionReply, LinkError> {
         self.error()
     }
 

@@ -11,9 +11,11 @@ use leasehold_proto::{
         worker_client::WorkerClient,
     },
 };
+use leasehold_world::demand::{Answer, AskId};
 use tonic::transport::Channel;
 
 use super::{CoordinatorLink, Feed, Links, Nobody, Report, Uplink, Whereabouts, WorkerLink};
+use crate::Delta;
 
 /// Addresses are `host:port`.
 pub struct GrpcLinks;
@@ -86,10 +88,18 @@ struct RemoteCoordinator(CoordinatorClient<Channel>);
 
 #[async_trait]
 impl CoordinatorLink for RemoteCoordinator {
-    async fn attend(&self, reports: BoxStream<'static, Report>) -> Result<(), LinkError> {
+    fn attend(&self, reports: BoxStream<'static, Report>) -> Replies<Delta<AskId, Answer>> {
         let (mut client, packed) = (self.0.clone(), pack_all(reports));
-        let mut open = grpc::replies(async move { client.attend(packed).await });
-        open.next().await.transpose().map(drop)
+        grpc::replies(async move { client.attend(packed).await }).map(|answers| answers?.open()).boxed()
+    }
+
+    fn regions(&self, request: v1::ListRegionsRequest) -> Replies<v1::RegionPage> {
+        let mut client = self.0.clone();
+        grpc::replies(async move { client.list_regions(request).await })
+    }
+
+    async fn retry(&self, region: String) -> Result<v1::RetryRegionReply, LinkError> {
+        Ok(self.0.clone().retry_region(v1::RetryRegionRequest { region }).await?.into_inner())
     }
 
     async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {

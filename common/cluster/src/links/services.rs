@@ -2,10 +2,7 @@
 
 use std::{future::ready, sync::Arc};
 
-use futures::{
-    StreamExt, TryStreamExt,
-    stream::{self, BoxStream},
-};
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use leasehold_proto::{
     grpc::{self, ResponseStream},
     v1::{
@@ -74,13 +71,14 @@ pub struct CoordinatorService(Arc<dyn CoordinatorLink>);
 
 impl CoordinatorService {
     pub fn server(link: Arc<dyn CoordinatorLink>) -> CoordinatorServer<Self> {
-        CoordinatorServer::new(Self(link))
+        CoordinatorServer::new(Self(link)).max_decoding_message_size(grpc::MAX_MESSAGE_BYTES)
     }
 }
 
 #[tonic::async_trait]
 impl Coordinator for CoordinatorService {
-    type AttendStream = ResponseStream<Nothing>;
+    type AttendStream = ResponseStream<Packed>;
+    type ListRegionsStream = ResponseStream<v1::RegionPage>;
     type ListLeasesStream = ResponseStream<LeasePage>;
     type ListEntitiesStream = ResponseStream<v1::EntityPage>;
 
@@ -89,9 +87,22 @@ impl Coordinator for CoordinatorService {
         request: Request<Streaming<Packed>>,
     ) -> Result<Response<Self::AttendStream>, Status> {
         // It runs in the response's body, which the server's deadline does not cover.
-        let (link, reports) = (self.0.clone(), open_all(request));
-        let attend = async move { Ok(link.attend(reports).await.map(|()| Nothing {})?) };
-        Ok(Response::new(stream::once(attend).boxed()))
+        let answers = self.0.attend(open_all(request)).map_ok(|answers| Packed::of(&answers));
+        Ok(Response::new(answers.map_err(Status::from).boxed()))
+    }
+
+    async fn list_regions(
+        &self,
+        request: Request<v1::ListRegionsRequest>,
+    ) -> Result<Response<Self::ListRegionsStream>, Status> {
+        grpc::respond(self.0.regions(request.into_inner())).await
+    }
+
+    async fn retry_region(
+        &self,
+        request: Request<v1::RetryRegionRequest>,
+    ) -> Result<Response<v1::RetryRegionReply>, Status> {
+        Ok(Response::new(self.0.retry(request.into_inner().region).await?))
     }
 
     async fn describe_store(&self, _: Request<Nothing>) -> Result<Response<v1::ClusterStatus>, Status> {

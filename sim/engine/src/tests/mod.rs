@@ -1,8 +1,9 @@
 mod entries;
+mod loading;
 mod placement;
 
-use leasehold_game::{ChunkContext, Context, Game, NotHeld, Site, StoredState};
-use leasehold_world::{ChunkId, Entry, EntryEvent, ObjectId, Op, Outcome};
+use leasehold_game::{ChunkContext, Context, Game, NotHeld, Site, StoredState, erased::Loadout};
+use leasehold_world::{Capabilities, ChunkId, Entry, EntryEvent, ObjectId, Op, Outcome};
 use rand::SeedableRng;
 
 use super::*;
@@ -69,8 +70,19 @@ impl Game for Probe {
     }
 }
 
+fn full(engine: &Engine, chunk: ChunkId) -> Loadout {
+    Loadout {
+        capabilities: Capabilities::FULL,
+        terrain: Some(Probe.make_chunk(Site::new(engine.plan(), chunk)).into()),
+        has_collision: true,
+        pace: Some(1),
+        is_replicated: true,
+        ..Loadout::default()
+    }
+}
+
 fn load(engine: &mut Engine, chunk: ChunkId) {
-    engine.load(chunk.into(), UnitImage::default(), Version(100));
+    engine.load(chunk.into(), UnitImage::default(), Version(100), full(engine, chunk));
 }
 
 fn engine() -> Engine {

@@ -101,7 +101,7 @@ fn a_teleport_whose_reservation_lapses_or_whose_rules_change_ends_where_it_began
 
         meanwhile(&mut engine);
         while deliver_once(&mut engine) > 0 {}
-        engine.start_tick();
+        engine.start_tick(0).for_each(drop);
         assert_eq!((engine.state.motion(MOVER).position, engine.state.reservations.len()), (end, 0));
     }
 }
@@ -117,6 +117,7 @@ fn older_state_is_migrated_and_state_that_cannot_be_is_kept_and_parked() {
         FAR.into(),
         UnitImage { entities: (1..).zip(stored).map(entity).collect(), ..UnitImage::default() },
         Version(0),
+        full(&engine, FAR),
     );
     let souls = engine
         .state

@@ -1,0 +1,171 @@
+//! Reads a world file, and finds all its faults.
+
+mod dependencies;
+mod faults;
+mod ladder;
+mod participants;
+mod profiles;
+mod regions;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::str::FromStr;
+
+use faults::Faults;
+pub use faults::WorldFileError;
+use leasehold_world::{EntryRule, Grid, Name, Set, Shape, Space, Zone, fidelity::Edition};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use toml::Spanned;
+
+use crate::{Catalog, Plan};
+
+/// The plan is published as one etcd value, and etcd takes 1.5 MiB.
+const PLAN_BYTES: usize = 1 << 20;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WorldFile {
+    #[serde(default)]
+    seed: u64,
+    chunk_size: Option<Spanned<f64>>,
+    tick_hz: Option<Spanned<u32>>,
+    ghost_range: Option<Spanned<f64>>,
+    view_radius: Option<Spanned<f64>>,
+    player_bytes_per_second: Option<Spanned<u32>>,
+    #[serde(default)]
+    spaces: Vec<Spanned<String>>,
+    default_region: Option<Name>,
+    default_profile: Option<Spanned<Name>>,
+    #[serde(default)]
+    profile: Vec<profiles::ProfileTable>,
+    #[serde(default)]
+    region: Vec<regions::RegionTable>,
+    #[serde(default)]
+    rule: Vec<rules::RuleTable>,
+    #[serde(default)]
+    zone: Vec<ZoneTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ZoneTable {
+    name: Spanned<Name>,
+    space: Option<Spanned<String>>,
+    shape: Shape,
+    admit: Option<EntryRule>,
+}
+
+impl Plan {
+    /// `file` is only for messages.
+    pub fn compile(file: &str, text: &str, catalog: &Catalog) -> Result<Self, WorldFileError> {
+        let mut faults = Faults::default();
+        let read = toml::from_str(text)
+            .map_err(|error| faults.add(error.span().unwrap_or_default(), error.message()));
+        let plan = read.ok().map(|read| compile(read, catalog, &mut faults));
+        plan.filter(|_| faults.count() == 0).ok_or_else(|| faults.into_error(file, text))
+    }
+}
+
+/// For a game that registers nothing.
+impl FromStr for Plan {
+    type Err = WorldFileError;
+
+    fn from_str(text: &str) -> Result<Self, WorldFileError> {
+        Self::compile("world", text, &Catalog::default())
+    }
+}
+
+fn compile(file: WorldFile, catalog: &Catalog, faults: &mut Faults) -> Plan {
+    let size = bounded(faults, "chunk_size", file.chunk_size, 64.0, [1.0, 4096.0]);
+    let bytes = file.player_bytes_per_second;
+    let spaces = file.spaces.iter().filter_map(|space| match faults.parse(space)? {
+        Space::Named(name) => Some(name),
+        _ => None,
+    });
+    let mut plan = Plan {
+        spaces: spaces.collect(),
+        seed: file.seed,
+        grid: Grid { chunk_size: size },
+        tick_hz: bounded(faults, "tick_hz", file.tick_hz, 20, [1, 120]),
+        ghost_range: bounded(
+            faults,
+            "ghost_range",
+            file.ghost_range,
+            f64::min(16.0, size / 2.0),
+            [size / 256.0, size / 2.0],
+        ),
+        view_radius: bounded(
+            faults,
+            "view_radius",
+            file.view_radius,
+            f64::min(100.0, 16.0 * size),
+            [0.0, 16.0 * size],
+        ),
+        player_bytes_per_second: bounded(
+            faults,
+            "player_bytes_per_second",
+            bytes,
+            256 << 10,
+            [4 << 10, 16 << 20],
+        ),
+        zones: Vec::new(),
+        profiles: Vec::new(),
+        regions: Vec::new(),
+        rules: Vec::new(),
+        edition: Edition::default(),
+    };
+    profiles::compile(&mut plan, file.profile, catalog, faults);
+    let default_region = file.default_region.unwrap_or(Name::new("wilderness"));
+    regions::compile(&mut plan, (default_region, file.default_profile), file.region, faults);
+    rules::compile(&mut plan, file.rule, faults);
+    compile_zones(&mut plan, file.zone, faults);
+    let json = serde_json::to_vec(&plan).expect("a plan always serializes");
+    if json.len() > PLAN_BYTES {
+        faults
+            .add(0..0, format!("the compiled plan has {} bytes, and the limit is {PLAN_BYTES}", json.len()));
+    }
+    plan.edition =
+        Edition(u32::from_be_bytes(*Sha256::digest(json).first_chunk().expect("a digest has 32 bytes")));
+    plan
+}
+
+fn compile_zones(plan: &mut Plan, tables: Vec<ZoneTable>, faults: &mut Faults) {
+    let mut names = Set::default();
+    for ZoneTable { name, space, shape, admit } in tables {
+        let zone = Zone { space: known_space(plan, space.as_ref(), faults), shape, admit };
+        faults.take(name.span(), zone.check().map_err(|error| format!("zone \"{name}\": {error}")));
+        if !names.insert(*name.get_ref()) {
+            faults.add(name.span(), format!("there is already a zone named \"{name}\""));
+        }
+        plan.zones.push((name.into_inner(), zone.into()));
+    }
+}
+
+fn known_space(plan: &Plan, text: Option<&Spanned<String>>, faults: &mut Faults) -> Space {
+    let Some((text, space)) = text.and_then(|text| Some((text, faults.parse::<Space>(text)?))) else {
+        return Space::Overworld;
+    };
+    if space.is_scratch() {
+        faults.add(text.span(), "scratch spaces belong to the benchmarks");
+    }
+    faults.take(text.span(), plan.require_space(space));
+    space
+}
+
+fn bounded<T: Copy + PartialOrd + std::fmt::Display>(
+    faults: &mut Faults,
+    key: &str,
+    written: Option<Spanned<T>>,
+    default: T,
+    [least, most]: [T; 2],
+) -> T {
+    let Some(written) = written else { return default };
+    let value = *written.get_ref();
+    if (least..=most).contains(&value) {
+        return value;
+    }
+    faults.add(written.span(), format!("{key} is {value}, and must be from {least} to {most}"));
+    default
+}

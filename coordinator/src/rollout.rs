@@ -1,0 +1,29 @@
+//! Which world file is in force. An edited one takes over only when every live process is ready for it.
+
+use leasehold_cluster::table::Table;
+use leasehold_plan::{Catalog, Plan};
+
+/// Gives the plan that the leader must use, and what holds up an edited one.
+pub fn choose(own: &Plan, table: &Table) -> (Plan, Option<String>) {
+    let published =
+        table.world.as_ref().and_then(|world| world.plan::<Plan>().ok()).unwrap_or_else(|| own.clone());
+    let dissenter = table.candidates.values().find(|other| other.edition != own.edition);
+    let disagreement = dissenter.map(|other| {
+        format!(
+            "{} has the world file {}, and the leader has {}; restart the one that is behind",
+            other.name, other.edition, own.edition
+        )
+    });
+    if published.edition == own.edition {
+        return (published, disagreement);
+    }
+    let objection = table.present.iter().find_map(|(worker, catalog)| {
+        let objection = serde_json::from_str::<Catalog>(catalog).unwrap_or_default().objection_to(own)?;
+        let name = table.workers.get(worker).map_or(worker.to_string(), |contact| contact.name.clone());
+        Some(format!("{name} cannot run the world file {}: {objection}; upgrade it first", own.edition))
+    });
+    match disagreement.or(objection) {
+        Some(hindrance) => (published, Some(hindrance)),
+        None => (own.clone(), None),
+    }
+}
