@@ -334,6 +334,7 @@ fn an_edited_world_file_waits_for_all_coordinators_and_a_new_need_is_met_before_
         let scope = world.scope();
         let demand = ready(&scope, need("castle", Capabilities::FULL)).await;
         let (edition, built) = (world.gateway.status().await.edition, gears.places("prepare castle").len());
+        let before = world.region("castle").await.1;
         let edited = gears
             .world_file()
             .replace("\"top\"", "\"summit\"")
@@ -353,10 +354,14 @@ fn an_edited_world_file_waits_for_all_coordinators_and_a_new_need_is_met_before_
         world.await_tiers("mine", "").await;
         await_ready(&demand).await;
         assert_eq!(world.tiers("castle").await, "summit summit summit summit summit");
-        assert!(
-            gears.has_in_order("commit quarry", "clean mine")
-                && gears.places("prepare castle").len() == built
-        );
+        assert!(gears.places("commit quarry")[0] < gears.places("clean mine")[0]);
+        // Only a chunk that has since been moved, to even the load, has had its two gears made again.
+        let moved = before
+            .iter()
+            .zip(world.region("castle").await.1)
+            .skip(1)
+            .filter(|(before, now)| before.worker != now.worker);
+        assert_eq!(gears.places("prepare castle").len(), built + 2 * moved.count());
         assert_eq!(world.gateway.status().await.rollout, None);
     });
 }
