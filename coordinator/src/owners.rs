@@ -21,7 +21,7 @@ pub struct StreamId(pub u64);
 
 struct Scope {
     worker: Option<Incarnation>,
-    units: Map<UnitId, Capabilities>,
+    units: Map<UnitId, Vec<Capabilities>>,
     asks: Set<AskId>,
     answers: SharedMap<AskId, Answer>,
 }
@@ -53,7 +53,12 @@ impl Owners {
     }
 
     /// A worker's own needs are urgent: a request or a player is waiting.
-    pub fn on_units(&mut self, stream: StreamId, delta: &Delta<UnitId, Capabilities>, planner: &mut Planner) {
+    pub fn on_units(
+        &mut self,
+        stream: StreamId,
+        delta: &Delta<UnitId, Vec<Capabilities>>,
+        planner: &mut Planner,
+    ) {
         let Scope { worker, units, .. } = &mut self.scopes[&stream];
         for (unit, capabilities) in &delta.0 {
             let before = match capabilities {
@@ -63,6 +68,7 @@ impl Owners {
             for (capabilities, more) in [(capabilities, true), (&before, false)] {
                 capabilities
                     .iter()
+                    .flatten()
                     .for_each(|capabilities| planner.count(*unit, capabilities, worker.is_some(), more));
             }
         }
@@ -97,9 +103,11 @@ impl Owners {
     pub fn end_overdue(&mut self, planner: &mut Planner, now: Instant) {
         while let Some((_, stream)) = self.ending.pop_front_if(|(end, _)| *end <= now) {
             let Some(Scope { worker, units, asks, .. }) = self.scopes.swap_remove(&stream) else { continue };
-            units
-                .iter()
-                .for_each(|(unit, capabilities)| planner.count(*unit, capabilities, worker.is_some(), false));
+            for (unit, needs) in units {
+                needs
+                    .iter()
+                    .for_each(|capabilities| planner.count(unit, capabilities, worker.is_some(), false));
+            }
             asks.into_iter().for_each(|id| planner.set_ask(AskKey::Owned { scope: stream.0, id }, None, now));
         }
     }

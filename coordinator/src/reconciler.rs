@@ -41,7 +41,7 @@ pub struct Reconciler {
     watchdog: Watchdog,
     assignment: Assignment,
     /// Only a worker's latest stream says how its units stand.
-    latest_streams: Map<Incarnation, StreamId>,
+    latest_streams: Map<Incarnation, (u64, StreamId)>,
     unassigned: Set<UnitId>,
     /// Chunks that no request or player waits for. They are leased as fast as the directory keeps up.
     unhurried: Set<UnitId>,
@@ -104,11 +104,13 @@ impl Reconciler {
 
     pub fn on_report(&mut self, stream: StreamId, report: Report, now: Instant) {
         match (report, self.owners.worker_on(stream)) {
-            (Report::Hello(Owner::Worker(worker)), _) => {
+            (Report::Hello(Owner::Worker(worker), attempt), _) => {
                 self.owners.name_worker(stream, worker);
                 self.watchdog.on_stream_opened(worker);
-                self.latest_streams.insert(worker, stream);
-                self.planner.forget_reports(worker);
+                if self.latest_streams.get(&worker).is_none_or(|(latest, _)| *latest < attempt) {
+                    self.latest_streams.insert(worker, (attempt, stream));
+                    self.planner.forget_reports(worker);
+                }
                 self.review_hearing(worker);
             }
             (Report::Units(delta), worker) => {
@@ -120,7 +122,7 @@ impl Reconciler {
             }
             (Report::Asks(delta), _) => self.owners.on_asks(stream, delta, &mut self.planner, now),
             (Report::Progress(delta), Some(worker))
-                if self.latest_streams.get(&worker) == Some(&stream)
+                if self.latest_streams.get(&worker).is_some_and(|(_, latest)| *latest == stream)
                     && self.watchdog.contact(worker).is_some() =>
             {
                 delta
@@ -132,14 +134,14 @@ impl Reconciler {
                 self.watchdog.on_draining(worker);
                 self.unassigned.extend(self.assignment.held_by(worker));
             }
-            (Report::Hello(Owner::Gateway) | Report::Progress(_) | Report::Draining, _) => {}
+            (Report::Hello(Owner::Gateway, _) | Report::Progress(_) | Report::Draining, _) => {}
         }
     }
 
     pub fn on_stream_closed(&mut self, stream: StreamId, now: Instant) {
         if let Some(worker) = self.owners.worker_on(stream) {
             self.watchdog.on_stream_closed(worker);
-            self.latest_streams.retain(|_, latest| *latest != stream);
+            self.latest_streams.retain(|_, (_, latest)| *latest != stream);
             self.review_hearing(worker);
         }
         self.owners.close(stream, now);
@@ -318,8 +320,8 @@ mod tests {
         );
         let mut demand = |stream, owner, chunks: Vec<ChunkId>| {
             reconciler.on_stream_opened(StreamId(stream), SharedMap::default());
-            reconciler.on_report(StreamId(stream), Report::Hello(owner), now);
-            let units = chunks.into_iter().map(|chunk| (chunk.into(), Some(Capabilities::REPRESENTED)));
+            reconciler.on_report(StreamId(stream), Report::Hello(owner, 0), now);
+            let units = chunks.into_iter().map(|chunk| (chunk.into(), Some(vec![Capabilities::REPRESENTED])));
             reconciler.on_report(StreamId(stream), Report::Units(Delta(units.collect())), now);
             (0..10).for_each(|_| reconciler.advance(&table, now));
         };

@@ -71,7 +71,14 @@ impl Gateway {
         let changed = cluster.table.apply(update);
         if let Some(world) = cluster.table.world.as_ref().filter(|_| changed.contains(&Key::World)) {
             world.require(cluster.world.as_ref().map_or(world.id, |(own, _)| *own))?;
-            cluster.world = Some((world.id, Arc::new(world.plan()?)));
+            let plan: Arc<Plan> = Arc::new(world.plan()?);
+            if cluster
+                .world
+                .replace((world.id, plan.clone()))
+                .is_some_and(|(_, last)| last.tick_hz != plan.tick_hz)
+            {
+                self.0.hub.lock().forget_ticks();
+            }
         }
         cluster.peers.follow(&cluster.table);
         let feeds = &mut self.0.hub.lock().feeds;
@@ -88,7 +95,8 @@ impl Gateway {
         let now = feed.now;
         self.0.clock.lock().hear(now, Instant::now());
         let number = self.0.hub.lock().on_feed(worker, feed)?;
-        self.make_frames(now, |_| number, dispatch)
+        // A worker may be counting by the tick rate of the last plan.
+        self.make_frames(now, |plan| number.min(plan.tick_at(now)), dispatch)
     }
 
     /// Near the end of a tick, frames go out without the workers that are late.

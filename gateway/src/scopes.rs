@@ -9,7 +9,7 @@ use leasehold_proto::v1::{self, need, scope_request::Action};
 use leasehold_world::{
     Capabilities, Map, Name,
     demand::{Answer, Ask, AskId, BadNeed, Coverage, Need, Readiness, Wish},
-    limits::{DEMAND_CHUNKS, PLAYER_NAME_BYTES, SCOPE_CHUNKS},
+    limits::{BARRIER_CHUNKS, DEMAND_CHUNKS, PLAYER_NAME_BYTES, SCOPE_CHUNKS},
 };
 use tonic::Status;
 
@@ -80,11 +80,15 @@ impl Scope {
             Action::Release(_) => return Ok(None),
             Action::Demand(need) => {
                 let need = read_need(need, &plan)?;
-                let chunks = plan.resolve(&need)?.chunks.len();
-                (Wish::Need(need), chunks.max(1))
+                let chunks = plan.resolve(&need)?.chunks;
+                let count = chunks.len().max(1);
+                (
+                    Wish::Need(if need.coverage == Coverage::All { need } else { need.in_chunks(chunks) }),
+                    count,
+                )
             }
             Action::Barrier(region) => match region.parse()? {
-                region if plan.has_region(region) => (Wish::Barrier(region), 1),
+                region if plan.has_region(region) => (Wish::Barrier(region), BARRIER_CHUNKS),
                 unknown => return Err(BadNeed::UnknownRegion(unknown).into()),
             },
         };
@@ -92,7 +96,7 @@ impl Scope {
             return Err(format!("an owner's name may have {PLAYER_NAME_BYTES} bytes at most").into());
         }
         if self.chunks + chunks - self.held.get(&id).map_or(0, |held| held.chunks) > SCOPE_CHUNKS {
-            return Err(format!("the demands of one scope may cover {SCOPE_CHUNKS} chunks at most").into());
+            return Err(format!("the demands of one scope may cover {SCOPE_CHUNKS} chunks at most, and a barrier counts as {BARRIER_CHUNKS}").into());
         }
         Ok(Some((wish, chunks)))
     }

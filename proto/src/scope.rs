@@ -232,7 +232,7 @@ impl Barrier {
         known
     }
 
-    /// False while a new leader confirms it, and once it is lost.
+    /// False while a new leader confirms it or a worker is silent, and once it is lost.
     pub fn is_held(&self) -> bool {
         self.0.revision.readiness() == Readiness::Ready
     }

@@ -142,7 +142,12 @@ async fn a_transition_ends_well_after_its_targets_worker_and_the_leader_are_kill
         .await_status("nothing is held", |status| status.store.is_some_and(|store| store.claims == 0))
         .await;
     until("all is cleaned up", async || gears.places("clean").len() >= gears.places("commit").len()).await;
-    assert!(gears.places("clean castle").last() < gears.places("clean mine").last());
+    for chunk in ["70,0", "70,1", "71,0", "71,1"] {
+        assert!(
+            gears.places("clean castle").last()
+                < gears.places(&format!("clean mine gear overworld/{chunk}")).last()
+        );
+    }
 }
 
 #[tokio::test]

@@ -22,7 +22,7 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(50);
 #[derive(Clone, Default)]
 pub struct Ledger {
     /// What the process needs for its own work, and awaits no answer on.
-    pub units: SharedMap<UnitId, Capabilities>,
+    pub units: SharedMap<UnitId, Vec<Capabilities>>,
     pub asks: SharedMap<AskId, Ask>,
     pub progress: SharedMap<UnitId, Progress>,
 }
@@ -42,7 +42,7 @@ pub fn attend(
     draining: CancellationToken,
 ) -> impl Stream<Item = Heard> {
     async_stream::stream! {
-        loop {
+        for attempt in 0.. {
             let address = leader.borrow_and_update().clone();
             let mut answers = address.map_or_else(|| stream::pending().boxed(), |address| {
                 let news = stream::select_all([
@@ -51,7 +51,7 @@ pub fn attend(
                     ledger.asks.follow().map(Report::Asks).boxed(),
                     ledger.progress.follow().map(Report::Progress).boxed(),
                 ]);
-                links.coordinator(&address).attend(stream::iter([Report::Hello(owner)]).chain(news).boxed())
+                links.coordinator(&address).attend(stream::iter([Report::Hello(owner, attempt)]).chain(news).boxed())
             });
             let pause = loop {
                 let answer = tokio::select! {

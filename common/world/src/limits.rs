@@ -40,7 +40,9 @@ pub const TIERS: usize = 16;
 pub const PARTICIPANTS: usize = 64;
 /// Of one demand or rule.
 pub const DEMAND_CHUNKS: usize = 100_000;
-/// Of all demands in one scope. A barrier counts as one.
+/// Of all demands in one scope.
 pub const SCOPE_CHUNKS: usize = 1_000_000;
+/// What a barrier counts towards that.
+pub const BARRIER_CHUNKS: usize = 1000;
 /// What the policy may ask for around one player.
 pub const PLAYER_CHUNKS: usize = 4096;

@@ -56,6 +56,13 @@ pub struct Tick<'a> {
 }
 
 impl Hub {
+    /// At another tick rate, ticks have other numbers.
+    pub fn forget_ticks(&mut self) {
+        self.sent_tick = 0;
+        self.ticks.clear();
+        self.players.values_mut().for_each(|player| player.sight.search_now());
+    }
+
     /// Makes each player's frame, unless this tick has had its frames.
     pub fn make_frames(&mut self, tick: &Tick<'_>, dispatch: &mut Dispatch) {
         if tick.number <= self.sent_tick {

@@ -77,7 +77,7 @@ impl Watcher {
 pub struct Hub {
     pub feeds: Feeds,
     gateway: GatewayId,
-    demand: SharedMap<UnitId, Capabilities>,
+    demand: SharedMap<UnitId, Vec<Capabilities>>,
     chunks: Map<ChunkId, Watched>,
     entities: Mirror,
     watchers: Map<WatcherId, Watcher>,
@@ -91,7 +91,7 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new(gateway: GatewayId, demand: SharedMap<UnitId, Capabilities>) -> Self {
+    pub fn new(gateway: GatewayId, demand: SharedMap<UnitId, Vec<Capabilities>>) -> Self {
         Self {
             feeds: Feeds::new(Subscriber::Gateway(gateway)),
             gateway,
@@ -142,7 +142,7 @@ impl Hub {
                 self.watchers[&id].owed.insert(chunk);
             }
             if watched.watchers.len() == 1 {
-                self.demand.set(chunk.into(), Some(Capabilities::REPRESENTED));
+                self.demand.set(chunk.into(), Some(vec![Capabilities::REPRESENTED]));
                 self.feeds.want(chunk, table);
             }
         }

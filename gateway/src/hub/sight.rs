@@ -160,6 +160,10 @@ pub struct Sight {
 }
 
 impl Sight {
+    pub fn search_now(&mut self) {
+        self.search_at = 0;
+    }
+
     /// The avatar, while it is in view.
     pub fn avatar<'a>(&self, mirror: &'a Mirror) -> Option<&'a Mirrored> {
         let (slot, serial) = self.avatar?;

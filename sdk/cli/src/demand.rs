@@ -12,6 +12,7 @@ use crate::output::Output;
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("what").required(true).multiple(true))]
 pub struct Options {
+    /// The region, as `leasehold regions` lists it
     region: Name,
     /// Ask for all that this tier has, such as background or full
     #[arg(long, group = "what")]

@@ -82,8 +82,15 @@ impl Engine {
     }
 
     pub fn set_plan(&mut self, plan: Arc<Plan>) {
+        // Ticks are numbered by the clock, so at a lower rate their numbers start again from lower down.
+        let has_slowed = plan.tick_hz < self.state.plan.tick_hz;
         self.state.plan = plan;
+        self.state.entities.values_mut().filter(|_| has_slowed).for_each(|entity| entity.ticked = 0);
         for slot in 0..self.state.units.len() {
+            if has_slowed {
+                let unit = &mut self.state.units[slot];
+                (unit.ticked, unit.stepped, unit.visit_at) = (0, 0, 0);
+            }
             self.state.gather_zones(slot);
         }
     }

@@ -1,6 +1,6 @@
 //! Units into the engine from the store, and back.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use leasehold_game::erased::Loadout;
 use leasehold_world::{
@@ -15,6 +15,8 @@ use crate::{
     state::Entity,
     unsaved::{Unsaved, soul_bytes},
 };
+
+const RELOAD_DELAY: Duration = Duration::from_secs(30);
 
 /// The value under a [`Key`].
 #[derive(Serialize)]
@@ -108,16 +110,18 @@ impl Engine {
         let souls = || unit.members.iter().map(|member| &self.state.entities[member].soul);
         let is_unfinished =
             |soul: &Arc<Soul>| soul.session().is_some() || matches!(soul.standing, Standing::Dormant(_));
-        let running = unit.members.iter().filter(|member| self.bar(self.sender_of(**member)).is_none());
+        // One that failed to load is tried again for its timers. One that is set aside waits for a pardon.
+        let has_failed = unit.fixtures.is_closed && !self.is_set_aside(id);
+        let running =
+            unit.members.iter().filter(|member| has_failed || self.bar(self.sender_of(**member)).is_none());
         let timers = running
             .flat_map(|member| self.state.entities[member].soul.timers.values())
             .chain(unit.desk.timers.values());
-        let unfinished = (unit.script.is_some() || souls().any(is_unfinished)).then_some(self.state.now);
-        timers
-            .filter(|timer| timer.wakes && !unit.fixtures.is_closed)
-            .map(|timer| timer.at)
-            .chain(unfinished)
-            .min()
+        let earliest = if has_failed { self.state.now + RELOAD_DELAY } else { UtcMillis::default() };
+        let due = timers
+            .filter(|timer| timer.wakes && (has_failed || !unit.fixtures.is_closed))
+            .map(|timer| timer.at.max(earliest));
+        due.chain((unit.script.is_some() || souls().any(is_unfinished)).then_some(self.state.now)).min()
     }
 
     pub fn unload(&mut self, id: UnitId) {

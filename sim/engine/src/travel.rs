@@ -99,7 +99,8 @@ impl Engine {
         let standing = soul.standing;
         let heard_at = if standing == Standing::Live { heard_at } else { self.state.now };
         let entity = Entity {
-            ticked,
+            // It may have left under a higher tick rate.
+            ticked: ticked.min(self.state.plan.tick_at(self.state.now) + 1),
             save_period: crate::tick::save_period(self.state.now),
             ..Entity::new(unit, soul, body, heard_at)
         };

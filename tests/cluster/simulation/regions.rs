@@ -21,20 +21,25 @@ use leasehold_tests::{
 };
 use tokio::time::sleep;
 
-use super::{World, at, in_yard, pass, seeds, spawn};
+use super::{World, at, in_yard, pass, position, seeds, spawn};
 
 const HOME: ChunkId = ChunkId::overworld(0, 0);
 const KEEP: ChunkId = ChunkId::overworld(50, 0);
+const QUARRY: ChunkId = ChunkId::overworld(80, 0);
 
 fn need(region: &str, capabilities: Capabilities) -> Need {
     Need::new(Name::new(region), capabilities)
 }
 
 fn with_gears(test: impl AsyncFn(&mut World<'_>, &Gearbox)) {
+    with_edited_gears(|world_file| world_file, test);
+}
+
+fn with_edited_gears(edit: impl Fn(String) -> String, test: impl AsyncFn(&mut World<'_>, &Gearbox)) {
     for seed in seeds() {
         simulate(Yard, seed, async |cluster| {
             let gears = Gearbox::default();
-            let coordinators = [(); 2].map(|()| cluster.start_coordinator_with(&gears.world_file()));
+            let coordinators = [(); 2].map(|()| cluster.start_coordinator_with(&edit(gears.world_file())));
             test(&mut World::start_under(cluster, coordinators.into(), 3).await, &gears).await;
         });
     }
@@ -383,6 +388,94 @@ fn demands_end_ready_after_crashes_freezes_and_a_bad_network() {
         .await;
         drop(scope);
         world.await_sleep().await;
+    });
+}
+
+#[test]
+fn a_timer_fires_though_its_chunk_is_slow_to_load_or_fails_to_at_first() {
+    for order in ["stall quarry gear", "fail prepare quarry gear"] {
+        with_edited_gears(
+            |world_file| {
+                world_file.replace(
+                    r#"{ tiers = ["far"], enabled = false }, { tiers = ["slow""#,
+                    r#"{ tiers = ["far", "slow""#,
+                )
+            },
+            async |world, gears| {
+                let ring = Command::note("rung").to(HOME);
+                world.order(QUARRY, Command::After { ms: 20_000, wakes: true, then: ring.into() }).await;
+                world.await_sleep().await;
+                gears.set(order, true);
+                sleep(Duration::from_secs(30)).await;
+                assert_eq!(gears.places("prepare").len(), 2);
+                gears.set(order, false);
+                until("it has fired", async || world.notes(HOME).await == "rung;").await;
+            },
+        );
+    }
+}
+
+#[test]
+fn a_unit_that_moves_after_a_failure_keeps_its_tier_and_one_that_moves_under_a_barrier_breaks_it() {
+    with_edited_gears(
+        |world_file| world_file.replace("required = false", ""),
+        async |world, gears| {
+            let scope = world.scope();
+            let _open = ready(&scope, need("quarry", Capabilities::ENTERABLE)).await;
+            gears.set("fail prepare quarry trim", true);
+            let full = scope.demand(need("quarry", Capabilities::FULL)).await.unwrap();
+            assert_eq!(full.revision().wait().await.name(), "failed");
+            let barrier = scope.barrier("quarry").await.unwrap();
+            let holder = world.holder(QUARRY).await;
+            world.replace_worker(holder).crash();
+            assert!(barrier.lost().await.to_string().ends_with("has lost its worker"));
+            until("it has failed again", async || gears.places("prepare quarry trim").len() == 2).await;
+            world.await_tiers("quarry", "top open").await;
+        },
+    );
+}
+
+#[test]
+fn a_request_is_served_while_a_higher_need_for_that_chunk_waits_for_a_rule() {
+    with_gears(async |world, gears| {
+        gears.set("stall mine gear", true);
+        world.order(HOME, spawn(at(50.0 * 16.0 + 8.0, 8.0), Command::note("placed"))).await;
+        until("the placement waits", async || !gears.places("prepare mine").is_empty()).await;
+        for _ in 0..6 {
+            sleep(Duration::from_secs(1)).await;
+            world.order(KEEP, Command::note("")).await;
+            assert_eq!(world.region("castle").await.1[1].committed, "far");
+        }
+        gears.set("stall mine gear", false);
+        world.await_thing("it is placed", |_, diary| diary.notes.len() == 2).await;
+    });
+}
+
+#[test]
+fn a_shorter_ladder_and_a_lower_tick_rate_can_be_rolled_out_under_players() {
+    let leaning = |world_file: String| {
+        let sky = "[[profile.participant]]\nslot = 'sky'\ntype = 'content'\nscope = 'region'\n\
+            settings = [{ tiers = [\"far\", \"slow\", \"open\", \"top\"], config.pieces = [] }]";
+        world_file.replace("slot = \"gear\"", "slot = \"gear\"\ndepends_on = ['sky']") + sky
+    };
+    with_edited_gears(leaning, async |world, gears| {
+        let (scope, mut player) = (world.scope(), world.join("a").await);
+        let demand = ready(&scope, need("quarry", Capabilities::FULL)).await;
+        let lines = leaning(gears.world_file()).replace(" \"open\",", "").replace(", \"open\"]", "]");
+        let edited = Vec::from_iter(
+            ["tick_hz = 10"]
+                .into_iter()
+                .chain(lines.lines().filter(|line| !line.contains("yard.noise\"] }"))),
+        )
+        .join("\n");
+        let edition = world.gateway.status().await.edition;
+        world.coordinators = vec![world.cluster.start_coordinator_with(&edited)];
+        while [&edition, ""].contains(&&*world.gateway.status().await.edition) {
+            pass(&mut player, 1).await;
+        }
+        player.send(&Command::Walk(DVec3::X));
+        player.until("it has walked", |player| position(player).x > 12.0).await;
+        await_ready(&demand).await;
     });
 }
 

@@ -12,6 +12,7 @@ impl Machine {
     pub fn set_plan(&mut self, plan: Arc<Plan>) {
         if plan.edition != self.engine.plan().edition {
             tracing::info!(edition = %plan.edition, "another world file is in force");
+            self.tick = plan.tick_at(self.engine.now());
             self.engine.set_plan(plan.clone());
             self.loader.set_plan(plan);
             Vec::from_iter(self.holdings.units()).into_iter().for_each(|unit| self.follow_target(unit));

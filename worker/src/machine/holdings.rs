@@ -64,6 +64,11 @@ impl Holdings {
         self.phases.keys().copied()
     }
 
+    pub fn loading(&self) -> impl Iterator<Item = UnitId> {
+        let is_loading = |phase: &Phase| matches!(phase, Phase::Claimed { .. } | Phase::Preparing { .. });
+        self.phases.iter().filter(move |(_, phase)| is_loading(phase)).map(|(unit, _)| *unit)
+    }
+
     pub fn phase(&self, unit: UnitId) -> Option<&Phase> {
         self.phases.get(&unit)
     }

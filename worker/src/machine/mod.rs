@@ -53,7 +53,7 @@ pub enum Effect {
         caller: Arc<Caller>,
     },
     Wake(Incarnation),
-    Demand(UnitId, Option<Capabilities>),
+    Demand(UnitId, Option<Vec<Capabilities>>),
     Ask(AskId, Option<Ask>),
     Progress(UnitId, Option<Progress>),
     Errand(Errand),
@@ -310,7 +310,7 @@ impl Machine {
     }
 
     fn sweep(&mut self) {
-        self.end_lapsed_wants();
+        self.review_wants();
         self.loader.check_deadlines(self.now.into_std());
         self.follow_loader();
         for (unit, outcomes) in self.holdings.outcomes_mut() {

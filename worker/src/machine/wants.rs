@@ -22,7 +22,8 @@ pub struct Wants {
     departed: Map<Name, Instant>,
 }
 
-fn merged(unit: UnitId, needs: &Needs) -> Effect {
+/// They are not merged, so that a lower need can be met while a higher one waits for a rule.
+fn listed(unit: UnitId, needs: &Needs) -> Effect {
     Effect::Demand(
         unit,
         (!needs.is_empty()).then(|| needs.iter().map(|(capabilities, _)| capabilities.clone()).collect()),
@@ -41,15 +42,19 @@ impl Machine {
             Some((_, end)) => *end = until.max(*end),
             None => {
                 needs.push((capabilities, until));
-                self.effects.push(merged(unit, needs));
+                self.effects.push(listed(unit, needs));
             }
         }
     }
 
-    pub(super) fn end_lapsed_wants(&mut self) {
+    pub(super) fn review_wants(&mut self) {
+        // A claim ends the store's demand, and the parcel or timer behind that must outlast a slow prepare.
+        for unit in Vec::from_iter(self.holdings.loading()) {
+            self.want(unit, Duration::ZERO);
+        }
         self.wants.units.retain(|unit, needs| {
             if needs.extract_if(.., |(_, until)| *until <= self.now).count() > 0 {
-                self.effects.push(merged(*unit, needs));
+                self.effects.push(listed(*unit, needs));
             }
             !needs.is_empty()
         });

@@ -69,8 +69,9 @@ pub enum Owner {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Report {
-    Hello(Owner),
-    Units(Delta<UnitId, Capabilities>),
+    /// With a number that rises with each stream that the owner opens.
+    Hello(Owner, u64),
+    Units(Delta<UnitId, Vec<Capabilities>>),
     Asks(Delta<AskId, Ask>),
     Progress(Delta<UnitId, Progress>),
     /// From a worker that wants its leases moved, and no new ones.

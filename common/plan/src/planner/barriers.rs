@@ -77,6 +77,7 @@ impl Planner {
         let region = unit.home.map(|region| &self.regions[region]);
         self.term != Term::Settled
             || unit.counted.is_unsettled
+            || unit.foothold.is_some()
             || region.is_some_and(|region| {
                 region.is_barred || unit.goal > region.gate.by_rules || region.gated.contains(&id)
             })
@@ -108,28 +109,40 @@ impl Planner {
 
     pub(super) fn review_barriers(&mut self, now: Instant) {
         for place in 0..self.barriers.len() {
-            let Barrier {
-                region: Some(region),
-                answer: Answer { readiness: Readiness::Pending, .. },
-                deadline,
-                ..
-            } = self.barriers[place]
-            else {
-                continue;
-            };
-            let readiness = match (self.blocker(region), &self.regions[region]) {
-                (Some(blocker), _) => Readiness::Failed(blocker),
-                (None, state) if state.unsettled == 0 && state.is_barrier_recorded => Readiness::Ready,
-                _ if now >= deadline => {
+            let Some(region) = self.barriers[place].region else { continue };
+            let (state, blocker, barrier) =
+                (&self.regions[region], self.blocker(region), &mut self.barriers[place]);
+            let readiness = match blocker {
+                Some(blocker) => Readiness::Failed(blocker),
+                None if state.unsettled == 0 && state.is_barrier_recorded => Readiness::Ready,
+                None if now >= barrier.deadline && barrier.answer.readiness == Readiness::Pending => {
                     Readiness::Failed(format!("transitions were still running after {BARRIER_WAIT:?}"))
                 }
-                _ => continue,
+                None => Readiness::Pending,
             };
-            let (&key, barrier) = self.barriers.get_index_mut(place).expect("it is in range");
-            barrier.region = barrier.region.filter(|_| readiness == Readiness::Ready);
+            if barrier.answer.readiness == Readiness::Ready {
+                barrier.deadline = now + BARRIER_WAIT;
+            }
+            self.answer_barrier(place, readiness);
+        }
+    }
+
+    /// A unit that moves is loaded anew, which is what a barrier promises will not happen.
+    pub(super) fn break_barriers(&mut self, region: usize, moved: UnitId) {
+        for place in 0..self.barriers.len() {
+            if self.barriers[place].region == Some(region) {
+                self.answer_barrier(place, Readiness::Failed(format!("{moved} has lost its worker")));
+            }
+        }
+    }
+
+    fn answer_barrier(&mut self, place: usize, readiness: Readiness) {
+        let (&key, barrier) = self.barriers.get_index_mut(place).expect("it is in range");
+        if barrier.answer.readiness != readiness {
+            let freed = barrier.region.take_if(|_| readiness.reason().is_some());
             barrier.answer.readiness = readiness;
             self.to_answer.insert(key);
-            self.review_bar(region);
+            freed.into_iter().for_each(|region| self.review_bar(region));
         }
     }
 

@@ -154,9 +154,13 @@ impl Planner {
     /// A unit that has a holder and no demand is kept for a while.
     pub fn set_holder(&mut self, id: UnitId, holder: Option<Incarnation>) {
         let unit = self.touch(id);
+        let moves_in = unit.home.filter(|_| unit.holder.is_some() && unit.holder != holder);
         if unit.holder != holder {
             (unit.holder, unit.has_new_holder, unit.floor) = (holder, holder.is_some(), Tier::OFF);
             unit.goal = unit.goal.max(if holder.is_some() { Tier::LOWEST } else { Tier::OFF });
+        }
+        if let Some(region) = moves_in.filter(|region| holder.is_some() && self.regions[*region].is_barred) {
+            self.break_barriers(region, id);
         }
     }
 

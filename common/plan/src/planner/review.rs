@@ -27,7 +27,7 @@ impl Planner {
         let as_region = home.filter(|_| matches!(id, UnitId::Region(_)));
         // A region stays as high as its chunks, so it goes down after them.
         let occupancy = as_region.map_or(Tier::OFF, |region| self.regions[region].occupancy.highest());
-        let desired = self.units[index].wanted.highest().max(occupancy);
+        let desired = self.units[index].wanted.highest().max(occupancy.min(self.plan.profile_in(home).top()));
         self.choose_goal(index, desired, now);
         if let Some(region) = as_region {
             self.set_gate(
@@ -90,6 +90,7 @@ impl Planner {
         let (&id, unit) = self.units.get_index_mut(index).expect("it is under review");
         let (profile, region) =
             (self.plan.profile_in(unit.home), unit.home.map(|region| &self.regions[region]));
+        let foothold = unit.follow_foothold(self.plan.edition);
         let permits = |tier: Tier| {
             let waits_for_region = id.chunk().is_some() && profile.rung(tier).leans_on_region;
             region.is_none_or(|region| {
@@ -102,6 +103,7 @@ impl Planner {
             false => (unit.wanted.highest_where(|tier| tier <= unit.goal && permits(tier)))
                 .max(kept.map_or(Tier::OFF, |kept| kept.tier.min(unit.goal))),
         };
+        let tier = foothold.filter(|foothold| permits(*foothold)).map_or(tier, |foothold| tier.min(foothold));
         // A tier of the last plan is not translated: the holder keeps its nodes until the demand is known.
         let is_left_alone = kept.is_some_and(|kept| kept.edition != self.plan.edition)
             && unit.goal > Tier::OFF

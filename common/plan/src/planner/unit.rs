@@ -26,6 +26,9 @@ pub struct Unit {
     pub has_new_holder: bool,
     /// The lowest tier granted since the holder last caught up. It may still go down to that.
     pub floor: Tier,
+    /// The tier that it stayed at when a transition failed. A new holder goes there first, in case that
+    /// fails again.
+    pub foothold: Option<Tier>,
     /// An earlier holder reports until it has cleaned up.
     pub reports: Vec<(Incarnation, Progress)>,
     pub counted: Counted,
@@ -89,6 +92,16 @@ impl Unit {
 
     pub fn is_troubled(&self) -> bool {
         self.reports.iter().any(|(_, progress)| progress.trouble.is_some() || !progress.absent.is_empty())
+    }
+
+    /// Gives the highest tier that may be granted for now.
+    pub fn follow_foothold(&mut self, edition: Edition) -> Option<Tier> {
+        let Some(Progress { committed: Some((tier, under)), trouble, .. }) = self.holders_report() else {
+            return self.foothold;
+        };
+        let is_short = self.foothold.is_some() && *tier < self.goal;
+        self.foothold = (*under == edition && (trouble.is_some() || is_short)).then_some(*tier);
+        None
     }
 
     /// Nothing that a silent holder has reported counts as ready.

@@ -118,11 +118,13 @@ impl Attempt {
         is_over
     }
 
-    /// A node that could be reused goes too if what it depends on is now absent.
+    /// A node that could be reused goes too if what it depends on is now absent, and so do its dependents.
     fn drop_orphans(&mut self) {
         for (index, spec) in self.order.specs.clone().iter().enumerate() {
-            if let (Seat::Reused(_), Err(reason)) = (&self.seats[index], self.dependencies_of(spec)) {
-                self.fail(index, reason, None);
+            match (&self.seats[index], self.dependencies_of(spec)) {
+                (Seat::Reused(_), Err(reason)) => self.fail(index, reason, None),
+                (Seat::Prepared(part), Err(reason)) => self.fail(index, reason, Some(part.clone())),
+                _ => {}
             }
         }
     }

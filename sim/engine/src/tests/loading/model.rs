@@ -2,6 +2,7 @@
 
 use std::{
     collections::VecDeque,
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
@@ -41,21 +42,21 @@ fn has(name: &str) -> Capabilities {
 }
 
 /// The world file's rules, written out again.
-fn rules() -> [(Name, Capabilities, Need); 3] {
+static RULES: LazyLock<[(Name, Capabilities, Need); 3]> = LazyLock::new(|| {
     let [a, b, c] = REGIONS;
     [
         (a, has("enterable"), Need::new(b, has("background"))),
         (a, has("full"), Need::new(c, has("test.loud")).in_chunks([ChunkId::overworld(1, 2)])),
         (b, has("background"), Need::new(c, has("represented")).in_chunks([ChunkId::overworld(0, 2)])),
     ]
-}
+});
 
 /// What each unit must have in the end.
 fn plain_model(mut needs: Vec<Need>) -> Map<UnitId, Capabilities> {
     let ladder =
         [1, 2, 4, 5].map(|count| Capabilities::from_iter(WANTED[..count].iter().map(|name| has(name))));
     let lowest = |asked: &Capabilities| ladder.iter().find(|tier| tier.contains(asked)).unwrap().clone();
-    for (source, when, need) in rules() {
+    for (source, when, need) in RULES.clone() {
         if needs.iter().any(|own| own.region == source && lowest(&own.capabilities).contains(&when)) {
             needs.push(need);
         }
@@ -322,7 +323,7 @@ impl World {
         {
             let region = REGIONS[region_of(*unit)];
             for (_, _, need) in
-                rules().iter().filter(|(source, when, _)| *source == region && capabilities.contains(when))
+                RULES.iter().filter(|(source, when, _)| *source == region && capabilities.contains(when))
             {
                 assert!(self.is_met(need), "{unit} has {capabilities} without {need:?}");
             }

@@ -162,6 +162,18 @@ fn an_optional_failure_degrades_and_takes_its_dependents_along_until_a_retry() {
 }
 
 #[test]
+fn a_candidate_is_not_committed_on_a_reused_node_that_has_lost_its_own_dependency() {
+    let mut bench = Bench::at(3);
+    let chicks = "[[profile.participant]]\nslot = 'chicks'\ntype = 'plain'\nphase = 'presentation'\nrequired = false\n\
+        depends_on = ['birds']\nsettings = [{ tiers = ['t1', 't2', 't3'], enabled = false }, { tiers = ['t4'], mode = 'low' }]";
+    bench.plan = bench.game.plan(&format!("{WORLD}\n{chicks}"));
+    bench.loader.set_plan(bench.plan.clone());
+    bench.fail(Some((Act::Prepare, "nav", Fault::Error)));
+    bench.aim(HOME, 4);
+    assert_eq!(bench.log(), "+roads -chicks -birds -roads -nav -nav");
+}
+
+#[test]
 fn a_required_failure_keeps_the_old_tier_until_a_retry() {
     for fault in [Fault::Error, Fault::Stall] {
         let mut bench = Bench::at(3);
