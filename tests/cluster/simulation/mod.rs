@@ -20,7 +20,10 @@ use leasehold_tests::{
     eventually, until,
     yard::{Command, Diary, NOTES, Yard},
 };
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
+
+/// In simulated time, so that a wait that never ends is a failure.
+const LONGEST_TEST: Duration = Duration::from_secs(3600);
 
 /// `LEASEHOLD_TEST_SEEDS=500` runs more of them.
 fn seeds() -> impl Iterator<Item = u64> {
@@ -72,7 +75,7 @@ fn in_yard(test: impl AsyncFn(&mut World<'_>)) {
     for seed in seeds() {
         simulate(Yard, seed, async |cluster| {
             let mut world = World::start(cluster, 3).await;
-            test(&mut world).await;
+            timeout(LONGEST_TEST, test(&mut world)).await.expect("the test ends");
             assert_eq!(world.audit().await.problems, [""; 0]);
         });
     }

@@ -19,9 +19,9 @@ use leasehold_tests::{
     until,
     yard::{Command, Yard},
 };
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
-use super::{World, at, in_yard, pass, position, seeds, spawn};
+use super::{LONGEST_TEST, World, at, in_yard, pass, position, seeds, spawn};
 
 const HOME: ChunkId = ChunkId::overworld(0, 0);
 const KEEP: ChunkId = ChunkId::overworld(50, 0);
@@ -40,7 +40,8 @@ fn with_edited_gears(edit: impl Fn(String) -> String, test: impl AsyncFn(&mut Wo
         simulate(Yard, seed, async |cluster| {
             let gears = Gearbox::default();
             let coordinators = [(); 2].map(|()| cluster.start_coordinator_with(&edit(gears.world_file())));
-            test(&mut World::start_under(cluster, coordinators.into(), 3).await, &gears).await;
+            let mut world = World::start_under(cluster, coordinators.into(), 3).await;
+            timeout(LONGEST_TEST, test(&mut world, &gears)).await.expect("the test ends");
         });
     }
 }
