@@ -1,11 +1,10 @@
-//! The castle, which is authored content, and the mine that works for it.
+//! The castle's guards, and the mine that works for it.
 
-use leasehold::{
-    ChunkId, Content, Context, DVec3, EntityContext, Name, ObjectId, Op, Registry, RngExt, Site,
-};
+use leasehold::{ChunkId, Content, Context, DVec3, EntityContext, Name, ObjectId, Op, RngExt};
 
 use crate::{
     Demo, Message,
+    grounds::{COURT, HALF_SIDE, Posts},
     life::{now_and_then, scattered},
     mining::{FULL_NODE, REGROWTH},
     terrain::FIRST_NODE,
@@ -17,55 +16,11 @@ pub const MINE: Name = Name::new("mine");
 pub const GUARD: &str = "guard";
 /// An entry of this chunk counts the ore that the mine has sent.
 pub const TREASURY: (ChunkId, ObjectId) = (ChunkId::overworld(3, 0), ObjectId(6_000_000));
-pub const COURT: DVec3 = DVec3::new(224.0, 0.0, 32.0);
-const HALF_SIDE: f64 = 20.0;
-const STONE_RADIUS: f64 = 1.3;
-const TOWER_RADIUS: f64 = 3.0;
-const GATE_HALF_WIDTH: f64 = 5.0;
 const GUARD_NAMES: [&str; 3] = ["Warden Basalt", "Warden Gneiss", "Warden Marl"];
 const GUARD_SPEED: f64 = 2.5;
 /// An entry of the castle's region that says that the guards have been made.
 const GUARDS_MADE: ObjectId = ObjectId(0);
 const SECONDS_PER_CARTLOAD: f64 = 20.0;
-
-/// Each stone's centre and radius.
-#[derive(Clone)]
-pub struct Walls(pub Vec<(DVec3, f64)>);
-
-/// Where guards stand.
-#[derive(Clone)]
-struct Posts(Vec<DVec3>);
-
-const CORNERS: [DVec3; 4] = [
-    DVec3::new(1.0, 0.0, 1.0),
-    DVec3::new(-1.0, 0.0, 1.0),
-    DVec3::new(-1.0, 0.0, -1.0),
-    DVec3::new(1.0, 0.0, -1.0),
-];
-
-/// A studio would read these from files.
-pub fn register(registry: &mut Registry) {
-    registry.content("walls", async || {
-        let sides = CORNERS.iter().zip(CORNERS.iter().cycle().skip(1));
-        let stones = sides
-            .flat_map(|(from, to)| (2..19).map(|step| from.lerp(*to, f64::from(step) / 20.0) * HALF_SIDE));
-        let beside_gates = stones.filter(|stone| stone.x.abs().min(stone.z.abs()) > GATE_HALF_WIDTH);
-        let towers = CORNERS.map(|corner| (COURT + corner * HALF_SIDE, TOWER_RADIUS));
-        Ok(Walls(beside_gates.map(|stone| (COURT + stone, STONE_RADIUS)).chain(towers).collect()))
-    });
-    registry
-        .content("posts", async || Ok(Posts(CORNERS.map(|corner| COURT + corner * 0.7 * HALF_SIDE).into())));
-}
-
-/// Nothing grows there.
-pub fn is_on_grounds(position: DVec3, radius: f64) -> bool {
-    (position - COURT).abs().max_element() < HALF_SIDE + TOWER_RADIUS + 2.0 * radius
-}
-
-pub fn stones_of(site: &Site) -> impl Iterator<Item = (DVec3, f64)> {
-    let stones = site.content::<Walls>("walls").into_iter().flat_map(|walls| walls.0.iter().copied());
-    stones.filter(|(centre, _)| site.grid.chunk_of(site.chunk.space, *centre) == site.chunk)
-}
 
 pub fn post_guards(cx: &mut Context<'_, Demo>) {
     if cx.entry(GUARDS_MADE).is_none() && cx.apply(Op::set(GUARDS_MADE, 1)).is_applied() {

@@ -1,6 +1,7 @@
 //! The demo game: walk, mine ore that grows back, and give it to others. It uses the public API alone.
 
 mod castle;
+mod grounds;
 mod life;
 mod mining;
 mod terrain;
@@ -81,7 +82,7 @@ impl Game for Demo {
     type Event = Event;
 
     fn register(&self, registry: &mut Registry) {
-        castle::register(registry);
+        grounds::register(registry);
     }
 
     fn generate(&self, site: &mut Site) -> Terrain {

@@ -3,7 +3,7 @@
 use leasehold::{ChunkId, DVec2, DVec3, ObjectId, RngExt, Shape, Site};
 use serde::{Deserialize, Serialize};
 
-use crate::castle;
+use crate::grounds;
 
 /// Every chunk has this node, and some have a few more after it. Other ids mean nothing to the demo.
 pub const FIRST_NODE: ObjectId = ObjectId(7_000_000);
@@ -83,7 +83,7 @@ impl Terrain {
 
     pub fn build(site: &mut Site) -> Self {
         let mut terrain = Self::of(site);
-        for (centre, radius) in castle::stones_of(site) {
+        for (centre, radius) in grounds::stones_of(site) {
             let object = ObjectId(FIRST_NODE.0 + terrain.things().count() as u64);
             terrain.rocks.push(Thing { object, x: centre.x, z: centre.z, radius });
         }
@@ -110,7 +110,7 @@ impl Terrain {
         inside.min(site.grid.chunk_size - inside).min_element() > radius + GAP / 2.0
             && off_road(spot.x).min(off_road(spot.y)) > ROAD_REACH + radius + GAP / 2.0
             && position.distance(VILLAGE) > VILLAGE_RADIUS + radius
-            && !castle::is_on_grounds(position, radius)
+            && !grounds::is_on_grounds(position, radius)
             && self.things().all(|thing| thing.position().distance(position) > thing.radius + radius + GAP)
     }
 }

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use leasehold_world::{
     ChunkId, Content, Entry, Expect, GridError, ObjectId, Op, Outcome, ParseError, Rejection, Transaction,
     UtcMillis, Version,
+    demand::{Coverage, Need, Readiness},
 };
 
 use crate::v1::{self, outcome::Kind};
@@ -139,5 +140,39 @@ impl v1::Outcome {
             _ => None,
         };
         Self { kind: kind.into(), entries, conflict_object, reason: outcome.reason().unwrap_or_default() }
+    }
+}
+
+impl From<Need> for v1::Need {
+    fn from(need: Need) -> Self {
+        let coverage = match need.coverage {
+            Coverage::All => v1::need::Coverage::All(v1::AllChunks {}),
+            Coverage::Chunks(chunks) => v1::need::Coverage::Chunks(v1::ChunkList {
+                chunks: chunks.iter().map(ToString::to_string).collect(),
+            }),
+        };
+        let capabilities = need.capabilities.names().map(Into::into).collect();
+        Self { region: need.region.to_string(), capabilities, tier: None, coverage: Some(coverage) }
+    }
+}
+
+impl v1::Readiness {
+    /// With the reason, which is empty unless it has failed.
+    pub fn of(readiness: Readiness) -> (Self, String) {
+        match readiness {
+            Readiness::Pending | Readiness::Cancelled => (Self::Pending, String::new()),
+            Readiness::Ready => (Self::Ready, String::new()),
+            Readiness::Failed(reason) => (Self::Failed, reason),
+            Readiness::Superseded | Readiness::Disposed => (Self::Superseded, String::new()),
+        }
+    }
+
+    pub fn with_reason(self, reason: String) -> Readiness {
+        match self {
+            Self::Unspecified | Self::Pending => Readiness::Pending,
+            Self::Ready => Readiness::Ready,
+            Self::Failed | Self::Rejected => Readiness::Failed(reason),
+            Self::Superseded => Readiness::Superseded,
+        }
     }
 }

@@ -3,11 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use futures::{StreamExt, stream::BoxStream};
-use leasehold_world::{
-    Map,
-    demand::{Coverage, Need, Readiness},
-    participant_call,
-};
+use leasehold_world::{Map, demand::Readiness, participant_call};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
@@ -267,39 +263,5 @@ impl Revision {
         let mut readiness = self.readiness.clone();
         readiness.wait_for(|now| now != known).await.ok();
         self.readiness()
-    }
-}
-
-impl From<Need> for v1::Need {
-    fn from(need: Need) -> Self {
-        let coverage = match need.coverage {
-            Coverage::All => v1::need::Coverage::All(v1::AllChunks {}),
-            Coverage::Chunks(chunks) => v1::need::Coverage::Chunks(v1::ChunkList {
-                chunks: chunks.iter().map(ToString::to_string).collect(),
-            }),
-        };
-        let capabilities = need.capabilities.names().map(Into::into).collect();
-        Self { region: need.region.to_string(), capabilities, tier: None, coverage: Some(coverage) }
-    }
-}
-
-impl v1::Readiness {
-    /// With the reason, which is empty unless it has failed.
-    pub fn of(readiness: Readiness) -> (Self, String) {
-        match readiness {
-            Readiness::Pending | Readiness::Cancelled => (Self::Pending, String::new()),
-            Readiness::Ready => (Self::Ready, String::new()),
-            Readiness::Failed(reason) => (Self::Failed, reason),
-            Readiness::Superseded | Readiness::Disposed => (Self::Superseded, String::new()),
-        }
-    }
-
-    pub fn with_reason(self, reason: String) -> Readiness {
-        match self {
-            Self::Unspecified | Self::Pending => Readiness::Pending,
-            Self::Ready => Readiness::Ready,
-            Self::Failed | Self::Rejected => Readiness::Failed(reason),
-            Self::Superseded => Readiness::Superseded,
-        }
     }
 }

@@ -3,6 +3,7 @@
 
 mod driver;
 mod errands;
+mod life;
 mod link;
 mod machine;
 mod store_calls;

@@ -43,6 +43,16 @@ impl Input {
 
 pub struct Inbox(pub(crate) mpsc::Receiver<Input>);
 
+impl Inbox {
+    /// It never ends.
+    pub(crate) async fn refuse_all(&mut self, reason: &str) {
+        while let Some(input) = self.0.recv().await {
+            input.refuse(reason);
+        }
+        std::future::pending().await
+    }
+}
+
 /// A link, and the inbox at its other end for [`crate::run`].
 pub fn link() -> (Arc<dyn WorkerLink>, Inbox) {
     let (inputs, inbox) = mpsc::channel(QUEUED_INPUTS);

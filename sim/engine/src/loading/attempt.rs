@@ -10,10 +10,7 @@ use leasehold_world::{
     fidelity::{Target, Trouble, TroubleKind},
 };
 
-use super::{
-    nodes::Node,
-    workshop::{CUT_SHORT, Started, Workshop},
-};
+use super::workshop::{Built, CUT_SHORT, Started, Workshop};
 
 pub const PREPARE_LIMIT: Duration = Duration::from_secs(60);
 
@@ -55,7 +52,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub fn new(order: Order, committed: &[Node], now: Instant) -> Self {
+    pub fn new(order: Order, committed: &[Built], now: Instant) -> Self {
         let seats = order.specs.iter().map(|spec| {
             let old = committed.iter().find(|old| old.region == order.region && old.spec.serves_as(spec));
             old.map_or(Seat::Waiting, |old| Seat::Reused(old.part.clone()))

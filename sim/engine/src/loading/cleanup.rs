@@ -12,10 +12,7 @@ use leasehold_world::{
     fidelity::{Role, Tier, Trouble, TroubleKind},
 };
 
-use super::{
-    nodes::Node,
-    workshop::{Started, Workshop},
-};
+use super::workshop::{Built, Started, Workshop};
 
 pub const CLEANUP_LIMIT: Duration = Duration::from_secs(30);
 /// In a shutdown, a cleanup that takes longer is dropped.
@@ -33,13 +30,13 @@ struct Current {
 #[derive(Default)]
 pub struct Cleanup {
     /// The next is last.
-    queue: Vec<Node>,
+    queue: Vec<Built>,
     current: Option<Current>,
 }
 
 impl Cleanup {
     /// They go in the reverse of their order of commit.
-    pub fn add(&mut self, nodes: impl IntoIterator<Item = Node>) {
+    pub fn add(&mut self, nodes: impl IntoIterator<Item = Built>) {
         self.queue.extend(nodes);
         self.queue.sort_by_key(|node| node.spec.commit_rank());
     }
@@ -81,7 +78,7 @@ impl Cleanup {
         now: Instant,
     ) -> bool {
         while self.current.is_none() {
-            let Some(Node { spec, tier, part, .. }) = self.queue.pop() else { return true };
+            let Some(Built { spec, tier, part, .. }) = self.queue.pop() else { return true };
             if let Started::Running(errand) = workshop.clean(unit, spec.slot, part) {
                 let deadline = now + if is_shutdown { SHUTDOWN_LIMIT } else { CLEANUP_LIMIT };
                 self.current = Some(Current { spec, tier, errand: Some(errand), deadline, trouble: None });

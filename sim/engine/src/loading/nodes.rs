@@ -1,6 +1,6 @@
 //! One unit's nodes, and its way from tier to tier: prepare all, commit all, then clean up.
 
-use std::{sync::Arc, time::Instant};
+use std::time::Instant;
 
 use leasehold_game::erased::{Loadout, Part};
 use leasehold_plan::{Kind, NodeSpec};
@@ -13,16 +13,8 @@ use leasehold_world::{
 use super::{
     attempt::{Attempt, Order, Seat},
     cleanup::Cleanup,
-    workshop::{Done, Workshop},
+    workshop::{Built, Done, Workshop},
 };
-
-pub struct Node {
-    pub spec: Arc<NodeSpec>,
-    pub region: Option<Name>,
-    /// The last that it served.
-    pub tier: Tier,
-    pub part: Part,
-}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Stage {
@@ -40,13 +32,13 @@ pub struct Nodes {
     order: Option<Order>,
     is_order_new: bool,
     attempt: Option<Attempt>,
-    committed: Vec<Node>,
+    committed: Vec<Built>,
     reached: Option<(Tier, Edition)>,
     absent: Vec<(Name, String)>,
     /// Of a prepare or a commit.
     failure: Option<Trouble>,
     /// The candidates of a commit that failed.
-    retained: Vec<Node>,
+    retained: Vec<Built>,
     cleanup: Cleanup,
     deferred: Vec<Deferred>,
     peak: u32,
@@ -139,7 +131,7 @@ impl Nodes {
         let (mut next, mut rejects, mut absent) = (Vec::new(), Vec::new(), Vec::new());
         for (spec, seat) in order.specs.iter().zip(seats) {
             let node =
-                |part| Node { spec: spec.clone(), region: order.region, tier: order.target.tier, part };
+                |part| Built { spec: spec.clone(), region: order.region, tier: order.target.tier, part };
             match seat {
                 Seat::Reused(part) => next.push((node(part), Role::Reused)),
                 Seat::Prepared(part) => next.push((node(part), Role::Candidate)),
@@ -152,7 +144,7 @@ impl Nodes {
         }
         let failure = if is_abandoned { failure } else { self.commit(unit, &next, workshop).err() };
         if !is_abandoned && failure.is_none() {
-            let is_reused = |old: &Node| {
+            let is_reused = |old: &Built| {
                 next.iter().any(|(new, role)| new.spec.slot == old.spec.slot && *role == Role::Reused)
             };
             rejects.extend(self.committed.drain(..).filter(|old| !is_reused(old)));
@@ -175,7 +167,7 @@ impl Nodes {
         }
     }
 
-    fn commit(&mut self, unit: UnitId, next: &[(Node, Role)], workshop: &Workshop) -> Result<(), Trouble> {
+    fn commit(&mut self, unit: UnitId, next: &[(Built, Role)], workshop: &Workshop) -> Result<(), Trouble> {
         next.iter().filter(|(_, role)| *role == Role::Candidate).try_for_each(|(node, _)| {
             let trouble = |reason| Trouble { kind: TroubleKind::CommitFailed, slot: node.spec.slot, reason };
             workshop.commit(unit, &node.part, &mut self.deferred).map_err(trouble)
@@ -184,7 +176,7 @@ impl Nodes {
 
     fn loadout(&self, order: Order) -> Loadout {
         let mut loadout = Loadout { capabilities: order.capabilities, ..Loadout::default() };
-        for Node { spec, part, .. } in &self.committed {
+        for Built { spec, part, .. } in &self.committed {
             match (&spec.kind, part) {
                 (Kind::Collision, _) => loadout.has_collision = true,
                 (Kind::Simulation { every }, _) => loadout.pace = Some(*every),

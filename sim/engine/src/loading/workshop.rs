@@ -13,6 +13,7 @@ use leasehold_game::{
 use leasehold_plan::{Kind, NodeSpec, Plan};
 use leasehold_world::{
     Name, Sender, UnitId,
+    fidelity::Tier,
     participant_call::{self, Deferred},
 };
 
@@ -33,6 +34,15 @@ pub struct Done {
     pub(super) part: Option<Part>,
     pub(super) result: Result<(), String>,
     pub(super) deferred: Vec<Deferred>,
+}
+
+/// One participant in one unit.
+pub struct Built {
+    pub spec: Arc<NodeSpec>,
+    pub region: Option<Name>,
+    /// The last that it served.
+    pub tier: Tier,
+    pub part: Part,
 }
 
 pub enum Started<T> {
