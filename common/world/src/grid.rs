@@ -71,16 +71,18 @@ impl Grid {
         }
         let home = self.chunk_at(space, centre)?;
         let reach = (radius / self.chunk_size).ceil() as i32;
-        let mut found: Vec<(f64, ChunkId)> = (-reach..=reach)
-            .flat_map(|dx| (-reach..=reach).filter_map(move |dz| home.offset(dx, dz)))
-            .map(|chunk| (self.nearest(chunk, centre).distance(centre), chunk))
-            .filter(|&(distance, chunk)| {
-                let owns_nearest_point = chunk.x >= home.x && chunk.z >= home.z;
-                chunk == home || distance < radius || (distance == radius && owns_nearest_point)
-            })
-            .collect();
+        let mut found = Vec::with_capacity((2 * reach as usize + 1).pow(2));
+        for chunk in
+            (-reach..=reach).flat_map(|dx| (-reach..=reach).filter_map(move |dz| home.offset(dx, dz)))
+        {
+            let distance = self.nearest(chunk, centre).distance(centre);
+            let owns_nearest_point = chunk.x >= home.x && chunk.z >= home.z;
+            if chunk == home || distance < radius || (distance == radius && owns_nearest_point) {
+                found.push((distance, chunk.x, chunk.z));
+            }
+        }
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(found.into_iter().map(|(_, chunk)| chunk).collect())
+        Ok(found.into_iter().map(|(_, x, z)| ChunkId { space, x, z }).collect())
     }
 }
 

@@ -99,6 +99,10 @@ impl Mirror {
         }
         news.gone.into_iter().for_each(|gone| self.on_gone(gone, now));
         news.shown.into_iter().for_each(|sighting| self.on_shown(chunk, sighting));
+        news.moved
+            .iter()
+            .filter_map(|(id, _)| self.by_id.get(id))
+            .for_each(|slot| crate::prefetch(&self.slots[*slot]));
         for (id, motion) in news.moved {
             if let Some(entity) = self.by_id.get(&id).map(|slot| &mut self.slots[*slot])
                 && entity.chunk == chunk

@@ -143,6 +143,12 @@ impl Engine {
         &self.handovers_by_ms
     }
 
+    /// Whether the calls below would all give nothing, as after most ticks.
+    pub fn is_quiet(&self) -> bool {
+        let State { writes, posts, parked, own_news, wants, wants_mail, spent, .. } = &self.state;
+        writes.len() + posts.len() + parked.len() + own_news.len() + wants.len() + spent == 0 && !wants_mail
+    }
+
     /// The entries written and the parcels sent since the last call. They must go into the same commit as
     /// the next [`save`](Self::save).
     pub fn drain(&mut self) -> (Drain<'_, Write>, Drain<'_, Post>) {

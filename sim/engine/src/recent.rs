@@ -6,8 +6,8 @@ use std::{
 
 use leasehold_world::Map;
 
-/// A map that finds the key it was last asked for without hashing. A step asks for its own entity and unit
-/// many times.
+/// A map that finds the key it was last asked for, and the one after that, without hashing. A step asks for
+/// its own entity and unit many times, and a tick goes through the units in order.
 pub struct Recent<K, V> {
     map: Map<K, V>,
     last: Cell<usize>,
@@ -22,8 +22,10 @@ impl<K, V> Default for Recent<K, V> {
 impl<K: Hash + Eq, V> Recent<K, V> {
     #[inline]
     pub fn get_index_of(&self, key: &K) -> Option<usize> {
-        if self.map.get_index(self.last.get()).is_none_or(|(last, _)| last != key) {
-            self.last.set(self.map.get_index_of(key)?);
+        let is_at = |index| self.map.get_index(index).is_some_and(|(found, _)| found == key);
+        if !is_at(self.last.get()) {
+            let next = self.last.get() + 1;
+            self.last.set(if is_at(next) { next } else { self.map.get_index_of(key)? });
         }
         Some(self.last.get())
     }

@@ -12,6 +12,7 @@ use leasehold_world::{
     parcel::Parcel,
     prefetch,
 };
+use smallvec::SmallVec;
 
 use crate::{
     Engine, Slot, Unit,
@@ -113,7 +114,7 @@ impl Engine {
         if std::mem::replace(&mut unit.ticked, tick) < tick {
             self.tick_unit(slot, Sender { unit: id, entity: None }, beat);
         }
-        for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
+        for member in SmallVec::<[_; 32]>::from_iter(self.state.units[slot].members.iter().copied()) {
             if self.state.spent > CAUSE_BYTES {
                 return false;
             }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use leasehold_plan::Plan;
-use leasehold_world::{Capabilities, ChunkId, DVec3, Space, Vec3Swizzles};
+use leasehold_world::{Bounds, Capabilities, ChunkId, DVec3, Space, limits::PLAYER_CHUNKS};
 
 /// What one player needs. See [`Game::player_demand`](crate::Game::player_demand).
 #[derive(Clone, Debug, Default)]
@@ -32,17 +32,21 @@ impl Rings {
         }
     }
 
-    /// It panics if a radius is past 32 chunks.
+    /// It panics if they reach too many chunks.
     pub fn around(&self, plan: &Plan, space: Space, position: DVec3) -> PlayerDemand {
         let outermost = self.rings.last().map_or(0.0, |(radius, _)| *radius);
-        let within = plan
-            .grid
-            .chunks_within(space, position.xz(), outermost)
-            .unwrap_or_else(|error| panic!("{error}"));
-        let chunks = within.into_iter().filter_map(|chunk| {
+        let side = 2.0 * outermost / plan.grid.chunk_size + 2.0;
+        assert!(side * side <= PLAYER_CHUNKS as f64, "a ring of radius {outermost} reaches too many chunks");
+        let mut chunks = Vec::with_capacity((side * side) as usize);
+        for chunk in plan.grid.chunks_in(space, Bounds::around(position, outermost)) {
             let distance = plan.grid.distance(chunk, position);
-            self.rings.iter().find(|(radius, _)| distance <= *radius).map(|(_, has)| (chunk, has.clone()))
-        });
-        PlayerDemand { chunks: chunks.collect(), linger: self.linger }
+            chunks.extend(
+                self.rings
+                    .iter()
+                    .find(|(radius, _)| distance <= *radius)
+                    .map(|(_, has)| (chunk, has.clone())),
+            );
+        }
+        PlayerDemand { chunks, linger: self.linger }
     }
 }

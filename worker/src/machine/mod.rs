@@ -17,7 +17,7 @@ mod ticking;
 mod uplinks;
 mod wants;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use holdings::Holdings;
 use journal::Journal;
@@ -100,7 +100,7 @@ pub struct Machine {
     borders: Map<ChunkId, u8>,
     tick: u64,
     /// The units that have not had `tick` yet.
-    to_tick: Vec<UnitId>,
+    to_tick: VecDeque<UnitId>,
     /// The chunks that have.
     ticked: Vec<ChunkId>,
     tick_at: Instant,
@@ -134,7 +134,7 @@ impl Machine {
             wants: Wants::default(),
             borders: Map::default(),
             tick: 0,
-            to_tick: Vec::new(),
+            to_tick: VecDeque::new(),
             ticked: Vec::new(),
             tick_at: now,
             chores_at: now,
@@ -281,6 +281,9 @@ impl Machine {
 
     /// Moves what the engine did into the next commit, and what waits for that.
     fn record_steps(&mut self) {
+        if self.engine.is_quiet() {
+            return;
+        }
         let (writes, posts) = self.engine.drain();
         for write in writes {
             let key = stored::Key::Entry(write.object);

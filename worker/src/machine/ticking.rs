@@ -19,12 +19,12 @@ impl Machine {
             if self.is_congested() {
                 break;
             }
-            let Some(unit) = self.to_tick.pop() else { break };
+            let Some(unit) = self.to_tick.pop_front() else { break };
             if let Some(slot) = self.engine.slot(unit) {
                 if self.engine.tick(slot, self.tick) {
                     self.ticked.extend(unit.chunk())
                 } else {
-                    self.to_tick.push(unit)
+                    self.to_tick.push_front(unit)
                 }
                 self.record_steps();
             }
