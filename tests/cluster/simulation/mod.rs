@@ -12,7 +12,7 @@ mod zones;
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use leasehold::{ChunkId, DVec3, EntityId, Game, Op, Outcome, RngExt};
+use leasehold::{ChunkId, DVec3, EntityId, Op, Outcome, RngExt};
 use leasehold_gateway::Gateway;
 use leasehold_proto::v1::{self, StoredEntity};
 use leasehold_testkit::{Cluster, Node, Player, simulate};
@@ -191,8 +191,10 @@ impl<'a> World<'a> {
                 0 | 1 => self.replace_worker(worker).crash(),
                 2 => self.replace_worker(worker).drain().await,
                 3 => {
-                    self.coordinators[coordinator] =
-                        self.cluster.start_coordinator_with(self.world_file.as_deref().unwrap_or(Yard::WORLD))
+                    self.coordinators[coordinator] = match &self.world_file {
+                        Some(edited) => self.cluster.start_coordinator_with(edited),
+                        None => self.cluster.start_coordinator(),
+                    }
                 }
                 which => {
                     let node =
