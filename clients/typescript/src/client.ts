@@ -4,7 +4,7 @@ import type { PlayerFrame } from "./generated/leasehold/v1/play_pb.js";
 import { InputQueue } from "./input-queue.js";
 import { Link, type SocketConstructor } from "./link.js";
 import { ServerClock } from "./server-clock.js";
-import type { ClientEvents, CloseCause, ConnectionState, GameTypes, Session } from "./types.js";
+import type { ClientEvents, CloseCause, ConnectionState, GameTypes, Session, WorldTime } from "./types.js";
 import { FrameView, type View } from "./view.js";
 
 const REFUSED = 4000;
@@ -75,6 +75,11 @@ export class Client<G extends GameTypes = GameTypes> {
   /** The server's clock in UTC milliseconds, less the network's delay. Valid from the first frame on. */
   serverNow(): number {
     return this.#clock.at(this.localNow());
+  }
+
+  /** Game time now, once the player has joined. It never runs backwards, and stands between a skip's hours. */
+  worldTime(): WorldTime | undefined {
+    return this.#view.worldTimeAt(this.serverNow());
   }
 
   on<Name extends keyof ClientEvents<G>>(name: Name, listener: ClientEvents<G>[Name]): Unsubscribe {

@@ -7,11 +7,17 @@ export type {
   Chunk,
   ChunkOf,
   ClientEvents,
+  Clock,
   CloseCause,
   ConnectionState,
   Entity,
   Entry,
   GameTypes,
+  MapOf,
+  PlanePoint,
   Session,
+  Skip,
+  WorldMap,
+  WorldTime,
 } from "./types.js";
 export type { View } from "./view.js";

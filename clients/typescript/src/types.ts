@@ -45,6 +45,55 @@ export interface Chunk<Scenery = unknown> {
 /** A chunk whose scenery has the game's `scenery` type, if it names one. */
 export type ChunkOf<G extends GameTypes> = Chunk<G extends { scenery: infer Scenery } ? Scenery : unknown>;
 
+/** A point of the x,z plane. */
+export interface PlanePoint {
+  readonly x: number;
+  readonly z: number;
+}
+
+/** A named rectangle of one space. Maps never overlap. */
+export interface WorldMap<Shown = unknown> {
+  readonly name: string;
+  readonly space: string;
+  /** Its whole bounds, also where they are out of view. */
+  readonly min: PlanePoint;
+  readonly max: PlanePoint;
+  /** What the game says of it. */
+  readonly shown: Shown;
+}
+
+/** A map that shows the game's `map` type, if it names one. */
+export type MapOf<G extends GameTypes> = WorldMap<G extends { map: infer Shown } ? Shown : unknown>;
+
+export interface WorldTime {
+  /** Game milliseconds since the midnight that starts day 0. */
+  readonly ms: number;
+  readonly day: number;
+  /** From 0 up to 24, with the fraction. */
+  readonly hour: number;
+}
+
+/** Its hours count from the start of day 0. */
+export interface Skip {
+  readonly fromHour: number;
+  readonly reachedHour: number;
+  readonly toHour: number;
+  /** An operator started it. */
+  readonly forced: boolean;
+  /** From 0 to 1. */
+  readonly progress: number;
+}
+
+/** How the world clock runs. `Client.worldTime` reads it. */
+export interface Clock {
+  /** Game seconds in a real one, outside a skip. */
+  readonly speed: number;
+  /** The game time at which the world began. */
+  readonly beganMs: number;
+  /** The skip that is under way. */
+  readonly skip: Skip | undefined;
+}
+
 export interface Session {
   readonly player: string;
   readonly avatar: bigint;
@@ -68,7 +117,12 @@ export type ViewChange<G extends GameTypes> =
   | ["enter" | "leave" | "move" | "change", Entity<G>]
   | ["event", G["event"]]
   | ["private", G["private"]]
-  | ["space", string]
+  | ["space" | "region", string]
+  | ["map", string | undefined]
+  | ["origin", PlanePoint]
+  | ["sleep" | "doorway", boolean]
+  | ["clock", Clock]
+  | ["maps", readonly string[]]
   | ["scenery" | "forget", ChunkOf<G>]
   | ["entries", ChunkOf<G>, readonly bigint[]];
 
@@ -85,6 +139,17 @@ export interface ClientEvents<G extends GameTypes> {
   private(state: G["private"]): void;
   /** The avatar is in another space. */
   space(space: string): void;
+  region(region: string): void;
+  /** The avatar is in another map, or in none. */
+  map(map: string | undefined): void;
+  origin(origin: PlanePoint): void;
+  sleep(asleep: boolean): void;
+  /** Fade out on true and in on false. They alternate strictly, and a quick door raises both in one frame. */
+  doorway(inDoorway: boolean): void;
+  /** The world clock was set: on joining, on a change of speed, and as a skip starts, moves or ends. */
+  clock(clock: Clock): void;
+  /** The maps of these names came into view, changed or left it. */
+  maps(names: readonly string[]): void;
   /** A chunk came into view, or the entries of these objects were set or removed. */
   entries(chunk: ChunkOf<G>, objects: readonly bigint[]): void;
   /** A chunk's scenery or worker is new. */

@@ -1,7 +1,19 @@
 import { ChunkTable } from "./chunk-table.js";
 import { EntityTable } from "./entity-table.js";
 import type { Joined, Own, PlayerFrame } from "./generated/leasehold/v1/play_pb.js";
-import type { ChunkOf, Entity, GameTypes, Session, ViewChange } from "./types.js";
+import { MapTable } from "./map-table.js";
+import type {
+  ChunkOf,
+  Clock,
+  Entity,
+  GameTypes,
+  MapOf,
+  PlanePoint,
+  Session,
+  ViewChange,
+  WorldTime,
+} from "./types.js";
+import { WorldClock } from "./world-clock.js";
 
 /** A new connection fills its view over several frames. What it has not named by then is gone. */
 export const CARRY_OVER_MS = 2000;
@@ -11,9 +23,20 @@ export interface View<G extends GameTypes> {
   readonly session: Session | undefined;
   readonly entities: ReadonlyMap<bigint, Entity<G>>;
   readonly chunks: ReadonlyMap<string, ChunkOf<G>>;
+  /** By name, those that reach into a chunk in view. */
+  readonly maps: ReadonlyMap<string, MapOf<G>>;
+  readonly clock: Clock | undefined;
   /** The player's own entity, once it is in view. */
   readonly avatar: Entity<G> | undefined;
   readonly space: string | undefined;
+  readonly region: string | undefined;
+  /** The name of the map that the avatar is in. */
+  readonly map: string | undefined;
+  /** Where an engine that has one scene should put the space's zero. Poses never include it. */
+  readonly origin: PlanePoint;
+  readonly asleep: boolean;
+  /** The avatar has started through a door, and has not come out or been turned back yet. */
+  readonly inDoorway: boolean;
   readonly private: G["private"] | undefined;
   /** The number of the last input that the avatar's pose reflects. A crash can make it fall. */
   readonly applied: bigint;
@@ -28,13 +51,22 @@ export class FrameView<G extends GameTypes> implements View<G> {
   #changes: ViewChange<G>[] = [];
   readonly #entityTable = new EntityTable<G>((change) => this.#changes.push(change));
   readonly #chunkTable = new ChunkTable<G>((change) => this.#changes.push(change));
+  readonly #mapTable = new MapTable<G>(this.#chunkTable.chunks, (change) => this.#changes.push(change));
+  #worldClock = new WorldClock();
+  #doors: bigint | undefined;
   #carryOverEndMs = 0;
   #privateJson: string | undefined;
 
   readonly entities: ReadonlyMap<bigint, Entity<G>> = this.#entityTable.entities;
   readonly chunks: ReadonlyMap<string, ChunkOf<G>> = this.#chunkTable.chunks;
+  readonly maps: ReadonlyMap<string, MapOf<G>> = this.#mapTable.maps;
   session: Session | undefined;
   space: string | undefined;
+  region: string | undefined;
+  map: string | undefined;
+  origin: PlanePoint = { x: 0, z: 0 };
+  asleep = false;
+  inDoorway = false;
   private: G["private"] | undefined;
   applied = 0n;
   committed = 0n;
@@ -44,6 +76,14 @@ export class FrameView<G extends GameTypes> implements View<G> {
     return this.session && this.entities.get(this.session.avatar);
   }
 
+  get clock(): Clock | undefined {
+    return this.#worldClock.clock;
+  }
+
+  worldTimeAt(serverMs: number): WorldTime | undefined {
+    return this.#worldClock.at(serverMs);
+  }
+
   /** Throws on a frame that breaks the protocol. The next connection then puts the view right. */
   apply(frame: PlayerFrame): void {
     this.frameMs = Number(frame.nowMs);
@@ -51,6 +91,8 @@ export class FrameView<G extends GameTypes> implements View<G> {
     this.#chunkTable.apply(frame);
     this.#entityTable.apply(frame);
     if (this.frameMs >= this.#carryOverEndMs) this.#dropCarriedOver();
+    this.#mapTable.apply(frame.scenery);
+    if (frame.clock) this.#changes.push(["clock", this.#worldClock.set(frame.clock)]);
     if (frame.own) this.#setOwn(frame.own);
     for (const json of frame.events) this.#changes.push(["event", JSON.parse(json) as G["event"]]);
   }
@@ -74,8 +116,12 @@ export class FrameView<G extends GameTypes> implements View<G> {
     this.#entityTable.carryOver();
     this.#chunkTable.carryOver();
     this.#carryOverEndMs = this.frameMs + CARRY_OVER_MS;
-    // Ids and revisions mean nothing in another world.
-    if (worldId !== this.session?.worldId) this.#dropCarriedOver();
+    // Ids, revisions and times mean nothing in another world.
+    if (worldId !== this.session?.worldId) {
+      this.#dropCarriedOver();
+      this.#worldClock = new WorldClock();
+      this.#doors = undefined;
+    }
     this.session = { player, avatar, worldId, seed, chunkSize, tickMs: 1000 / tickHz, viewRadius };
   }
 
@@ -84,17 +130,30 @@ export class FrameView<G extends GameTypes> implements View<G> {
     this.#chunkTable.dropCarriedOver();
   }
 
-  #setOwn({ applied, committed, space, privateJson }: Own): void {
+  #setOwn(own: Own): void {
+    const { applied, committed, asleep, doors, inDoorway, privateJson } = own;
     this.applied = applied;
     this.committed = committed;
-    if (space !== this.space) {
-      this.space = space;
-      this.#changes.push(["space", space]);
-    }
+    if (inDoorway || doors > (this.#doors ?? doors)) this.#setDoorway(true);
+    this.#doors = doors;
+    this.#setPlace(own);
+    this.#setDoorway(inDoorway);
+    if (asleep !== this.asleep) this.#changes.push(["sleep", (this.asleep = asleep)]);
     if (privateJson !== undefined && privateJson !== this.#privateJson) {
       this.private = JSON.parse(privateJson) as G["private"];
       this.#privateJson = privateJson;
       this.#changes.push(["private", this.private]);
     }
+  }
+
+  #setPlace({ space, region, map, originX: x, originZ: z }: Own): void {
+    if (space !== this.space) this.#changes.push(["space", (this.space = space)]);
+    if (region !== "" && region !== this.region) this.#changes.push(["region", (this.region = region)]);
+    if (map !== (this.map ?? "")) this.#changes.push(["map", (this.map = map || undefined)]);
+    if (x !== this.origin.x || z !== this.origin.z) this.#changes.push(["origin", (this.origin = { x, z })]);
+  }
+
+  #setDoorway(inDoorway: boolean): void {
+    if (inDoorway !== this.inDoorway) this.#changes.push(["doorway", (this.inDoorway = inDoorway)]);
   }
 }

@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { ChunkUpdate, ClusterStatus, Nothing, Welcome } from "./world_pb.js";
+import type { ChunkUpdate, Clock, ClusterStatus, Map, Nothing, Welcome } from "./world_pb.js";
 import { file_leasehold_v1_world } from "./world_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file leasehold/v1/play.proto.
  */
 export const file_leasehold_v1_play: GenFile = /*@__PURE__*/
-  fileDesc("ChdsZWFzZWhvbGQvdjEvcGxheS5wcm90bxIMbGVhc2Vob2xkLnYxIrcBCg1QbGF5ZXJNZXNzYWdlEiQKBWhlbGxvGAEgASgLMhMubGVhc2Vob2xkLnYxLkhlbGxvSAASJgoGaW5wdXRzGAIgASgLMhQubGVhc2Vob2xkLnYxLklucHV0c0gAEiYKBWxlYXZlGAMgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIABIoCgdtZWFzdXJlGAQgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIpkBCgVIZWxsbxIPCgV0b2tlbhgBIAEoCUgAEg8KBWd1ZXN0GAIgASgJSAASEwoGcmVzdW1lGAMgASgGSAGIAQESFAoMZXZlcnlfdXBkYXRlGAQgASgIEhoKDXNjcmF0Y2hfc3BhY2UYBSABKA1IAogBAUIKCghpZGVudGl0eUIJCgdfcmVzdW1lQhAKDl9zY3JhdGNoX3NwYWNlIiUKBklucHV0cxINCgVmaXJzdBgBIAEoBBIMCgRqc29uGAIgAygJIuQCCgtQbGF5ZXJGcmFtZRIOCgZub3dfbXMYASABKAQSJAoGam9pbmVkGAIgASgLMhQubGVhc2Vob2xkLnYxLkpvaW5lZBIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUSJgoHc2NlbmVyeRgEIAMoCzIVLmxlYXNlaG9sZC52MS5TY2VuZXJ5EgwKBGxlZnQYBSADKA0SJgoHZW50ZXJlZBgGIAMoCzIVLmxlYXNlaG9sZC52MS5FbnRlcmVkEioKB2NoYW5nZWQYByADKAsyGS5sZWFzZWhvbGQudjEuU3RhdGVDaGFuZ2USDQoFbW92ZXMYCCADKBISHgoDb3duGAkgASgLMhEubGVhc2Vob2xkLnYxLk93bhIOCgZldmVudHMYCiADKAkSKwoGc3RhdHVzGAsgASgLMhsubGVhc2Vob2xkLnYxLkNsdXN0ZXJTdGF0dXMihQEKBkpvaW5lZBIkCgV3b3JsZBgBIAEoCzIVLmxlYXNlaG9sZC52MS5XZWxjb21lEg4KBmF2YXRhchgCIAEoBBIPCgdzZXNzaW9uGAMgASgGEg4KBnBsYXllchgEIAEoCRIPCgd0aWNrX2h6GAUgASgNEhMKC3ZpZXdfcmFkaXVzGAYgASgBIjYKB1NjZW5lcnkSDQoFY2h1bmsYASABKAkSDAoEanNvbhgCIAEoCRIOCgZ3b3JrZXIYAyABKAciigEKB0VudGVyZWQSDgoGaGFuZGxlGAEgASgNEgoKAmlkGAIgASgEEgwKBGtpbmQYAyABKAkSCQoBeBgEIAEoEhIJCgF5GAUgASgSEgkKAXoYBiABKBISDwoHaGVhZGluZxgHIAEoDRITCgtwdWJsaWNfanNvbhgIIAEoCRIOCgZwbGF5ZXIYCSABKAkiMgoLU3RhdGVDaGFuZ2USDgoGaGFuZGxlGAEgASgNEhMKC3B1YmxpY19qc29uGAIgASgJImQKA093bhIPCgdhcHBsaWVkGAEgASgEEhEKCWNvbW1pdHRlZBgCIAEoBBINCgVzcGFjZRgDIAEoCRIZCgxwcml2YXRlX2pzb24YBCABKAlIAIgBAUIPCg1fcHJpdmF0ZV9qc29uYgZwcm90bzM", [file_leasehold_v1_world]);
+  fileDesc("ChdsZWFzZWhvbGQvdjEvcGxheS5wcm90bxIMbGVhc2Vob2xkLnYxIrcBCg1QbGF5ZXJNZXNzYWdlEiQKBWhlbGxvGAEgASgLMhMubGVhc2Vob2xkLnYxLkhlbGxvSAASJgoGaW5wdXRzGAIgASgLMhQubGVhc2Vob2xkLnYxLklucHV0c0gAEiYKBWxlYXZlGAMgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIABIoCgdtZWFzdXJlGAQgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIpkBCgVIZWxsbxIPCgV0b2tlbhgBIAEoCUgAEg8KBWd1ZXN0GAIgASgJSAASEwoGcmVzdW1lGAMgASgGSAGIAQESFAoMZXZlcnlfdXBkYXRlGAQgASgIEhoKDXNjcmF0Y2hfc3BhY2UYBSABKA1IAogBAUIKCghpZGVudGl0eUIJCgdfcmVzdW1lQhAKDl9zY3JhdGNoX3NwYWNlIiUKBklucHV0cxINCgVmaXJzdBgBIAEoBBIMCgRqc29uGAIgAygJIogDCgtQbGF5ZXJGcmFtZRIOCgZub3dfbXMYASABKAQSJAoGam9pbmVkGAIgASgLMhQubGVhc2Vob2xkLnYxLkpvaW5lZBIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUSJgoHc2NlbmVyeRgEIAMoCzIVLmxlYXNlaG9sZC52MS5TY2VuZXJ5EgwKBGxlZnQYBSADKA0SJgoHZW50ZXJlZBgGIAMoCzIVLmxlYXNlaG9sZC52MS5FbnRlcmVkEioKB2NoYW5nZWQYByADKAsyGS5sZWFzZWhvbGQudjEuU3RhdGVDaGFuZ2USDQoFbW92ZXMYCCADKBISHgoDb3duGAkgASgLMhEubGVhc2Vob2xkLnYxLk93bhIOCgZldmVudHMYCiADKAkSKwoGc3RhdHVzGAsgASgLMhsubGVhc2Vob2xkLnYxLkNsdXN0ZXJTdGF0dXMSIgoFY2xvY2sYDCABKAsyEy5sZWFzZWhvbGQudjEuQ2xvY2sihQEKBkpvaW5lZBIkCgV3b3JsZBgBIAEoCzIVLmxlYXNlaG9sZC52MS5XZWxjb21lEg4KBmF2YXRhchgCIAEoBBIPCgdzZXNzaW9uGAMgASgGEg4KBnBsYXllchgEIAEoCRIPCgd0aWNrX2h6GAUgASgNEhMKC3ZpZXdfcmFkaXVzGAYgASgBIlcKB1NjZW5lcnkSDQoFY2h1bmsYASABKAkSDAoEanNvbhgCIAEoCRIOCgZ3b3JrZXIYAyABKAcSHwoEbWFwcxgEIAMoCzIRLmxlYXNlaG9sZC52MS5NYXAiigEKB0VudGVyZWQSDgoGaGFuZGxlGAEgASgNEgoKAmlkGAIgASgEEgwKBGtpbmQYAyABKAkSCQoBeBgEIAEoEhIJCgF5GAUgASgSEgkKAXoYBiABKBISDwoHaGVhZGluZxgHIAEoDRITCgtwdWJsaWNfanNvbhgIIAEoCRIOCgZwbGF5ZXIYCSABKAkiMgoLU3RhdGVDaGFuZ2USDgoGaGFuZGxlGAEgASgNEhMKC3B1YmxpY19qc29uGAIgASgJItgBCgNPd24SDwoHYXBwbGllZBgBIAEoBBIRCgljb21taXR0ZWQYAiABKAQSDQoFc3BhY2UYAyABKAkSGQoMcHJpdmF0ZV9qc29uGAQgASgJSACIAQESDgoGcmVnaW9uGAUgASgJEgsKA21hcBgGIAEoCRIQCghvcmlnaW5feBgHIAEoARIQCghvcmlnaW5fehgIIAEoARIOCgZhc2xlZXAYCSABKAgSDQoFZG9vcnMYCiABKAQSEgoKaW5fZG9vcndheRgLIAEoCEIPCg1fcHJpdmF0ZV9qc29uYgZwcm90bzM", [file_leasehold_v1_world]);
 
 /**
  * At most 16 KiB.
@@ -174,7 +174,7 @@ export type PlayerFrame = Message<"leasehold.v1.PlayerFrame"> & {
   chunks: ChunkUpdate[];
 
   /**
-   * Comes with a chunk's snapshot, and again when its worker changes. It goes when the chunk is forgotten.
+   * Comes with a chunk's snapshot, and again when it or its worker changes. It goes when the chunk is forgotten.
    *
    * @generated from field: repeated leasehold.v1.Scenery scenery = 4;
    */
@@ -223,6 +223,13 @@ export type PlayerFrame = Message<"leasehold.v1.PlayerFrame"> & {
    * @generated from field: leasehold.v1.ClusterStatus status = 11;
    */
   status?: ClusterStatus | undefined;
+
+  /**
+   * With `joined`, and whenever its speed changes or a skip starts, moves or ends.
+   *
+   * @generated from field: leasehold.v1.Clock clock = 12;
+   */
+  clock?: Clock | undefined;
 };
 
 /**
@@ -300,6 +307,13 @@ export type Scenery = Message<"leasehold.v1.Scenery"> & {
    * @generated from field: fixed32 worker = 3;
    */
   worker: number;
+
+  /**
+   * The maps that reach into the chunk, each with its whole bounds.
+   *
+   * @generated from field: repeated leasehold.v1.Map maps = 4;
+   */
+  maps: Map[];
 };
 
 /**
@@ -427,6 +441,49 @@ export type Own = Message<"leasehold.v1.Own"> & {
    * @generated from field: optional string private_json = 4;
    */
   privateJson?: string | undefined;
+
+  /**
+   * @generated from field: string region = 5;
+   */
+  region: string;
+
+  /**
+   * Empty outside any map.
+   *
+   * @generated from field: string map = 6;
+   */
+  map: string;
+
+  /**
+   * Where an engine that has one scene should put the space's zero. Positions never include it.
+   *
+   * @generated from field: double origin_x = 7;
+   */
+  originX: number;
+
+  /**
+   * @generated from field: double origin_z = 8;
+   */
+  originZ: number;
+
+  /**
+   * @generated from field: bool asleep = 9;
+   */
+  asleep: boolean;
+
+  /**
+   * Counts the doors that the avatar has started through. Fade out when it rises.
+   *
+   * @generated from field: uint64 doors = 10;
+   */
+  doors: bigint;
+
+  /**
+   * Fade in once this is false, which it may be already.
+   *
+   * @generated from field: bool in_doorway = 11;
+   */
+  inDoorway: boolean;
 };
 
 /**

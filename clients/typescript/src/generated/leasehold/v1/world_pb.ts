@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file leasehold/v1/world.proto.
  */
 export const file_leasehold_v1_world: GenFile = /*@__PURE__*/
-  fileDesc("ChhsZWFzZWhvbGQvdjEvd29ybGQucHJvdG8SDGxlYXNlaG9sZC52MSJXCgdDb250ZW50Eg0KBXZhbHVlGAEgASgNEg8KB3BheWxvYWQYAiABKAwSGgoNZXhwaXJlc19hdF9tcxgDIAEoBEgAiAEBQhAKDl9leHBpcmVzX2F0X21zIlAKBUVudHJ5Eg4KBm9iamVjdBgBIAEoBBIPCgd2ZXJzaW9uGAIgASgEEiYKB2NvbnRlbnQYAyABKAsyFS5sZWFzZWhvbGQudjEuQ29udGVudCKKAQoGRXhwZWN0EioKCXVudG91Y2hlZBgBIAEoCzIVLmxlYXNlaG9sZC52MS5Ob3RoaW5nSAASDwoFdmFsdWUYAiABKA1IABIoCgdjb250ZW50GAMgASgLMhUubGVhc2Vob2xkLnYxLkNvbnRlbnRIABIRCgd2ZXJzaW9uGAQgASgESABCBgoEa2luZCIJCgdOb3RoaW5nIkEKCUNvbmRpdGlvbhIOCgZvYmplY3QYASABKAQSJAoGZXhwZWN0GAIgASgLMhQubGVhc2Vob2xkLnYxLkV4cGVjdCJsCgZDaGFuZ2USDgoGb2JqZWN0GAEgASgEEiQKA3NldBgCIAEoCzIVLmxlYXNlaG9sZC52MS5Db250ZW50SAASJgoFY2xlYXIYAyABKAsyFS5sZWFzZWhvbGQudjEuTm90aGluZ0gAQgQKAnRvIisKCkdldFJlcXVlc3QSDQoFY2h1bmsYASABKAkSDgoGb2JqZWN0GAIgASgEIhwKC0xpc3RSZXF1ZXN0Eg0KBWNodW5rGAEgASgJImoKDUNoYW5nZVJlcXVlc3QSDQoFY2h1bmsYASABKAkSJAoGY2hhbmdlGAIgASgLMhQubGVhc2Vob2xkLnYxLkNoYW5nZRIkCgZleHBlY3QYAyABKAsyFC5sZWFzZWhvbGQudjEuRXhwZWN0InQKD1RyYW5zYWN0UmVxdWVzdBINCgVjaHVuaxgBIAEoCRIrCgpjb25kaXRpb25zGAIgAygLMhcubGVhc2Vob2xkLnYxLkNvbmRpdGlvbhIlCgdjaGFuZ2VzGAMgAygLMhQubGVhc2Vob2xkLnYxLkNoYW5nZSKrAgoHT3V0Y29tZRIoCgRraW5kGAEgASgOMhoubGVhc2Vob2xkLnYxLk91dGNvbWUuS2luZBIkCgdlbnRyaWVzGAIgAygLMhMubGVhc2Vob2xkLnYxLkVudHJ5EhwKD2NvbmZsaWN0X29iamVjdBgDIAEoBEgAiAEBEg4KBnJlYXNvbhgEIAEoCSKNAQoES2luZBIUChBLSU5EX1VOU1BFQ0lGSUVEEAASDQoJS0lORF9SRUFEEAESEAoMS0lORF9BUFBMSUVEEAISEQoNS0lORF9DT05GTElDVBADEhEKDUtJTkRfUkVKRUNURUQQBBIUChBLSU5EX1VOQVZBSUxBQkxFEAUSEgoOS0lORF9USU1FRF9PVVQQBkISChBfY29uZmxpY3Rfb2JqZWN0IksKCEludGVyZXN0EiYKBmNpcmNsZRgBIAEoCzIULmxlYXNlaG9sZC52MS5DaXJjbGVIABIPCgVjaHVuaxgCIAEoCUgAQgYKBGFyZWEiPQoGQ2lyY2xlEg0KBXNwYWNlGAEgASgJEgkKAXgYAiABKAESCQoBehgDIAEoARIOCgZyYWRpdXMYBCABKAEiagoFRnJhbWUSDgoGbm93X21zGAEgASgEEiYKB3dlbGNvbWUYAiABKAsyFS5sZWFzZWhvbGQudjEuV2VsY29tZRIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUiPQoHV2VsY29tZRIQCgh3b3JsZF9pZBgBIAEoBhIMCgRzZWVkGAIgASgEEhIKCmNodW5rX3NpemUYAyABKAEiuAEKC0NodW5rVXBkYXRlEg0KBWNodW5rGAEgASgJEhAKCHJldmlzaW9uGAIgASgEEioKCHNuYXBzaG90GAMgASgLMhYubGVhc2Vob2xkLnYxLlNuYXBzaG90SAASKAoHY2hhbmdlcxgEIAEoCzIVLmxlYXNlaG9sZC52MS5DaGFuZ2VzSAASKgoJZm9yZ290dGVuGAUgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIjAKCFNuYXBzaG90EiQKB2VudHJpZXMYASADKAsyEy5sZWFzZWhvbGQudjEuRW50cnkiTQoHQ2hhbmdlcxIgCgNzZXQYASADKAsyEy5sZWFzZWhvbGQudjEuRW50cnkSDwoHY2xlYXJlZBgCIAMoBBIPCgdleHBpcmVkGAMgAygEIhIKEEdldFN0YXR1c1JlcXVlc3QijgIKDUNsdXN0ZXJTdGF0dXMSEwoGbGVhZGVyGAEgASgJSACIAQESKwoHd29ya2VycxgCIAMoCzIaLmxlYXNlaG9sZC52MS5Xb3JrZXJTdGF0dXMSKAoFc3RvcmUYAyABKAsyGS5sZWFzZWhvbGQudjEuU3RvcmVTdGF0dXMSJAoGcGFya2VkGAQgAygLMhQubGVhc2Vob2xkLnYxLlBhcmtlZBItCglwcm9jZXNzZXMYBSADKAsyGi5sZWFzZWhvbGQudjEuUHJvY2Vzc1VzYWdlEg8KB2VkaXRpb24YBiABKAkSFAoHcm9sbG91dBgHIAEoCUgBiAEBQgkKB19sZWFkZXJCCgoIX3JvbGxvdXQiKQoGUGFya2VkEg8KB2FkZHJlc3MYASABKAkSDgoGcmVhc29uGAIgASgJIioKDFByb2Nlc3NVc2FnZRIKCgJpZBgBIAEoBhIOCgZjcHVfdXMYAiABKAQixwIKDFdvcmtlclN0YXR1cxIMCgRuYW1lGAEgASgJEg8KB2FkZHJlc3MYAiABKAkSEQoJcmVhY2hhYmxlGAMgASgIEg4KBmNodW5rcxgEIAEoBBIPCgdyZWdpb25zGAUgASgEEhAKCGVudGl0aWVzGAYgASgEEhUKDWluX3RyYW5zaXRpb24YByABKAQSEAoIZHJhaW5pbmcYCCABKAgSRgoPaGFuZG92ZXJzX2J5X21zGAkgAygLMi0ubGVhc2Vob2xkLnYxLldvcmtlclN0YXR1cy5IYW5kb3ZlcnNCeU1zRW50cnkSKwoHcHJvY2VzcxgKIAEoCzIaLmxlYXNlaG9sZC52MS5Qcm9jZXNzVXNhZ2UaNAoSSGFuZG92ZXJzQnlNc0VudHJ5EgsKA2tleRgBIAEoDRINCgV2YWx1ZRgCIAEoBDoCOAEiWAoLU3RvcmVTdGF0dXMSDwoHcmVjb3JkcxgBIAEoBBIOCgZjbGFpbXMYAiABKAQSDwoHcGFyY2VscxgDIAEoBBIXCg9qb3VybmFsX3JlY29yZHMYBCABKAQiEwoRTGlzdExlYXNlc1JlcXVlc3QiMAoJTGVhc2VQYWdlEiMKBmxlYXNlcxgBIAMoCzITLmxlYXNlaG9sZC52MS5MZWFzZSI0CgVMZWFzZRIMCgR1bml0GAEgASgJEg4KBndvcmtlchgCIAEoCRINCgVlcG9jaBgDIAEoBCIOCgxBdWRpdFJlcXVlc3QiVQoLQXVkaXRSZXBvcnQSEAoIZW50aXRpZXMYASABKAQSEgoKaW5fdHJhbnNpdBgCIAEoBBIOCgZwYXJrZWQYAyABKAQSEAoIcHJvYmxlbXMYBCADKAkiFQoTTGlzdEVudGl0aWVzUmVxdWVzdCI6CgpFbnRpdHlQYWdlEiwKCGVudGl0aWVzGAEgAygLMhoubGVhc2Vob2xkLnYxLlN0b3JlZEVudGl0eSKhAQoMU3RvcmVkRW50aXR5EgoKAmlkGAEgASgEEgwKBGtpbmQYAiABKAkSDAoEdW5pdBgDIAEoCRINCgVzcGFjZRgEIAEoCRIJCgF4GAUgASgBEgkKAXkYBiABKAESCQoBehgHIAEoARITCgtwdWJsaWNfanNvbhgIIAEoCRIUCgxwcml2YXRlX2pzb24YCSABKAkSDgoGcGxheWVyGAogASgJIh4KDkdldFpvbmVSZXF1ZXN0EgwKBG5hbWUYASABKAkiLgoKWm9uZUNlbnN1cxIPCgdwcmVzZW50GAEgAygEEg8KB21lbWJlcnMYAiADKAQiDwoNVW5wYXJrUmVxdWVzdCIcCgtVbnBhcmtSZXBseRINCgVjb3VudBgBIAEoBDLbBQoFV29ybGQSNgoDR2V0EhgubGVhc2Vob2xkLnYxLkdldFJlcXVlc3QaFS5sZWFzZWhvbGQudjEuT3V0Y29tZRI4CgRMaXN0EhkubGVhc2Vob2xkLnYxLkxpc3RSZXF1ZXN0GhUubGVhc2Vob2xkLnYxLk91dGNvbWUSPAoGQ2hhbmdlEhsubGVhc2Vob2xkLnYxLkNoYW5nZVJlcXVlc3QaFS5sZWFzZWhvbGQudjEuT3V0Y29tZRJACghUcmFuc2FjdBIdLmxlYXNlaG9sZC52MS5UcmFuc2FjdFJlcXVlc3QaFS5sZWFzZWhvbGQudjEuT3V0Y29tZRI4CgVXYXRjaBIWLmxlYXNlaG9sZC52MS5JbnRlcmVzdBoTLmxlYXNlaG9sZC52MS5GcmFtZSgBMAESSAoJR2V0U3RhdHVzEh4ubGVhc2Vob2xkLnYxLkdldFN0YXR1c1JlcXVlc3QaGy5sZWFzZWhvbGQudjEuQ2x1c3RlclN0YXR1cxJICgpMaXN0TGVhc2VzEh8ubGVhc2Vob2xkLnYxLkxpc3RMZWFzZXNSZXF1ZXN0GhcubGVhc2Vob2xkLnYxLkxlYXNlUGFnZTABEj4KBUF1ZGl0EhoubGVhc2Vob2xkLnYxLkF1ZGl0UmVxdWVzdBoZLmxlYXNlaG9sZC52MS5BdWRpdFJlcG9ydBJNCgxMaXN0RW50aXRpZXMSIS5sZWFzZWhvbGQudjEuTGlzdEVudGl0aWVzUmVxdWVzdBoYLmxlYXNlaG9sZC52MS5FbnRpdHlQYWdlMAESQQoHR2V0Wm9uZRIcLmxlYXNlaG9sZC52MS5HZXRab25lUmVxdWVzdBoYLmxlYXNlaG9sZC52MS5ab25lQ2Vuc3VzEkAKBlVucGFyaxIbLmxlYXNlaG9sZC52MS5VbnBhcmtSZXF1ZXN0GhkubGVhc2Vob2xkLnYxLlVucGFya1JlcGx5YgZwcm90bzM");
+  fileDesc("ChhsZWFzZWhvbGQvdjEvd29ybGQucHJvdG8SDGxlYXNlaG9sZC52MSJXCgdDb250ZW50Eg0KBXZhbHVlGAEgASgNEg8KB3BheWxvYWQYAiABKAwSGgoNZXhwaXJlc19hdF9tcxgDIAEoBEgAiAEBQhAKDl9leHBpcmVzX2F0X21zIlAKBUVudHJ5Eg4KBm9iamVjdBgBIAEoBBIPCgd2ZXJzaW9uGAIgASgEEiYKB2NvbnRlbnQYAyABKAsyFS5sZWFzZWhvbGQudjEuQ29udGVudCKKAQoGRXhwZWN0EioKCXVudG91Y2hlZBgBIAEoCzIVLmxlYXNlaG9sZC52MS5Ob3RoaW5nSAASDwoFdmFsdWUYAiABKA1IABIoCgdjb250ZW50GAMgASgLMhUubGVhc2Vob2xkLnYxLkNvbnRlbnRIABIRCgd2ZXJzaW9uGAQgASgESABCBgoEa2luZCIJCgdOb3RoaW5nIkEKCUNvbmRpdGlvbhIOCgZvYmplY3QYASABKAQSJAoGZXhwZWN0GAIgASgLMhQubGVhc2Vob2xkLnYxLkV4cGVjdCJsCgZDaGFuZ2USDgoGb2JqZWN0GAEgASgEEiQKA3NldBgCIAEoCzIVLmxlYXNlaG9sZC52MS5Db250ZW50SAASJgoFY2xlYXIYAyABKAsyFS5sZWFzZWhvbGQudjEuTm90aGluZ0gAQgQKAnRvIisKCkdldFJlcXVlc3QSDQoFY2h1bmsYASABKAkSDgoGb2JqZWN0GAIgASgEIhwKC0xpc3RSZXF1ZXN0Eg0KBWNodW5rGAEgASgJImoKDUNoYW5nZVJlcXVlc3QSDQoFY2h1bmsYASABKAkSJAoGY2hhbmdlGAIgASgLMhQubGVhc2Vob2xkLnYxLkNoYW5nZRIkCgZleHBlY3QYAyABKAsyFC5sZWFzZWhvbGQudjEuRXhwZWN0InQKD1RyYW5zYWN0UmVxdWVzdBINCgVjaHVuaxgBIAEoCRIrCgpjb25kaXRpb25zGAIgAygLMhcubGVhc2Vob2xkLnYxLkNvbmRpdGlvbhIlCgdjaGFuZ2VzGAMgAygLMhQubGVhc2Vob2xkLnYxLkNoYW5nZSKrAgoHT3V0Y29tZRIoCgRraW5kGAEgASgOMhoubGVhc2Vob2xkLnYxLk91dGNvbWUuS2luZBIkCgdlbnRyaWVzGAIgAygLMhMubGVhc2Vob2xkLnYxLkVudHJ5EhwKD2NvbmZsaWN0X29iamVjdBgDIAEoBEgAiAEBEg4KBnJlYXNvbhgEIAEoCSKNAQoES2luZBIUChBLSU5EX1VOU1BFQ0lGSUVEEAASDQoJS0lORF9SRUFEEAESEAoMS0lORF9BUFBMSUVEEAISEQoNS0lORF9DT05GTElDVBADEhEKDUtJTkRfUkVKRUNURUQQBBIUChBLSU5EX1VOQVZBSUxBQkxFEAUSEgoOS0lORF9USU1FRF9PVVQQBkISChBfY29uZmxpY3Rfb2JqZWN0IksKCEludGVyZXN0EiYKBmNpcmNsZRgBIAEoCzIULmxlYXNlaG9sZC52MS5DaXJjbGVIABIPCgVjaHVuaxgCIAEoCUgAQgYKBGFyZWEiPQoGQ2lyY2xlEg0KBXNwYWNlGAEgASgJEgkKAXgYAiABKAESCQoBehgDIAEoARIOCgZyYWRpdXMYBCABKAEiagoFRnJhbWUSDgoGbm93X21zGAEgASgEEiYKB3dlbGNvbWUYAiABKAsyFS5sZWFzZWhvbGQudjEuV2VsY29tZRIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUiPQoHV2VsY29tZRIQCgh3b3JsZF9pZBgBIAEoBhIMCgRzZWVkGAIgASgEEhIKCmNodW5rX3NpemUYAyABKAEiuAEKC0NodW5rVXBkYXRlEg0KBWNodW5rGAEgASgJEhAKCHJldmlzaW9uGAIgASgEEioKCHNuYXBzaG90GAMgASgLMhYubGVhc2Vob2xkLnYxLlNuYXBzaG90SAASKAoHY2hhbmdlcxgEIAEoCzIVLmxlYXNlaG9sZC52MS5DaGFuZ2VzSAASKgoJZm9yZ290dGVuGAUgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIjAKCFNuYXBzaG90EiQKB2VudHJpZXMYASADKAsyEy5sZWFzZWhvbGQudjEuRW50cnkiTQoHQ2hhbmdlcxIgCgNzZXQYASADKAsyEy5sZWFzZWhvbGQudjEuRW50cnkSDwoHY2xlYXJlZBgCIAMoBBIPCgdleHBpcmVkGAMgAygEIhIKEEdldFN0YXR1c1JlcXVlc3QijgIKDUNsdXN0ZXJTdGF0dXMSEwoGbGVhZGVyGAEgASgJSACIAQESKwoHd29ya2VycxgCIAMoCzIaLmxlYXNlaG9sZC52MS5Xb3JrZXJTdGF0dXMSKAoFc3RvcmUYAyABKAsyGS5sZWFzZWhvbGQudjEuU3RvcmVTdGF0dXMSJAoGcGFya2VkGAQgAygLMhQubGVhc2Vob2xkLnYxLlBhcmtlZBItCglwcm9jZXNzZXMYBSADKAsyGi5sZWFzZWhvbGQudjEuUHJvY2Vzc1VzYWdlEg8KB2VkaXRpb24YBiABKAkSFAoHcm9sbG91dBgHIAEoCUgBiAEBQgkKB19sZWFkZXJCCgoIX3JvbGxvdXQiKQoGUGFya2VkEg8KB2FkZHJlc3MYASABKAkSDgoGcmVhc29uGAIgASgJIioKDFByb2Nlc3NVc2FnZRIKCgJpZBgBIAEoBhIOCgZjcHVfdXMYAiABKAQixwIKDFdvcmtlclN0YXR1cxIMCgRuYW1lGAEgASgJEg8KB2FkZHJlc3MYAiABKAkSEQoJcmVhY2hhYmxlGAMgASgIEg4KBmNodW5rcxgEIAEoBBIPCgdyZWdpb25zGAUgASgEEhAKCGVudGl0aWVzGAYgASgEEhUKDWluX3RyYW5zaXRpb24YByABKAQSEAoIZHJhaW5pbmcYCCABKAgSRgoPaGFuZG92ZXJzX2J5X21zGAkgAygLMi0ubGVhc2Vob2xkLnYxLldvcmtlclN0YXR1cy5IYW5kb3ZlcnNCeU1zRW50cnkSKwoHcHJvY2VzcxgKIAEoCzIaLmxlYXNlaG9sZC52MS5Qcm9jZXNzVXNhZ2UaNAoSSGFuZG92ZXJzQnlNc0VudHJ5EgsKA2tleRgBIAEoDRINCgV2YWx1ZRgCIAEoBDoCOAEiWAoLU3RvcmVTdGF0dXMSDwoHcmVjb3JkcxgBIAEoBBIOCgZjbGFpbXMYAiABKAQSDwoHcGFyY2VscxgDIAEoBBIXCg9qb3VybmFsX3JlY29yZHMYBCABKAQiEwoRTGlzdExlYXNlc1JlcXVlc3QiMAoJTGVhc2VQYWdlEiMKBmxlYXNlcxgBIAMoCzITLmxlYXNlaG9sZC52MS5MZWFzZSI0CgVMZWFzZRIMCgR1bml0GAEgASgJEg4KBndvcmtlchgCIAEoCRINCgVlcG9jaBgDIAEoBCIOCgxBdWRpdFJlcXVlc3QiVQoLQXVkaXRSZXBvcnQSEAoIZW50aXRpZXMYASABKAQSEgoKaW5fdHJhbnNpdBgCIAEoBBIOCgZwYXJrZWQYAyABKAQSEAoIcHJvYmxlbXMYBCADKAkifAoTTGlzdEVudGl0aWVzUmVxdWVzdBILCgNpZHMYASADKAQSEQoEa2luZBgCIAEoCUgAiAEBEhMKBnBsYXllchgDIAEoCUgBiAEBEhIKBWdyb3VwGAQgASgJSAKIAQFCBwoFX2tpbmRCCQoHX3BsYXllckIICgZfZ3JvdXAiOgoKRW50aXR5UGFnZRIsCghlbnRpdGllcxgBIAMoCzIaLmxlYXNlaG9sZC52MS5TdG9yZWRFbnRpdHki6gEKDFN0b3JlZEVudGl0eRIKCgJpZBgBIAEoBBIMCgRraW5kGAIgASgJEgwKBHVuaXQYAyABKAkSDQoFc3BhY2UYBCABKAkSCQoBeBgFIAEoARIJCgF5GAYgASgBEgkKAXoYByABKAESEwoLcHVibGljX2pzb24YCCABKAkSFAoMcHJpdmF0ZV9qc29uGAkgASgJEg4KBnBsYXllchgKIAEoCRIoCghwcmVzZW5jZRgLIAEoDjIWLmxlYXNlaG9sZC52MS5QcmVzZW5jZRILCgNtYXAYDCABKAkSEAoId29ybGRfbXMYDSABKAQiHgoOR2V0Wm9uZVJlcXVlc3QSDAoEbmFtZRgBIAEoCSIuCgpab25lQ2Vuc3VzEg8KB3ByZXNlbnQYASADKAQSDwoHbWVtYmVycxgCIAMoBCIPCg1VbnBhcmtSZXF1ZXN0IhwKC1VucGFya1JlcGx5Eg0KBWNvdW50GAEgASgEImYKC1RpbWVSZXF1ZXN0Eg8KBXNwZWVkGAEgASgBSAASFAoKc2tpcF9ob3VycxgCIAEoDUgAEiYKBWFib3J0GAMgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIICgZjaGFuZ2UibAoFQ2xvY2sSEAoId29ybGRfbXMYASABKAQSDgoGbm93X21zGAIgASgEEg0KBXNwZWVkGAMgASgBEhAKCGJlZ2FuX21zGAQgASgEEiAKBHNraXAYBSABKAsyEi5sZWFzZWhvbGQudjEuU2tpcCJzCgRTa2lwEg4KBm51bWJlchgBIAEoBBIRCglmcm9tX2hvdXIYAiABKAQSFAoMcmVhY2hlZF9ob3VyGAMgASgEEg8KB3RvX2hvdXIYBCABKAQSDgoGZm9yY2VkGAUgASgIEhEKCXVuZGVyX3dheRgGIAEoCCJsCgNNYXASDAoEbmFtZRgBIAEoCRINCgVzcGFjZRgCIAEoCRINCgVtaW5feBgDIAEoARINCgVtaW5fehgEIAEoARINCgVtYXhfeBgFIAEoARINCgVtYXhfehgGIAEoARIMCgRqc29uGAcgASgJIhEKD0xpc3RNYXBzUmVxdWVzdCIvCgdNYXBQYWdlEiQKBG1hcHMYASADKAsyFi5sZWFzZWhvbGQudjEuTWFwU3RhdGUimAEKCE1hcFN0YXRlEh4KA21hcBgBIAEoCzIRLmxlYXNlaG9sZC52MS5NYXASDgoGcmVnaW9uGAIgASgJEg0KBWF3YWtlGAMgASgIEg8KB3ByZXNlbnQYBCADKAQSDwoHcGxheWVycxgFIAMoCRIQCghzbGVlcGluZxgGIAEoBBIZChFsYXN0X3NpbXVsYXRlZF9tcxgHIAEoBCJGCgtTZW5kUmVxdWVzdBIPCgdhZGRyZXNzGAEgASgJEgwKBGpzb24YAiABKAkSEAoDa2V5GAMgASgJSACIAQFCBgoEX2tleSI2CglTZW5kUmVwbHkSDgoEanNvbhgBIAEoCUgAEhEKB3JlZnVzYWwYAiABKAlIAEIGCgRraW5kKpEBCghQcmVzZW5jZRIYChRQUkVTRU5DRV9VTlNQRUNJRklFRBAAEhEKDVBSRVNFTkNFX0xJVkUQARIXChNQUkVTRU5DRV9ISUJFUk5BVEVEEAISEwoPUFJFU0VOQ0VfU1RPV0VEEAMSEQoNUFJFU0VOQ0VfQVdBWRAEEhcKE1BSRVNFTkNFX0lOX1RSQU5TSVQQBTKTBwoFV29ybGQSNgoDR2V0EhgubGVhc2Vob2xkLnYxLkdldFJlcXVlc3QaFS5sZWFzZWhvbGQudjEuT3V0Y29tZRI4CgRMaXN0EhkubGVhc2Vob2xkLnYxLkxpc3RSZXF1ZXN0GhUubGVhc2Vob2xkLnYxLk91dGNvbWUSPAoGQ2hhbmdlEhsubGVhc2Vob2xkLnYxLkNoYW5nZVJlcXVlc3QaFS5sZWFzZWhvbGQudjEuT3V0Y29tZRJACghUcmFuc2FjdBIdLmxlYXNlaG9sZC52MS5UcmFuc2FjdFJlcXVlc3QaFS5sZWFzZWhvbGQudjEuT3V0Y29tZRI4CgVXYXRjaBIWLmxlYXNlaG9sZC52MS5JbnRlcmVzdBoTLmxlYXNlaG9sZC52MS5GcmFtZSgBMAESSAoJR2V0U3RhdHVzEh4ubGVhc2Vob2xkLnYxLkdldFN0YXR1c1JlcXVlc3QaGy5sZWFzZWhvbGQudjEuQ2x1c3RlclN0YXR1cxJICgpMaXN0TGVhc2VzEh8ubGVhc2Vob2xkLnYxLkxpc3RMZWFzZXNSZXF1ZXN0GhcubGVhc2Vob2xkLnYxLkxlYXNlUGFnZTABEj4KBUF1ZGl0EhoubGVhc2Vob2xkLnYxLkF1ZGl0UmVxdWVzdBoZLmxlYXNlaG9sZC52MS5BdWRpdFJlcG9ydBJNCgxMaXN0RW50aXRpZXMSIS5sZWFzZWhvbGQudjEuTGlzdEVudGl0aWVzUmVxdWVzdBoYLmxlYXNlaG9sZC52MS5FbnRpdHlQYWdlMAESQQoHR2V0Wm9uZRIcLmxlYXNlaG9sZC52MS5HZXRab25lUmVxdWVzdBoYLmxlYXNlaG9sZC52MS5ab25lQ2Vuc3VzEkAKBlVucGFyaxIbLmxlYXNlaG9sZC52MS5VbnBhcmtSZXF1ZXN0GhkubGVhc2Vob2xkLnYxLlVucGFya1JlcGx5EjYKBFRpbWUSGS5sZWFzZWhvbGQudjEuVGltZVJlcXVlc3QaEy5sZWFzZWhvbGQudjEuQ2xvY2sSQgoITGlzdE1hcHMSHS5sZWFzZWhvbGQudjEuTGlzdE1hcHNSZXF1ZXN0GhUubGVhc2Vob2xkLnYxLk1hcFBhZ2UwARI6CgRTZW5kEhkubGVhc2Vob2xkLnYxLlNlbmRSZXF1ZXN0GhcubGVhc2Vob2xkLnYxLlNlbmRSZXBseWIGcHJvdG8z");
 
 /**
  * All of an entry that its writer chooses.
@@ -940,9 +940,30 @@ export const AuditReportSchema: GenMessage<AuditReport> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 28);
 
 /**
+ * An entity is listed if it fits all that is given.
+ *
  * @generated from message leasehold.v1.ListEntitiesRequest
  */
 export type ListEntitiesRequest = Message<"leasehold.v1.ListEntitiesRequest"> & {
+  /**
+   * @generated from field: repeated uint64 ids = 1;
+   */
+  ids: bigint[];
+
+  /**
+   * @generated from field: optional string kind = 2;
+   */
+  kind?: string | undefined;
+
+  /**
+   * @generated from field: optional string player = 3;
+   */
+  player?: string | undefined;
+
+  /**
+   * @generated from field: optional string group = 4;
+   */
+  group?: string | undefined;
 };
 
 /**
@@ -1028,6 +1049,25 @@ export type StoredEntity = Message<"leasehold.v1.StoredEntity"> & {
    * @generated from field: string player = 10;
    */
   player: string;
+
+  /**
+   * @generated from field: leasehold.v1.Presence presence = 11;
+   */
+  presence: Presence;
+
+  /**
+   * Empty outside any map.
+   *
+   * @generated from field: string map = 12;
+   */
+  map: string;
+
+  /**
+   * The world time that it has been simulated or caught up to.
+   *
+   * @generated from field: uint64 world_ms = 13;
+   */
+  worldMs: bigint;
 };
 
 /**
@@ -1113,6 +1153,397 @@ export type UnparkReply = Message<"leasehold.v1.UnparkReply"> & {
  */
 export const UnparkReplySchema: GenMessage<UnparkReply> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 35);
+
+/**
+ * With no change, it only reads.
+ *
+ * @generated from message leasehold.v1.TimeRequest
+ */
+export type TimeRequest = Message<"leasehold.v1.TimeRequest"> & {
+  /**
+   * @generated from oneof leasehold.v1.TimeRequest.change
+   */
+  change: {
+    /**
+     * Game seconds in a real one, from 0 to 86,400.
+     *
+     * @generated from field: double speed = 1;
+     */
+    value: number;
+    case: "speed";
+  } | {
+    /**
+     * Starts a forced skip to the start of this many hours on, from 1 to 87,600. Ask again for its progress.
+     *
+     * @generated from field: uint32 skip_hours = 2;
+     */
+    value: number;
+    case: "skipHours";
+  } | {
+    /**
+     * Ends the skip that is under way, at the hour that it has reached.
+     *
+     * @generated from field: leasehold.v1.Nothing abort = 3;
+     */
+    value: Nothing;
+    case: "abort";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * Describes the message leasehold.v1.TimeRequest.
+ * Use `create(TimeRequestSchema)` to create a new message.
+ */
+export const TimeRequestSchema: GenMessage<TimeRequest> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 36);
+
+/**
+ * The world clock. Game time counts from the midnight that starts day 0, and a day has 24 hours.
+ *
+ * @generated from message leasehold.v1.Clock
+ */
+export type Clock = Message<"leasehold.v1.Clock"> & {
+  /**
+   * Game milliseconds, when the server's clock read `now_ms`.
+   *
+   * @generated from field: uint64 world_ms = 1;
+   */
+  worldMs: bigint;
+
+  /**
+   * @generated from field: uint64 now_ms = 2;
+   */
+  nowMs: bigint;
+
+  /**
+   * Game seconds in a real one. The clock stands between the hours of a skip.
+   *
+   * @generated from field: double speed = 3;
+   */
+  speed: number;
+
+  /**
+   * What `world_ms` was when the world began.
+   *
+   * @generated from field: uint64 began_ms = 4;
+   */
+  beganMs: bigint;
+
+  /**
+   * The latest skip, if there has been one.
+   *
+   * @generated from field: leasehold.v1.Skip skip = 5;
+   */
+  skip?: Skip | undefined;
+};
+
+/**
+ * Describes the message leasehold.v1.Clock.
+ * Use `create(ClockSchema)` to create a new message.
+ */
+export const ClockSchema: GenMessage<Clock> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 37);
+
+/**
+ * Its hours count from the start of day 0.
+ *
+ * @generated from message leasehold.v1.Skip
+ */
+export type Skip = Message<"leasehold.v1.Skip"> & {
+  /**
+   * Counts skips, from 1.
+   *
+   * @generated from field: uint64 number = 1;
+   */
+  number: bigint;
+
+  /**
+   * @generated from field: uint64 from_hour = 2;
+   */
+  fromHour: bigint;
+
+  /**
+   * @generated from field: uint64 reached_hour = 3;
+   */
+  reachedHour: bigint;
+
+  /**
+   * @generated from field: uint64 to_hour = 4;
+   */
+  toHour: bigint;
+
+  /**
+   * @generated from field: bool forced = 5;
+   */
+  forced: boolean;
+
+  /**
+   * @generated from field: bool under_way = 6;
+   */
+  underWay: boolean;
+};
+
+/**
+ * Describes the message leasehold.v1.Skip.
+ * Use `create(SkipSchema)` to create a new message.
+ */
+export const SkipSchema: GenMessage<Skip> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 38);
+
+/**
+ * A named rectangle of the x,z plane. Maps never overlap.
+ *
+ * @generated from message leasehold.v1.Map
+ */
+export type Map = Message<"leasehold.v1.Map"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string space = 2;
+   */
+  space: string;
+
+  /**
+   * @generated from field: double min_x = 3;
+   */
+  minX: number;
+
+  /**
+   * @generated from field: double min_z = 4;
+   */
+  minZ: number;
+
+  /**
+   * @generated from field: double max_x = 5;
+   */
+  maxX: number;
+
+  /**
+   * @generated from field: double max_z = 6;
+   */
+  maxZ: number;
+
+  /**
+   * What the game says of it.
+   *
+   * @generated from field: string json = 7;
+   */
+  json: string;
+};
+
+/**
+ * Describes the message leasehold.v1.Map.
+ * Use `create(MapSchema)` to create a new message.
+ */
+export const MapSchema: GenMessage<Map> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 39);
+
+/**
+ * @generated from message leasehold.v1.ListMapsRequest
+ */
+export type ListMapsRequest = Message<"leasehold.v1.ListMapsRequest"> & {
+};
+
+/**
+ * Describes the message leasehold.v1.ListMapsRequest.
+ * Use `create(ListMapsRequestSchema)` to create a new message.
+ */
+export const ListMapsRequestSchema: GenMessage<ListMapsRequest> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 40);
+
+/**
+ * @generated from message leasehold.v1.MapPage
+ */
+export type MapPage = Message<"leasehold.v1.MapPage"> & {
+  /**
+   * @generated from field: repeated leasehold.v1.MapState maps = 1;
+   */
+  maps: MapState[];
+};
+
+/**
+ * Describes the message leasehold.v1.MapPage.
+ * Use `create(MapPageSchema)` to create a new message.
+ */
+export const MapPageSchema: GenMessage<MapPage> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 41);
+
+/**
+ * @generated from message leasehold.v1.MapState
+ */
+export type MapState = Message<"leasehold.v1.MapState"> & {
+  /**
+   * @generated from field: leasehold.v1.Map map = 1;
+   */
+  map?: Map | undefined;
+
+  /**
+   * @generated from field: string region = 2;
+   */
+  region: string;
+
+  /**
+   * One of its chunks is loaded.
+   *
+   * @generated from field: bool awake = 3;
+   */
+  awake: boolean;
+
+  /**
+   * The live entities in it.
+   *
+   * @generated from field: repeated uint64 present = 4;
+   */
+  present: bigint[];
+
+  /**
+   * The names of the players among those.
+   *
+   * @generated from field: repeated string players = 5;
+   */
+  players: string[];
+
+  /**
+   * The entities in it that are hibernated or stowed, and those that are stowed behind its doors.
+   *
+   * @generated from field: uint64 sleeping = 6;
+   */
+  sleeping: bigint;
+
+  /**
+   * World time. For a map that is awake, it is the present.
+   *
+   * @generated from field: uint64 last_simulated_ms = 7;
+   */
+  lastSimulatedMs: bigint;
+};
+
+/**
+ * Describes the message leasehold.v1.MapState.
+ * Use `create(MapStateSchema)` to create a new message.
+ */
+export const MapStateSchema: GenMessage<MapState> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 42);
+
+/**
+ * @generated from message leasehold.v1.SendRequest
+ */
+export type SendRequest = Message<"leasehold.v1.SendRequest"> & {
+  /**
+   * A chunk, "region/NAME", "entity/ID" or "player/NAME".
+   *
+   * @generated from field: string address = 1;
+   */
+  address: string;
+
+  /**
+   * At most 16 KiB.
+   *
+   * @generated from field: string json = 2;
+   */
+  json: string;
+
+  /**
+   * Up to 256 bytes. For 7 days, the same request under the same key gets the first reply and does nothing.
+   *
+   * @generated from field: optional string key = 3;
+   */
+  key?: string | undefined;
+};
+
+/**
+ * Describes the message leasehold.v1.SendRequest.
+ * Use `create(SendRequestSchema)` to create a new message.
+ */
+export const SendRequestSchema: GenMessage<SendRequest> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 43);
+
+/**
+ * @generated from message leasehold.v1.SendReply
+ */
+export type SendReply = Message<"leasehold.v1.SendReply"> & {
+  /**
+   * @generated from oneof leasehold.v1.SendReply.kind
+   */
+  kind: {
+    /**
+     * The game's reply. What it did is durable.
+     *
+     * @generated from field: string json = 1;
+     */
+    value: string;
+    case: "json";
+  } | {
+    /**
+     * Why nothing was done.
+     *
+     * @generated from field: string refusal = 2;
+     */
+    value: string;
+    case: "refusal";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * Describes the message leasehold.v1.SendReply.
+ * Use `create(SendReplySchema)` to create a new message.
+ */
+export const SendReplySchema: GenMessage<SendReply> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_world, 44);
+
+/**
+ * @generated from enum leasehold.v1.Presence
+ */
+export enum Presence {
+  /**
+   * @generated from enum value: PRESENCE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * In a chunk that is loaded.
+   *
+   * @generated from enum value: PRESENCE_LIVE = 1;
+   */
+  LIVE = 1,
+
+  /**
+   * In a chunk that is not.
+   *
+   * @generated from enum value: PRESENCE_HIBERNATED = 2;
+   */
+  HIBERNATED = 2,
+
+  /**
+   * Kept as data until the place that it has gone to is simulated.
+   *
+   * @generated from enum value: PRESENCE_STOWED = 3;
+   */
+  STOWED = 3,
+
+  /**
+   * An avatar whose player is away.
+   *
+   * @generated from enum value: PRESENCE_AWAY = 4;
+   */
+  AWAY = 4,
+
+  /**
+   * Between two units, or being placed.
+   *
+   * @generated from enum value: PRESENCE_IN_TRANSIT = 5;
+   */
+  IN_TRANSIT = 5,
+}
+
+/**
+ * Describes the enum leasehold.v1.Presence.
+ */
+export const PresenceSchema: GenEnum<Presence> = /*@__PURE__*/
+  enumDesc(file_leasehold_v1_world, 0);
 
 /**
  * The API for services and operators, on the gateway's API port.
@@ -1232,6 +1663,36 @@ export const World: GenService<{
     methodKind: "unary";
     input: typeof UnparkRequestSchema;
     output: typeof UnparkReplySchema;
+  },
+  /**
+   * Reads or changes the world clock.
+   *
+   * @generated from rpc leasehold.v1.World.Time
+   */
+  time: {
+    methodKind: "unary";
+    input: typeof TimeRequestSchema;
+    output: typeof ClockSchema;
+  },
+  /**
+   * Lists all maps as of one commit, in pages, without waking any.
+   *
+   * @generated from rpc leasehold.v1.World.ListMaps
+   */
+  listMaps: {
+    methodKind: "server_streaming";
+    input: typeof ListMapsRequestSchema;
+    output: typeof MapPageSchema;
+  },
+  /**
+   * Hands a request to the game's code, at most once, and gives its reply.
+   *
+   * @generated from rpc leasehold.v1.World.Send
+   */
+  send: {
+    methodKind: "unary";
+    input: typeof SendRequestSchema;
+    output: typeof SendReplySchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_leasehold_v1_world, 0);
