@@ -1,11 +1,11 @@
 //! The castle's guards, and the mine that works for it.
 
-use leasehold::{ChunkId, Content, Context, DVec3, EntityContext, Name, ObjectId, Op, RngExt};
+use leasehold::{ChunkId, Content, Context, EntityContext, Name, ObjectId, Op, RngExt};
 
 use crate::{
     Demo, Message,
     grounds::{COURT, HALF_SIDE, Posts},
-    life::{now_and_then, scattered},
+    life::{now_and_then, scattered, towards},
     mining::{FULL_NODE, REGROWTH},
     terrain::FIRST_NODE,
     walk,
@@ -29,8 +29,7 @@ pub fn post_guards(cx: &mut Context<'_, Demo>) {
 }
 
 pub fn tick_guard(cx: &mut EntityContext<'_, Demo>) {
-    let (here, ahead) =
-        (cx.position(), cx.position() + DVec3::new(cx.heading().cos(), 0.0, cx.heading().sin()) * HALF_SIDE);
+    let (here, ahead) = (cx.position(), cx.position() + towards(cx.heading()) * HALF_SIDE);
     // A pooled copy, so that sorting it allocates nothing.
     let Some(mut posts) = now_and_then(cx, 0.5).then(|| cx.parts().take::<Posts>("rounds")).flatten() else {
         return;

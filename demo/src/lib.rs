@@ -1,61 +1,47 @@
-//! The demo game: walk, mine ore that grows back, and give it to others. It uses the public API alone.
+//! The demo game: mine ore, fell trees, build, sail and sleep, in a world that goes on while nobody is there.
+//! It uses the public API alone.
 
+mod blueprint;
+mod building;
+mod calls;
 mod castle;
+mod doors;
 mod grounds;
+mod grove;
+mod lands;
 mod life;
 mod mining;
+mod raising;
+mod rooms;
+mod roster;
+mod routine;
+mod ship;
+mod state;
 mod terrain;
+mod village;
+mod villager;
 
+pub use blueprint::Blueprint;
 pub use castle::TREASURY;
 use leasehold::{
-    Address, Capabilities, ChunkContext, ChunkId, Content, Context, DVec3, EntityContext, EntityId, Entry,
-    EntryEvent, Game, Name, ObjectId, Op, Outcome, Registry, Site, Spawn, UnitId, UtcMillis, ZoneEvent,
+    Address, Capabilities, ChunkContext, Content, Context, DVec3, EntityContext, EntityId, Entry, EntryEvent,
+    Failure, Game, Json, Member, Name, ObjectId, Op, Outcome, Passage, Plan, PlayerDemand, Refusal, Registry,
+    Rings, Seen, Site, Space, Spawn, ZoneEvent, living,
 };
 pub use mining::{FULL_NODE, REGROWTH};
-use serde::{Deserialize, Serialize};
+pub use routine::Resident;
+pub use state::{Act, Event, Input, Looks, Message, Pack};
 pub use terrain::FIRST_NODE;
-use terrain::{Terrain, VILLAGE};
+use terrain::{Terrain, VILLAGE, ground};
+pub use villager::Activity;
 
 const WALKING_SPEED: f64 = 8.0;
 
 pub struct Demo;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Looks {
-    /// A bot's. A player's name comes with the avatar.
-    name: String,
-    hue: u32,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Pack {
-    pub ore: u64,
-    swung_at: UtcMillis,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Input {
-    Move { x: f64, z: f64 },
-    Mine { chunk: ChunkId, object: ObjectId },
-    Give { to: EntityId, ore: u64 },
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Message {
-    Swing { chunk: ChunkId, object: ObjectId },
-    Ore(u64),
-    MakeBots,
-    KeepCompany,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Event {
-    Mined { by: EntityId, x: f64, z: f64 },
-    Gave { from: EntityId, to: EntityId, ore: u64 },
-    Notice(String),
+fn notice(cx: &mut EntityContext<'_, Demo>, text: &str) {
+    let me = cx.id();
+    cx.emit_to(me, &Event::Notice(text.into()));
 }
 
 fn walk(cx: &mut EntityContext<'_, Demo>, velocity: DVec3) {
@@ -94,9 +80,17 @@ impl Game for Demo {
         Spawn { radius: 0.5, public: Looks { hue, ..Looks::default() }, ..Spawn::new("player", VILLAGE) }
     }
 
+    fn player_demand(&self, plan: &Plan, space: Space, avatar: &Seen<Self>) -> PlayerDemand {
+        let mut demand = Rings::standard(plan).around(plan, space, avatar.position);
+        demand
+            .chunks
+            .extend(space.instance().map(|inside| doors::needs_outside(plan, inside)).unwrap_or_default());
+        demand
+    }
+
     fn joined(&self, cx: &mut EntityContext<'_, Self>) {
-        let region = cx.plan().region_of(ChunkId::overworld(0, 0));
-        cx.send(UnitId::Region(region), &Message::MakeBots);
+        let region = village::region(cx.plan());
+        cx.send(region, &Message::SignIn);
         life::keep_company(cx);
     }
 
@@ -108,10 +102,20 @@ impl Game for Demo {
         match input {
             Input::Move { x, z } => {
                 let direction = DVec3::new(x.clamp(-1.0, 1.0), 0.0, z.clamp(-1.0, 1.0)).clamp_length_max(1.0);
+                if direction != DVec3::ZERO && cx.is_asleep() {
+                    cx.wake_up();
+                }
                 walk(cx, direction * WALKING_SPEED);
             }
             Input::Mine { chunk, object } => mining::swing(cx, chunk, object),
             Input::Give { to, ore } => mining::give(cx, to, ore),
+            Input::Fell(tree) => grove::chop(cx, tree),
+            Input::Plant { x, z } => grove::plant(cx, ground(x, z)),
+            Input::Build { x, z } => building::build_cottage(cx, ground(x, z)),
+            Input::Act(Act::Enter) => doors::enter(cx),
+            Input::Act(Act::Exit) => doors::exit(cx),
+            Input::Act(Act::Sleep) => doors::sleep(cx),
+            Input::Act(Act::CallRoll) => roster::ask(cx),
         }
     }
 
@@ -121,6 +125,7 @@ impl Game for Demo {
         }
     }
 
+    /// It leaves out `living::tick_region`, so that the maps cost nothing until the first player signs in.
     fn tick_region(&self, cx: &mut Context<'_, Self>, region: Name) {
         if region == castle::CASTLE && cx.capabilities().contains(&Capabilities::ENTERABLE) {
             castle::post_guards(cx);
@@ -132,16 +137,77 @@ impl Game for Demo {
             life::BOT => life::tick_bot(cx),
             life::CREATURE => life::tick_creature(cx),
             castle::GUARD => castle::tick_guard(cx),
+            routine::VILLAGER => routine::tick(cx),
+            ship::SHIP => ship::tick(cx),
+            _ => living::show_weather(self, cx, |pack| &mut pack.fronts),
+        }
+    }
+
+    fn spawned(&self, cx: &mut EntityContext<'_, Self>) {
+        match cx.kind() {
+            ship::SHIP => ship::fit_hold(cx),
+            building::BUILDING => building::furnish(cx),
             _ => {}
         }
     }
 
-    fn message(&self, cx: &mut Context<'_, Self>, _: Address, message: Message) {
-        match (message, cx.as_entity()) {
-            (Message::Ore(ore), Some(mut avatar)) => avatar.edit_private(|pack| pack.ore += ore),
-            (Message::Ore(ore), None) => castle::store_ore(cx, ore),
-            (Message::KeepCompany, Some(mut avatar)) => life::keep_company(&mut avatar),
-            (Message::MakeBots, _) => life::make_bots(cx),
+    fn spawn_failed(&self, cx: &mut Context<'_, Self>, spawn: Spawn<Self>, refusal: Refusal) {
+        match (spawn.kind.as_str(), cx.as_entity()) {
+            (building::BUILDING | ship::SHIP, _) if refusal == Refusal::NotReady => _ = cx.spawn(spawn),
+            // It is in a record already, so it must stand, even if it cannot be solid.
+            (building::BUILDING, _) if spawn.radius > 0.0 => _ = cx.spawn(Spawn { radius: 0.0, ..spawn }),
+            (grove::TREE, Some(mut planter)) => grove::take_wood(&mut planter, grove::WOOD_IN_A_SAPLING),
+            _ => {}
+        }
+    }
+
+    fn teleported(&self, cx: &mut EntityContext<'_, Self>, result: Result<DVec3, Refusal>) {
+        if let Some(refusal) = result.err().filter(|refusal| *refusal != Refusal::Superseded) {
+            notice(cx, &format!("You cannot get through: {refusal}."));
+        }
+    }
+
+    fn woke(&self, cx: &mut EntityContext<'_, Self>) {
+        let now = cx.world_time();
+        notice(cx, &format!("You wake on {now}."));
+    }
+
+    fn catch_up(&self, cx: &mut Context<'_, Self>, passage: Passage) {
+        match cx.as_entity() {
+            Some(mut entity) if entity.kind() == routine::VILLAGER => routine::catch_up(&mut entity, passage),
+            Some(_) => {}
+            None => living::catch_up(self, cx, passage),
+        }
+    }
+
+    fn looked_up(&self, cx: &mut Context<'_, Self>, entity: EntityId, found: Option<Member<Self>>) {
+        if let (Some(mut asker), Some(member)) = (cx.as_entity(), found) {
+            roster::show(&mut asker, entity, &member);
+        }
+    }
+
+    fn call(&self, cx: &mut Context<'_, Self>, request: Json) -> Result<Json, Failure> {
+        calls::answer(cx, request)
+    }
+
+    fn message(&self, cx: &mut Context<'_, Self>, from: Address, message: Message) {
+        match (message, from, cx.as_entity()) {
+            (Message::Ore(ore), _, Some(mut avatar)) => {
+                avatar.edit_private(|pack| pack.ore = pack.ore.saturating_add(ore))
+            }
+            (Message::Ore(ore), _, None) => castle::store_ore(cx, ore),
+            (Message::Fell, Address::Entity(by), Some(mut tree)) => grove::fall(&mut tree, by),
+            (Message::Wood(wood), _, Some(mut avatar)) => grove::take_wood(&mut avatar, wood),
+            (Message::KeepCompany, _, Some(mut avatar)) => life::keep_company(&mut avatar),
+            (Message::SignIn, Address::Entity(visitor), _) => {
+                life::make_bots(cx);
+                roster::sign_in(cx, visitor);
+            }
+            (Message::AskForRoll, Address::Entity(asker), _) => roster::send_roll(cx, asker),
+            (Message::Roll(members), _, Some(mut asker)) => roster::call_roll(&mut asker, members),
+            (Message::Raise(midnights), ..) => raising::raise(cx, midnights),
+            (Message::Demolish(blueprint, centre), ..) => building::demolish(cx, blueprint, centre),
+            (Message::Living(mail), ..) => living::message(self, cx, mail),
             _ => {}
         }
     }
@@ -157,9 +223,10 @@ impl Game for Demo {
     }
 
     fn zone(&self, cx: &mut EntityContext<'_, Self>, zone: Name, event: ZoneEvent) {
-        if event == ZoneEvent::Enter && cx.player().is_some() {
-            let me = cx.id();
-            cx.emit_to(me, &Event::Notice(format!("You are in the {zone}.")));
+        // Maps are zones too, but the page announces those by their titles.
+        let is_in_world_file = || cx.plan().zones.iter().any(|(name, _)| *name == zone);
+        if event == ZoneEvent::Enter && cx.player().is_some() && is_in_world_file() {
+            notice(cx, &format!("You are in the {zone}."));
         }
     }
 

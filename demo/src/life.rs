@@ -26,7 +26,7 @@ const NEAR: f64 = 50.0;
 /// An entry of the region that says that the bots have been made.
 const BOTS_MADE: ObjectId = ObjectId(0);
 
-fn towards(heading: f64) -> DVec3 {
+pub fn towards(heading: f64) -> DVec3 {
     DVec3::new(heading.cos(), 0.0, heading.sin())
 }
 
@@ -39,7 +39,7 @@ pub fn scattered(
 ) {
     let random = cx.random();
     let position = centre + towards(random.random_range(0.0..TAU)) * random.random_range(distance);
-    let public = Looks { name: name.into(), hue: random.random_range(0..360) };
+    let public = Looks { name: name.into(), hue: random.random_range(0..360), ..Looks::default() };
     let radius = if kind == CREATURE { 0.3 } else { 0.5 };
     cx.spawn(Spawn { public, radius, ..Spawn::new(kind, position) });
 }
@@ -54,8 +54,10 @@ pub fn make_bots(cx: &mut Context<'_, Demo>) {
 /// Runs for each avatar now and then.
 pub fn keep_company(cx: &mut EntityContext<'_, Demo>) {
     let here = cx.position();
-    let around = cx.within(here, NEAR).iter().filter(|other| other.kind() == CREATURE).count();
-    (around..CREATURES_NEAR_A_PLAYER).take(4).for_each(|_| scattered(cx, CREATURE, "", here, 15.0..40.0));
+    if cx.space().instance().is_none() {
+        let around = cx.within(here, NEAR).iter().filter(|other| other.kind() == CREATURE).count();
+        (around..CREATURES_NEAR_A_PLAYER).take(4).for_each(|_| scattered(cx, CREATURE, "", here, 15.0..40.0));
+    }
     cx.set_timer("company", Duration::from_secs(2), Wake::No, &Message::KeepCompany);
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use leasehold::{ChunkId, Content, EntityContext, EntityId, Entry, Expect, ObjectId, Op, Outcome};
 
-use crate::{Demo, Event, Message, terrain::Terrain};
+use crate::{Demo, Event, Message, notice, terrain::Terrain};
 
 /// An ore node's entry is the number of units left in it. An untouched one is full.
 pub const FULL_NODE: u32 = 5;
@@ -13,12 +13,7 @@ pub const MINING_REACH: f64 = 5.0;
 const GIVING_REACH: f64 = 8.0;
 /// A little under what the page waits, so that an honest client is never too early.
 const SWING: Duration = Duration::from_millis(200);
-const EARSHOT: f64 = 60.0;
-
-fn notice(cx: &mut EntityContext<'_, Demo>, text: &str) {
-    let me = cx.id();
-    cx.emit_to(me, &Event::Notice(text.into()));
-}
+pub const EARSHOT: f64 = 60.0;
 
 pub fn swing(cx: &mut EntityContext<'_, Demo>, chunk: ChunkId, object: ObjectId) {
     let now = cx.now();

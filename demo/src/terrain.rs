@@ -1,11 +1,15 @@
-//! The generator: ore, trees and rocks, with the roads, the village and the castle kept clear.
+//! The generator: ore, trees and rocks, with the roads, the village, the lake and the castle kept clear.
 
-use leasehold::{ChunkId, DVec2, DVec3, ObjectId, RngExt, Shape, Site};
+use leasehold::{Bounds, ChunkId, Context, DVec2, DVec3, ObjectId, RngExt, Shape, Site, Space};
 use serde::{Deserialize, Serialize};
 
-use crate::grounds;
+use crate::{
+    Blueprint, Demo, grounds, grove,
+    rooms::{self, Room},
+    ship, village,
+};
 
-/// Every chunk has this node, and some have a few more after it. Other ids mean nothing to the demo.
+/// A chunk's ore nodes count up from this one. Other ids mean nothing to the demo.
 pub const FIRST_NODE: ObjectId = ObjectId(7_000_000);
 pub const VILLAGE: DVec3 = DVec3::new(32.0, 0.0, 32.0);
 /// Beside the village, and left to players.
@@ -15,10 +19,38 @@ const VILLAGE_RADIUS: f64 = 14.0;
 /// Roads run through the village along both axes, and again at this spacing.
 const ROAD_SPACING: f64 = 64.0;
 const ROAD_REACH: f64 = 3.0;
-const NODE_RADIUS: f64 = 1.1;
+pub const NODE_RADIUS: f64 = 1.1;
 /// Enough for anybody to walk between any two things.
 const GAP: f64 = 1.6;
 const TRIES: usize = 40;
+const FIRST_HOUSE: u64 = 7_100_000;
+
+pub const fn ground(x: f64, z: f64) -> DVec3 {
+    DVec3::new(x, 0.0, z)
+}
+
+/// Roads, the square and the castle's grounds.
+fn is_on_a_way(position: DVec3, radius: f64) -> bool {
+    let off_road = |along: f64| {
+        ((along - VILLAGE.x + ROAD_SPACING / 2.0).rem_euclid(ROAD_SPACING) - ROAD_SPACING / 2.0).abs()
+    };
+    off_road(position.x).min(off_road(position.z)) <= ROAD_REACH + radius + GAP / 2.0
+        || position.distance(VILLAGE) <= VILLAGE_RADIUS + radius
+        || grounds::is_on_grounds(position, radius)
+}
+
+/// Nothing may be built or grow there.
+pub fn is_kept_clear(position: DVec3, radius: f64) -> bool {
+    is_on_a_way(position, radius)
+        || ship::is_on_lake_or_beach(position, radius)
+        || village::is_in_a_yard(position, radius)
+}
+
+pub fn is_open_ground(cx: &Context<'_, Demo>, position: DVec3, radius: f64) -> bool {
+    let mut chunks = cx.plan().grid.chunks_in(Space::Overworld, Bounds::around(position, radius));
+    !is_kept_clear(position, radius)
+        && chunks.all(|chunk| Terrain::of(&cx.site(chunk)).is_clear(position, radius))
+}
 
 /// Something round that is in the way.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -30,6 +62,10 @@ pub struct Thing {
 }
 
 impl Thing {
+    pub fn new(object: ObjectId, position: DVec3, radius: f64) -> Self {
+        Self { object, x: position.x, z: position.z, radius }
+    }
+
     pub fn position(&self) -> DVec3 {
         DVec3::new(self.x, 0.0, self.z)
     }
@@ -38,20 +74,44 @@ impl Thing {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Terrain {
     pub ore: Vec<Thing>,
-    trees: Vec<Thing>,
-    rocks: Vec<Thing>,
+    pub trees: Vec<Thing>,
+    pub rocks: Vec<Thing>,
+    pub houses: Vec<Thing>,
+    /// In an instance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub room: Option<Room>,
 }
 
 impl Terrain {
     pub fn of(site: &Site) -> Self {
+        if let Some(instance) = site.chunk.space.instance() {
+            return rooms::furnish(instance.template);
+        }
+        let mut terrain = Self::wild(site);
+        for (centre, radius) in grounds::stones_of(site) {
+            terrain.rocks.push(Thing::new(terrain.next_object(), centre, radius));
+        }
+        // These give way only now, so that moving a house changes no other object's id.
+        for things in [&mut terrain.ore, &mut terrain.trees, &mut terrain.rocks] {
+            things.retain(|thing| {
+                let (position, radius) = (thing.position(), thing.radius);
+                !ship::is_on_lake_or_beach(position, radius) && !village::is_in_a_yard(position, radius)
+            });
+        }
+        terrain.trees.retain(|tree| !grove::PLOT.contains(DVec2::new(tree.x, tree.z)));
+        let houses = village::houses().zip(FIRST_HOUSE..);
+        let here =
+            houses.filter(|(house, _)| site.grid.chunk_of(Space::Overworld, house.centre) == site.chunk);
+        terrain.houses = here
+            .map(|(house, id)| Thing::new(ObjectId(id), house.centre, Blueprint::Cottage.radius()))
+            .collect();
+        terrain
+    }
+
+    fn wild(site: &Site) -> Self {
         let (mut random, mut terrain) = (site.random(), Self::default());
         if site.chunk == site.grid.chunk_of(ChunkId::overworld(0, 0).space, VILLAGE_NODE) {
-            terrain.ore.push(Thing {
-                object: FIRST_NODE,
-                x: VILLAGE_NODE.x,
-                z: VILLAGE_NODE.z,
-                radius: NODE_RADIUS,
-            });
+            terrain.ore.push(Thing::new(FIRST_NODE, VILLAGE_NODE, NODE_RADIUS));
         }
         let plan = [
             (random.random_range(3..=5), NODE_RADIUS..=NODE_RADIUS),
@@ -66,7 +126,7 @@ impl Terrain {
                         + DVec2::new(random.random(), random.random()) * site.grid.chunk_size
                 });
                 if let Some(spot) = spots.find(|spot| terrain.has_room(site, *spot, radius)) {
-                    let object = ObjectId(FIRST_NODE.0 + terrain.things().count() as u64);
+                    let object = terrain.next_object();
                     let [x, z, radius] =
                         [spot.x, spot.y, radius].map(|number| (number * 10.0).round() / 10.0);
                     [&mut terrain.ore, &mut terrain.trees, &mut terrain.rocks][kind].push(Thing {
@@ -82,14 +142,12 @@ impl Terrain {
     }
 
     pub fn build(site: &mut Site) -> Self {
-        let mut terrain = Self::of(site);
-        for (centre, radius) in grounds::stones_of(site) {
-            let object = ObjectId(FIRST_NODE.0 + terrain.things().count() as u64);
-            terrain.rocks.push(Thing { object, x: centre.x, z: centre.z, radius });
-        }
+        let terrain = Self::of(site);
         for thing in terrain.things() {
             site.add_obstacle(thing.object, Shape::Sphere { centre: thing.position(), radius: thing.radius });
         }
+        ship::flood(site);
+        terrain.room.iter().for_each(|room| room.build_walls(site));
         site.show(&terrain);
         terrain
     }
@@ -98,19 +156,28 @@ impl Terrain {
         self.ore.iter().find(|node| node.object == object)
     }
 
+    /// Whether something of this radius would touch nothing that is generated.
+    pub fn is_clear(&self, position: DVec3, radius: f64) -> bool {
+        !ship::is_in_lake(position) && self.is_apart(position, radius)
+    }
+
+    fn is_apart(&self, position: DVec3, radius: f64) -> bool {
+        self.things().all(|thing| thing.position().distance(position) > thing.radius + radius)
+    }
+
     fn things(&self) -> impl Iterator<Item = &Thing> {
-        self.ore.iter().chain(&self.trees).chain(&self.rocks)
+        let furniture = self.room.iter().flat_map(|room| &room.furniture);
+        self.ore.iter().chain(&self.trees).chain(&self.rocks).chain(&self.houses).chain(furniture)
+    }
+
+    fn next_object(&self) -> ObjectId {
+        ObjectId(FIRST_NODE.0 + self.things().count() as u64)
     }
 
     fn has_room(&self, site: &Site, spot: DVec2, radius: f64) -> bool {
-        let (position, inside) = (DVec3::new(spot.x, 0.0, spot.y), spot - site.grid.origin(site.chunk));
-        let off_road = |along: f64| {
-            ((along - VILLAGE.x + ROAD_SPACING / 2.0).rem_euclid(ROAD_SPACING) - ROAD_SPACING / 2.0).abs()
-        };
+        let (position, inside) = (ground(spot.x, spot.y), spot - site.grid.origin(site.chunk));
         inside.min(site.grid.chunk_size - inside).min_element() > radius + GAP / 2.0
-            && off_road(spot.x).min(off_road(spot.y)) > ROAD_REACH + radius + GAP / 2.0
-            && position.distance(VILLAGE) > VILLAGE_RADIUS + radius
-            && !grounds::is_on_grounds(position, radius)
-            && self.things().all(|thing| thing.position().distance(position) > thing.radius + radius + GAP)
+            && !is_on_a_way(position, radius)
+            && self.is_apart(position, radius + GAP)
     }
 }

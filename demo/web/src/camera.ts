@@ -9,6 +9,8 @@ export class Camera {
   centre: Point = VILLAGE;
   /** Device pixels to a unit. It is whole, so that cached pictures meet without seams. */
   scale = 1;
+  /** Indoors, the narrowest span is used whatever the zoom. */
+  isIndoors = false;
   #span = SPANS.usual;
 
   constructor(private readonly canvas: HTMLCanvasElement) {}
@@ -44,7 +46,10 @@ export class Camera {
       Math.round(canvas.clientHeight * density),
     ];
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    this.scale = Math.max(1, Math.round(Math.max(width, height) / this.#span));
+    this.scale = Math.max(
+      1,
+      Math.round(Math.max(width, height) / (this.isIndoors ? SPANS.narrowest : this.#span)),
+    );
     const left = Math.round(width / 2 - this.centre.x * this.scale);
     const top = Math.round(height / 2 - this.centre.z * this.scale);
     brush.setTransform(this.scale, 0, 0, this.scale, left, top);

@@ -1,7 +1,15 @@
-import { type DemoClient, MINING_INTERVAL_MS, type Point } from "./rules.js";
+import { doorWalkedInto, offerInReach, siteFor } from "./offers.js";
+import {
+  type Circle,
+  type Demo,
+  type DemoClient,
+  MINING_INTERVAL_MS,
+  type Point,
+  TRUNK_RADIUS,
+} from "./rules.js";
 import { nodeInReach, playerInReach } from "./surroundings.js";
 
-type Action = "north" | "south" | "west" | "east" | "mine" | "give";
+type Action = "north" | "south" | "west" | "east" | "mine" | "give" | "use" | "build" | "plant";
 
 /** By position, so that WASD is where it should be on any layout. */
 const ACTIONS: Partial<Record<string, Action>> = {
@@ -17,9 +25,15 @@ const ACTIONS: Partial<Record<string, Action>> = {
   Space: "mine",
   Pointer: "mine",
   KeyG: "give",
+  KeyF: "use",
+  KeyC: "build",
+  KeyP: "plant",
 };
 /** Keeps two swings far enough apart even if the first is delayed on its way. */
 const MINING_MARGIN_MS = 80;
+
+/** Time for the server to say that the avatar is in the doorway. */
+const DOOR_PAUSE_MS = 1000;
 
 /** Turns keys and clicks into inputs, once a tick. */
 export class Controls {
@@ -28,6 +42,7 @@ export class Controls {
   readonly #tapped = new Set<Action | undefined>();
   #isWalking = false;
   #nextSwingMs = 0;
+  #nextDoorMs = 0;
 
   constructor(
     private readonly client: DemoClient,
@@ -58,6 +73,10 @@ export class Controls {
       this.#walk({ x: axis("west", "east"), z: axis("north", "south") });
       if (active.has("mine")) this.#mine();
       if (this.#tapped.has("give")) this.#give();
+      if (this.#tapped.has("use")) this.#use();
+      if (this.#tapped.has("build")) this.#place(siteFor(this.client.view), (build) => ({ build }));
+      if (this.#tapped.has("plant"))
+        this.#place(siteFor(this.client.view, TRUNK_RADIUS), (plant) => ({ plant }));
     }
     this.#tapped.clear();
   }
@@ -71,6 +90,21 @@ export class Controls {
     const isWalking = move.x !== 0 || move.z !== 0;
     if (!isWalking && !this.#isWalking) return;
     if (this.client.send({ move }) !== undefined) this.#isWalking = isWalking;
+    const door = performance.now() >= this.#nextDoorMs && doorWalkedInto(this.client.view, move);
+    if (!door) return;
+    this.#nextDoorMs = performance.now() + DOOR_PAUSE_MS;
+    this.client.send(door.input);
+  }
+
+  #use(): void {
+    const offer = offerInReach(this.client.view);
+    if (offer) this.client.send(offer.input);
+    else this.notify("Walk up to a door, a bed or a birch first.");
+  }
+
+  #place(site: Circle | undefined, inputFor: (point: Point) => Demo["input"]): void {
+    if (site) this.client.send(inputFor({ x: site.x, z: site.z }));
+    else this.notify("There is no free ground here.");
   }
 
   #mine(): void {

@@ -1,13 +1,27 @@
 import { Interpolator, type Pose, Predictor } from "@leasehold/client";
 import { at, type Brush, label, ring } from "./brush.js";
 import type { Camera } from "./camera.js";
-import { type Figure, paintCreature, paintPerson, PERSON_HEIGHT } from "./figures.js";
+import { type Figure, paintCreature, paintPerson, paintSleeper, PERSON_HEIGHT } from "./figures.js";
+import { paintShip } from "./lake.js";
+import { doorOf } from "./offers.js";
 import type { Upright } from "./props.js";
-import { type Demo, type DemoClient, type DemoEntity, gap, nameOf, type Point } from "./rules.js";
-import { obstaclesAround } from "./surroundings.js";
+import {
+  BED_REACH,
+  type Demo,
+  type DemoClient,
+  type DemoEntity,
+  gap,
+  nameOf,
+  type Point,
+  pointOf,
+} from "./rules.js";
+import { nearest, obstaclesAround, roomOf } from "./surroundings.js";
 import { walk } from "./walking.js";
 
 const SWING_MS = 320;
+/** The ship is drawn as if it stood this much further north, under whoever is on its gangplank. */
+const SHIP_LENGTH = 8;
+const CHATTING_DISTANCE = 14;
 const GAIT_PER_UNIT = 2.2;
 
 interface Animation {
@@ -28,7 +42,9 @@ export class Crowd {
     this.#interpolator = new Interpolator(client);
     this.#predictor = new Predictor(client, {
       step: (pose, input, seconds) =>
-        "move" in input ? walk(pose, input.move, seconds, obstaclesAround(client.view, pose)) : pose,
+        "move" in input
+          ? walk(pose, input.move, seconds, obstaclesAround(client.view, pose), roomOf(client.view))
+          : pose,
       halfLifeMs: 120,
     });
   }
@@ -45,28 +61,55 @@ export class Crowd {
 
   layOut(brush: Brush, camera: Camera): Upright[] {
     return this.#seenBy(camera).map((entity) => {
-      const pose = this.pose(entity);
+      const bed = this.#bedOf(entity);
+      const pose = { ...this.pose(entity), ...bed };
       const figure = this.#animate(entity, pose);
       const paint = (): void => {
-        if (entity === this.client.view.avatar) ring(brush, "#fffbe6cc", 0.09, 0, 0, 0.85, 0.45);
-        if (entity.kind === "creature") paintCreature(brush, figure);
-        else paintPerson(brush, figure, entity.player === undefined);
+        if (entity === this.client.view.avatar && !bed) ring(brush, "#fffbe6cc", 0.09, 0, 0, 0.85, 0.45);
+        if (bed) paintSleeper(brush, figure);
+        else if (entity.kind === "ship")
+          paintShip(brush, pose, gap(doorOf(entity) ?? entity.pose, entity.pose));
+        else if (entity.kind === "creature") paintCreature(brush, figure);
+        else
+          paintPerson(
+            brush,
+            figure,
+            entity.player !== undefined ? "player" : entity.public.bearing ? "villager" : "bot",
+          );
       };
-      return { z: pose.z, draw: () => at(brush, pose.x, pose.z, paint) };
+      return {
+        z: entity.kind === "ship" ? pose.z - SHIP_LENGTH : pose.z,
+        draw: () => at(brush, pose.x, pose.z, paint),
+      };
     });
   }
 
   drawNames(brush: Brush, camera: Camera): void {
     for (const entity of this.#seenBy(camera)) {
-      const { x, z } = this.pose(entity);
+      const bed = this.#bedOf(entity);
+      const { x, z } = bed ?? this.pose(entity);
       const isPlayer = entity.kind === "player";
       const colour = entity === this.client.view.avatar ? "#ffe08a" : isPlayer ? "white" : "#d5dfcb";
-      label(brush, colour, nameOf(entity), x, z - PERSON_HEIGHT - 0.1, isPlayer ? 13 : 11);
+      const height = entity.kind === "ship" ? 8 : PERSON_HEIGHT + 0.1;
+      label(brush, colour, nameOf(entity), x, z - height, isPlayer ? 13 : 11);
+      const doing = bed ? "z z z" : entity.public.bearing?.doing;
+      if (doing && gap({ x, z }, camera.centre) < CHATTING_DISTANCE)
+        label(brush, "#bfe3ff", doing, x, z + 0.9, 10);
     }
   }
 
   #seenBy(camera: Camera): DemoEntity[] {
-    return [...this.client.view.entities.values()].filter((entity) => camera.sees(entity.pose, 6));
+    return [...this.client.view.entities.values()].filter(
+      ({ kind, pose }) => kind !== "tree" && kind !== "building" && camera.sees(pose, SHIP_LENGTH),
+    );
+  }
+
+  /** The bed that it sleeps in. */
+  #bedOf(entity: DemoEntity): Point | undefined {
+    const { view } = this.client;
+    const isAsleep = entity === view.avatar ? view.asleep : entity.public.bearing?.doing === "sleeping";
+    const beds = isAsleep ? (roomOf(view)?.beds.map(pointOf) ?? []) : [];
+    return nearest(beds, (bed) => gap(bed, entity.pose), BED_REACH);
   }
 
   #animation(entity: DemoEntity): Animation {

@@ -29,10 +29,16 @@ export class Effects {
     const find = (id: string): DemoEntity | undefined => this.view.entities.get(BigInt(id));
     if ("mined" in event) {
       const miner = find(event.mined.by);
-      this.#scatterChips(event.mined);
+      this.#scatterChips(event.mined, "#ffd24f");
       if (!miner) return;
       this.crowd.swing(miner, event.mined);
       this.#throwOre(event.mined, miner, 1);
+    } else if ("felled" in event) {
+      const feller = find(event.felled.by);
+      this.#scatterChips(event.felled, "#b6d957");
+      if (!feller) return;
+      this.crowd.swing(feller, event.felled);
+      this.#showGain(0, feller, `+${event.felled.wood} wood`);
     } else if ("gave" in event) {
       const [giver, receiver] = [find(event.gave.from), find(event.gave.to)];
       if (giver && receiver) this.#throwOre(this.crowd.pose(giver), receiver, event.gave.ore);
@@ -52,7 +58,7 @@ export class Effects {
       this.#running.shift();
   }
 
-  #scatterChips({ x, z }: Point): void {
+  #scatterChips({ x, z }: Point, colour: string): void {
     const seed = performance.now();
     this.#add(0, 600, (brush, progress) => {
       const random = seeded(seed);
@@ -63,7 +69,7 @@ export class Effects {
         const height = 0.6 + Math.sin(progress * Math.PI) * (0.5 + random());
         oval(
           brush,
-          chip % 3 ? "#ffd24f" : "#6b6177",
+          chip % 3 ? colour : "#6b6177",
           x + Math.cos(angle) * out,
           z + Math.sin(angle) * out * 0.6 - height,
           0.08 + random() * 0.09,
@@ -81,10 +87,14 @@ export class Effects {
       brush.translate(0, 0.45);
       paintCrystal(brush, 0.9);
     });
-    this.#add(FLIGHT_MS, 900, (brush, progress) => {
+    this.#showGain(FLIGHT_MS, receiver, `+${amount}`);
+  }
+
+  #showGain(delayMs: number, receiver: DemoEntity, text: string): void {
+    this.#add(delayMs, 900, (brush, progress) => {
       const { x, z } = this.crowd.pose(receiver);
       brush.globalAlpha = 1 - progress ** 3;
-      label(brush, "#ffd24f", `+${amount}`, x, z - PERSON_HEIGHT - 1 - progress * 1.2, 16);
+      label(brush, "#ffd24f", text, x, z - PERSON_HEIGHT - 1 - progress * 1.2, 16);
     });
   }
 }

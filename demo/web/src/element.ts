@@ -3,3 +3,9 @@ export function element<T extends HTMLElement>(id: string, kind: new () => T): T
   if (!(found instanceof kind)) throw new Error(`the page has no ${kind.name} #${id}`);
   return found;
 }
+
+export function setText(id: string, text: string): HTMLElement {
+  const target = element(id, HTMLElement);
+  if (target.textContent !== text) target.textContent = text;
+  return target;
+}

@@ -7,6 +7,9 @@ const HAIRS = ["#4a2f22", "#8d8a96", "#26222b", "#a8492b", "#6e4a2f"];
 
 export const PERSON_HEIGHT = 2.5;
 
+/** Bots wear straw hats and duller clothes. Villagers wear aprons, and carry no pickaxe. */
+export type Outfit = "player" | "bot" | "villager";
+
 export interface Figure {
   hue: number;
   heading: number;
@@ -44,8 +47,18 @@ function paintHead(brush: Brush, { hue, heading }: Figure, skin: string, isBot: 
   }
 }
 
-/** Bots wear straw hats and duller clothes. */
-export function paintPerson(brush: Brush, figure: Figure, isBot: boolean): void {
+/** On a pillow, with the bed's middle at the origin. */
+export function paintSleeper(brush: Brush, { hue }: Figure): void {
+  at(brush, 0, -1.15, () => {
+    oval(brush, HAIRS[hue % HAIRS.length] ?? INK, 0, 0, 0.52, 0.5);
+    oval(brush, SKINS[hue % SKINS.length] ?? INK, 0, 0.12, 0.42, 0.34);
+    for (const eye of [-0.17, 0.17]) line(brush, INK, 0.05, [eye - 0.08, 0.14, eye + 0.08, 0.14]);
+  });
+  oval(brush, "#ffffff26", 0, 0.55, 0.55, 0.8);
+}
+
+export function paintPerson(brush: Brush, figure: Figure, outfit: Outfit): void {
+  const isBot = outfit === "bot";
   const { hue, heading, gait } = figure;
   const side = Math.cos(heading) < -0.1 ? -1 : 1;
   const skin = SKINS[hue % SKINS.length] ?? INK;
@@ -61,12 +74,13 @@ export function paintPerson(brush: Brush, figure: Figure, isBot: boolean): void 
     ]);
   }
   at(brush, 0, -Math.abs(gait) * 0.09, () => {
-    paintPickaxe(brush, side, figure);
+    if (outfit !== "villager") paintPickaxe(brush, side, figure);
     box(brush, INK, -0.48, -1.4, 0.96, 1.04, 0.3);
     box(brush, hsl(hue, saturation, 44), -0.42, -1.34, 0.84, 0.92, 0.25);
     box(brush, hsl(hue, saturation, 56), -0.42, -1.34, 0.56, 0.85, 0.25);
     box(brush, "#593a26", -0.42, -0.72, 0.84, 0.13);
     if (Math.sin(heading) <= -0.5) box(brush, "#9a6b3f", -0.3, -1.2, 0.6, 0.6, 0.15);
+    else if (outfit === "villager") box(brush, "#fbf4e2", -0.28, -1.1, 0.56, 0.78, 0.12);
     oval(brush, skin, side * 0.52, -0.76, 0.14);
     oval(brush, skin, -side * 0.5, -0.76 + gait * 0.1, 0.14);
     at(brush, 0, -1.7, () => paintHead(brush, figure, skin, isBot));

@@ -2,9 +2,11 @@
 
 import { connect, type Session } from "@leasehold/client";
 import { Controls } from "./controls.js";
+import { fadeAtDoors, showSleep } from "./curtains.js";
 import { element } from "./element.js";
 import { notify, showHud } from "./hud.js";
 import { askName, chooseIdentity } from "./login.js";
+import { Roster } from "./roster.js";
 import type { Demo, DemoClient } from "./rules.js";
 import { Scene } from "./scene.js";
 import { serverFor } from "./settings.js";
@@ -21,6 +23,8 @@ const identity = await chooseIdentity(page);
 const client = connect<Demo>({ url: serverFor(page), identity });
 window.leasehold = client;
 showHud(client);
+fadeAtDoors(client);
+showSleep(client);
 
 async function offerAnotherLogin(reason: string): Promise<void> {
   page.searchParams.delete("token");
@@ -33,7 +37,12 @@ function play({ seed, tickMs }: Session): void {
   const controls = new Controls(client, canvas, notify);
   const scene = new Scene(client, canvas, Number(BigInt.asUintN(32, seed)));
   setInterval(() => controls.tick(), tickMs);
-  addEventListener("keydown", ({ code, repeat }) => code === "KeyB" && !repeat && scene.toggleBorders());
+  const roster = new Roster(client);
+  addEventListener("keydown", ({ code, repeat, ctrlKey, metaKey }) => {
+    if (repeat || ctrlKey || metaKey) return;
+    if (code === "KeyB") scene.toggleBorders();
+    if (code === "KeyR") roster.toggle();
+  });
   canvas.addEventListener("wheel", ({ deltaY }) => scene.camera.zoom(deltaY), { passive: true });
   requestAnimationFrame(function draw(): void {
     scene.draw();

@@ -33,7 +33,7 @@ function paintSoil(brush: Brush, terrain: Terrain, corner: Point, samplesPerUnit
 function paintDetail(brush: Brush, terrain: Terrain, x: number, z: number, random: Random): void {
   const [off, roll, size] = [terrain.offDirt(x, z), random(), 0.7 + random() * 0.6];
   if (off < 0) {
-    if (roll > 0.16) return;
+    if (roll > 0.16 || terrain.offWater(x, z) < 0.5) return;
     oval(brush, "#7d624055", x + 0.03, z + 0.05, 0.15 * size, 0.1 * size);
     oval(brush, roll < 0.08 ? "#e3d0a8" : "#a8967c", x, z, 0.13 * size, 0.09 * size);
   } else if (roll < (terrain.bloom(x, z) - 0.35) * 1.3) {

@@ -1,6 +1,9 @@
 import type { ConnectionState } from "@leasehold/client";
-import { element } from "./element.js";
-import { type Demo, type DemoClient, nameOf } from "./rules.js";
+import { clockFace } from "./daylight.js";
+import { element, setText } from "./element.js";
+import { type Demo, type DemoClient, type DemoView, nameOf } from "./rules.js";
+import { roomOf } from "./surroundings.js";
+import { rainOnPlayer } from "./weather.js";
 
 const MAX_NOTICES = 4;
 
@@ -10,12 +13,6 @@ const STATUS_TEXT: Record<ConnectionState["status"], string> = {
   reconnecting: "Reconnecting",
   closed: "Offline",
 };
-
-function setText(id: string, text: string): HTMLElement {
-  const target = element(id, HTMLElement);
-  if (target.textContent !== text) target.textContent = text;
-  return target;
-}
 
 export function notify(text: string): void {
   const list = element("notices", HTMLElement);
@@ -35,17 +32,43 @@ function announce({ view }: DemoClient, event: Demo["event"]): void {
   if (from === view.avatar) notify(`You gave ${nameOf(to)} ${event.gave.ore} ore.`);
 }
 
+function showAmount(id: string, amount: number): void {
+  if (element(id, HTMLElement).textContent !== String(amount))
+    setText(id, String(amount)).animate({ scale: [1.5, 1] }, 200);
+}
+
+function placeName(view: DemoView): string {
+  const room = roomOf(view);
+  if (room) return room.template === "house" ? "A cottage" : "The ship's hold";
+  return view.maps.get(view.map ?? "")?.shown.title ?? `The ${view.region ?? "world"}`;
+}
+
+function showTime(client: DemoClient): void {
+  const time = client.worldTime();
+  if (!time) return;
+  setText("time", clockFace(time.hour));
+  setText("day", `Day ${time.day}${rainOnPlayer(client.view, time) > 0 ? " · rain" : ""}`);
+  element("dial", HTMLElement).style.rotate = `${Math.round(time.hour * 15) + 180}deg`;
+}
+
 export function showHud(client: DemoClient): void {
   element("hud", HTMLElement).hidden = false;
   client.on("state", ({ status }) => (setText("connection", STATUS_TEXT[status]).dataset.status = status));
-  client.on("private", ({ ore }) => setText("ore", String(ore)).animate({ scale: [1.5, 1] }, 200));
+  client.on("private", ({ ore, wood = 0 }) => {
+    showAmount("ore", ore);
+    showAmount("wood", wood);
+  });
   client.on("event", (event) => announce(client, event));
   client.on("dropped", (inputs) => {
-    if (inputs.some((input) => !("move" in input))) notify("Your last actions may not have happened.");
+    if (inputs.some((input) => !("move" in input || ("act" in input && input.act === "call_roll"))))
+      notify("Your last actions may not have happened.");
   });
   client.on("frame", () => {
     const { avatar, entities } = client.view;
+    showTime(client);
     if (!avatar) return;
+    setText("place", placeName(client.view));
+    element("minimap", HTMLElement).hidden = client.view.space !== "overworld";
     setText("player", nameOf(avatar));
     setText(
       "whereabouts",

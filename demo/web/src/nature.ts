@@ -66,6 +66,25 @@ export function paintBroadleaf(brush: Brush, radius: number, hue: number, random
   }
 }
 
+export function paintBirch(brush: Brush, radius: number, random: Random): void {
+  const crown = crownRadius(radius);
+  polygon(brush, "#f1ece0", [-0.3, 0.2, -0.16, -crown * 1.3, 0.16, -crown * 1.3, 0.3, 0.2]);
+  for (let mark = 0; mark < 5; mark++) {
+    const [side, y] = [mark % 2 ? 1 : -1, -mark * 0.36];
+    line(brush, "#4a4350", 0.08, [side * 0.2, y, side * 0.02, y - 0.04]);
+  }
+  for (let layer = 0; layer < 3; layer++) {
+    for (let clump = 0; clump < 11; clump++) {
+      const [angle, out] = [(clump / 11) * TURN, crown * (0.5 - layer * 0.13) * (0.5 + random() * 0.6)];
+      const [x, y] = [
+        Math.cos(angle) * out - layer * 0.15,
+        Math.sin(angle) * out * 1.4 - crown * 1.55 - layer * 0.2,
+      ];
+      oval(brush, hsl(92 - layer * 11, 52, 36 + layer * 11), x, y, crown * (0.33 - layer * 0.06));
+    }
+  }
+}
+
 export function paintPine(brush: Brush, radius: number, random: Random): void {
   const crown = crownRadius(radius);
   const hue = 148 + random() * 20;

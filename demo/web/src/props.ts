@@ -1,16 +1,34 @@
 import type { Brush } from "./brush.js";
+import { BUILDING_PAINTERS, BUILDING_REACH } from "./buildings.js";
 import type { Camera } from "./camera.js";
-import { crownRadius, paintBroadleaf, paintOre, paintPine, paintRock, paintTreeShadow } from "./nature.js";
+import {
+  crownRadius,
+  paintBirch,
+  paintBroadleaf,
+  paintOre,
+  paintPine,
+  paintRock,
+  paintTreeShadow,
+} from "./nature.js";
 import { PictureCache } from "./picture-cache.js";
 import { seeded } from "./random.js";
-import type { Circle, DemoView, Point } from "./rules.js";
-import { type OreNode, oreNodes } from "./surroundings.js";
+import {
+  type Blueprint,
+  type Circle,
+  type DemoEntity,
+  type DemoView,
+  GROWTH_MS,
+  type Point,
+  TRUNK_RADIUS,
+} from "./rules.js";
+import { type OreNode, oreNodes, sceneryOf } from "./surroundings.js";
 import type { Terrain } from "./terrain.js";
 import { type Fixture, FIXTURE_REACH, FIXTURES } from "./village.js";
 
 const VARIANTS = 4;
 const MAX_PICTURES = 600;
 const TALLEST = 9;
+const ROOF_HUES = [10, 205, 24, 165, 345];
 
 /** Something that hides what stands behind it, further north. */
 export interface Upright {
@@ -36,10 +54,11 @@ export class Props {
   }
 
   /** Draws the trees' shadows, and gives the rest to be drawn in order. */
-  layOut(view: DemoView): Upright[] {
+  layOut(view: DemoView, worldMs: number): Upright[] {
     const seen = <T extends Point>(things: readonly T[]): T[] =>
       things.filter((thing) => this.camera.sees(thing, TALLEST));
-    const scenery = [...view.chunks.values()].flatMap((chunk) => chunk.scenery ?? []);
+    const scenery = sceneryOf(view);
+    const entities = [...view.entities.values()].filter(({ pose }) => this.camera.sees(pose, TALLEST));
     const trees = scenery.flatMap(({ trees }) => seen(trees));
     for (const tree of trees) {
       const { size } = lookOf(tree);
@@ -51,7 +70,16 @@ export class Props {
       ...trees.map((tree) => this.#tree(tree)),
       ...scenery.flatMap(({ rocks }) => seen(rocks)).map((rock) => this.#rock(rock)),
       ...seen(oreNodes(view)).map((node) => this.#ore(node)),
-      ...seen(FIXTURES).map((fixture) => this.#upright(fixture, FIXTURE_REACH, 2.2)),
+      ...seen(view.space === "overworld" ? FIXTURES : []).map((fixture) =>
+        this.#upright(fixture, FIXTURE_REACH, 2.2),
+      ),
+      ...scenery
+        .flatMap(({ houses }) => seen(houses))
+        .map((house) => this.#building(house, "cottage", Math.floor(seeded(house.x)() * 360))),
+      ...entities.flatMap(({ pose, public: { blueprint, hue } }) =>
+        blueprint ? this.#building(pose, blueprint, hue) : [],
+      ),
+      ...entities.filter(({ kind }) => kind === "tree").map((tree) => this.#birch(tree, worldMs)),
     ];
   }
 
@@ -70,6 +98,24 @@ export class Props {
       crown * 2.3 + 1,
       crown,
     );
+  }
+
+  #building({ x, z }: Point, blueprint: Blueprint, hue: number): Upright {
+    const roof = ROOF_HUES[hue % ROOF_HUES.length] ?? 0;
+    const paint = (brush: Brush): void => BUILDING_PAINTERS[blueprint](brush, roof);
+    return this.#upright({ x, z, key: `${blueprint} ${roof}`, paint }, BUILDING_REACH, 3.2);
+  }
+
+  #birch({ pose: { x, z }, public: { grown_at = 0 } }: DemoEntity, worldMs: number): Upright {
+    const { size, variant } = lookOf({ x, z, radius: TRUNK_RADIUS });
+    const growth = 1 - Math.ceil((Math.max(0, grown_at - worldMs) / GROWTH_MS) * 6) / 10;
+    const paint = (brush: Brush): void => {
+      brush.scale(growth, growth);
+      paintTreeShadow(brush, size / 2);
+      paintBirch(brush, size, seeded(variant));
+    };
+    const crown = crownRadius(size);
+    return this.#upright({ x, z, key: `birch ${growth} ${variant}`, paint }, crown * 3, crown * growth);
   }
 
   #rock(rock: Circle): Upright {

@@ -2,16 +2,28 @@ import { Borders } from "./borders.js";
 import { type Brush, brushOf, label, ring } from "./brush.js";
 import { Camera } from "./camera.js";
 import { Crowd } from "./crowd.js";
+import { css, daylight } from "./daylight.js";
 import { Effects } from "./effects.js";
 import { element } from "./element.js";
 import { Ground } from "./ground.js";
+import { drawRoom, furnitureOf, middleOf } from "./interior.js";
+import { drawRipples } from "./lake.js";
+import { lampsOf } from "./lamps.js";
+import { drawMapBounds, drawMapNames } from "./maps.js";
 import { drawMinimap } from "./minimap.js";
+import { offerInReach } from "./offers.js";
 import { Props } from "./props.js";
 import { type DemoClient, type DemoView, FULL_NODE } from "./rules.js";
-import { nodeInReach } from "./surroundings.js";
-import { Terrain } from "./terrain.js";
+import { Sky } from "./sky.js";
+import { nodeInReach, roomOf } from "./surroundings.js";
+import { blend, type Rgb, Terrain } from "./terrain.js";
+import { rainOnPlayer, showers } from "./weather.js";
 
 const MINIMAP_INTERVAL_MS = 100;
+const FIRELIGHT: Rgb = [190, 165, 150];
+const BLUE_SKY: Rgb = [120, 190, 255];
+/** The time in which rain starts or stops. */
+const RAIN_EASING_MS = 1500;
 
 /** Draws the world, layer by layer. */
 export class Scene {
@@ -23,16 +35,24 @@ export class Scene {
   readonly #props: Props;
   readonly #crowd: Crowd;
   readonly #effects: Effects;
+  readonly #sky: Sky;
+  #rain = 0;
+  #drawnMs = 0;
   #borders: Borders | undefined;
   #nextMinimapMs = 0;
 
-  constructor(client: DemoClient, canvas: HTMLCanvasElement, seed: number) {
+  constructor(
+    private readonly client: DemoClient,
+    canvas: HTMLCanvasElement,
+    seed: number,
+  ) {
     const terrain = new Terrain(seed);
     this.camera = new Camera(canvas);
     this.#view = client.view;
     this.#brush = brushOf(canvas, { alpha: false });
     this.#ground = new Ground(this.camera, terrain);
     this.#props = new Props(this.#brush, this.camera, terrain);
+    this.#sky = new Sky(this.#brush, this.camera);
     this.#crowd = new Crowd(client);
     this.#effects = new Effects(client.view, this.#crowd);
     client.on("event", (event) => this.#effects.show(event));
@@ -44,24 +64,51 @@ export class Scene {
 
   draw(): void {
     const [brush, view, camera] = [this.#brush, this.#view, this.camera];
-    if (view.avatar) camera.centre = this.#crowd.pose(view.avatar);
+    const time = this.client.worldTime() ?? { ms: 0, day: 0, hour: 12 };
+    const [room, isIndoors] = [roomOf(view), (view.space ?? "overworld") !== "overworld"];
+    this.#easeRain(rainOnPlayer(view, time));
+    const light = daylight(time.hour, this.#rain);
+    const player = view.avatar ? this.#crowd.pose(view.avatar) : camera.centre;
+    camera.centre = room ? middleOf(room) : player;
+    camera.isIndoors = isIndoors;
     camera.aim(brush);
-    this.#ground.draw(brush);
+    if (isIndoors) {
+      drawRoom(brush, camera, room, css(blend(light, BLUE_SKY, light[0] / 600)));
+    } else {
+      this.#ground.draw(brush);
+      drawRipples(brush, camera);
+      drawMapBounds(brush, view, 0.14);
+    }
     this.#borders?.drawAreas(brush, 0.25);
 
     const node = nodeInReach(view);
     if (node?.left)
       ring(brush, "#fff3c4", 0.12, node.x, node.z + 0.1, node.radius + 0.7, (node.radius + 0.7) * 0.72);
-    const uprights = [...this.#props.layOut(view), ...this.#crowd.layOut(brush, camera)];
+    const uprights = [
+      ...this.#props.layOut(view, time.ms),
+      ...(room ? furnitureOf(brush, room) : []),
+      ...this.#crowd.layOut(brush, camera),
+    ];
     for (const upright of uprights.sort((a, b) => a.z - b.z)) upright.draw();
+    if (!isIndoors) this.#sky.drawRain(this.#rain);
+    this.#sky.drawLight(isIndoors ? blend(light, FIRELIGHT, 0.5) : light, lampsOf(view, player));
 
     if (node) label(brush, "#ffe08a", `${node.left} / ${FULL_NODE}`, node.x, node.z + node.radius + 1.1, 11);
+    drawMapNames(brush, view, camera);
     this.#crowd.drawNames(brush, camera);
+    const offer = offerInReach(view);
+    if (offer) label(brush, "#ffe08a", `F · ${offer.text}`, offer.x, offer.z + 2.2, 13);
     this.#effects.draw(brush);
     this.#borders?.drawLabels(brush, camera);
 
-    if (performance.now() < this.#nextMinimapMs) return;
+    if (isIndoors || performance.now() < this.#nextMinimapMs) return;
     this.#nextMinimapMs = performance.now() + MINIMAP_INTERVAL_MS;
-    drawMinimap(this.#minimap, view, camera.centre, this.#borders);
+    drawMinimap(this.#minimap, view, camera.centre, this.#borders, showers(view, time));
+  }
+
+  #easeRain(wanted: number): void {
+    const most = (performance.now() - this.#drawnMs) / RAIN_EASING_MS;
+    this.#drawnMs = performance.now();
+    this.#rain += Math.min(most, Math.max(-most, wanted - this.#rain));
   }
 }

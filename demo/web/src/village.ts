@@ -1,4 +1,4 @@
-// The server keeps the clearing empty, so players walk through all that is here. That is why it has no houses.
+// The server keeps the clearing empty, so players walk through all that is here.
 
 import { at, box, type Brush, hsl, INK, line, oval, polygon, ring, SHADOW, TURN } from "./brush.js";
 import { seeded } from "./random.js";

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { gap } from "../src/rules.js";
+import { clockFace, daylight } from "../src/daylight.js";
+import { gap, type Room } from "../src/rules.js";
 import { serverFor } from "../src/settings.js";
 import { walk } from "../src/walking.js";
 
@@ -35,4 +36,26 @@ test("walking slides around an obstacle without entering it", () => {
     assert.ok(gap(pose, rock) > 1.499);
   }
   assert.ok(pose.x > 5);
+});
+
+test("walking stops at a room's walls", () => {
+  const room: Room = {
+    template: "house",
+    min: [-2, 0, -2],
+    max: [2, 0, 3],
+    exit: [0, 0, 3],
+    beds: [],
+    furniture: [],
+  };
+  const { x, z } = walk(START, { x: -1, z: 1 }, 1, [], room);
+  assert.deepEqual([x, z], [-1.5, 2.5]);
+});
+
+test("light never jumps, not even at midnight, and rain dims it", () => {
+  const brightness = (minute: number, rain = 0): number =>
+    daylight((minute / 60) % 24, rain).reduce((a, b) => a + b);
+  for (let minute = 0; minute < 24 * 60; minute++)
+    assert.ok(Math.abs(brightness(minute + 1) - brightness(minute)) < 5);
+  assert.ok(brightness(0) < brightness(720, 1) && brightness(720, 1) < brightness(720));
+  assert.deepEqual([6 + 5 / 60, 23.999].map(clockFace), ["06:05", "23:59"]);
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import type { WorldTime } from "@leasehold/client";
 import type { Browser, Page } from "playwright-core";
-import { gap, type Point } from "../src/rules.js";
+import { type DemoMap, gap, type Point } from "../src/rules.js";
 
 /** Far longer than anything should take, even on a busy machine. */
 export const PATIENCE_MS = 120_000;
@@ -14,6 +15,14 @@ export interface Sight {
   settledAt: bigint | undefined;
   committed: bigint;
   ore: number;
+  wood: number;
+  space: string | undefined;
+  inDoorway: boolean;
+  asleep: boolean;
+  time: WorldTime | undefined;
+  maps: DemoMap[];
+  trees: Point[];
+  cottages: Point[];
   players: { name: string | undefined; at: Point }[];
   chunks: Partial<Record<string, { worker: number | undefined; entries: Partial<Record<string, number>> }>>;
 }
@@ -29,12 +38,21 @@ function sightAfterNextFrame(patienceMs: number): Promise<Sight> {
     const stop = client.on("frame", () => {
       stop();
       clearTimeout(timer);
+      const entities = [...view.entities.values()];
       resolve({
         at: view.avatar?.pose,
         settledAt: client.unapplied.length === 0 ? view.applied : undefined,
         committed: view.committed,
         ore: view.private?.ore ?? 0,
-        players: [...view.entities.values()]
+        wood: view.private?.wood ?? 0,
+        space: view.space,
+        inDoorway: view.inDoorway,
+        asleep: view.asleep,
+        time: client.worldTime(),
+        maps: [...view.maps.values()],
+        trees: entities.filter(({ kind }) => kind === "tree").map(({ pose }) => pose),
+        cottages: entities.filter((entity) => entity.public.blueprint === "cottage").map(({ pose }) => pose),
+        players: entities
           .filter(({ kind }) => kind === "player")
           .map(({ player, pose }) => ({ name: player, at: pose })),
         chunks: Object.fromEntries(
