@@ -15,7 +15,7 @@ use leasehold_cluster::{
 };
 use leasehold_plan::Plan;
 use leasehold_store::{Roster, Store, StoreError, World};
-use leasehold_world::{Incarnation, Set, WorldId};
+use leasehold_world::{Incarnation, Set, WorldId, WorldTime};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout},
@@ -27,7 +27,7 @@ use crate::{
     link::{Attendee, Visit, claim_pages},
     owners::StreamId,
     reconciler::Reconciler,
-    rollout,
+    rollout, timekeeper,
 };
 
 const ROSTER_INTERVAL: Duration = Duration::from_millis(75);
@@ -75,9 +75,10 @@ pub async fn run(
 async fn open_world(coordinator: &Coordinator) -> Result<WorldId, CoordinatorError> {
     let foundation = coordinator.plan.foundation(coordinator.generator_version);
     let proposed = World { id: WorldId(coordinator.nonce), foundation };
+    let start = (WorldTime::from_hours(coordinator.plan.start_hour.into()), coordinator.plan.start_speed);
     let mut waiting = Waiting::default();
     loop {
-        match timeout(STORE_TIMEOUT, coordinator.store.open_world(proposed)).await {
+        match timeout(STORE_TIMEOUT, coordinator.store.open_world(proposed, start)).await {
             Ok(Ok(stored)) => {
                 stored.foundation.require(&foundation)?;
                 return Ok(stored.id);
@@ -164,18 +165,19 @@ impl Candidate<'_> {
             return Ok(EndOfTerm::LeadLost);
         };
         let mut hindrance = None;
-        let plan = self.choose_plan(&mut hindrance);
-        let (edition, world) = (plan.edition, PublishedWorld::new(self.world, *generator_version, &plan));
+        let plan = Arc::new(self.choose_plan(&mut hindrance));
+        let (edition, world) = (plan.edition, PublishedWorld::new(self.world, *generator_version, &*plan));
         tracing::info!("the world file in force is {edition}");
         *self.terms += 1;
         let first_serial = nonce.wrapping_add(*self.terms << SERIAL_BITS);
         let mut reconciler =
-            Reconciler::new((plan, world), first_serial, &self.table, self.members(roster)?, now());
+            Reconciler::new((plan.clone(), world), first_serial, &self.table, self.members(roster)?, now());
         let mut storeless = pin!(sleep(STORELESS_LIMIT));
         let mut reports = SelectAll::new();
         let mut streams = 0;
         let guard = to_json(&self.me);
         let mut write = pin!(Fuse::terminated());
+        let mut skip = pin!(Fuse::terminated());
         let mut evictions = FuturesUnordered::new();
         let mut evicting = Set::default();
         while self.leads() {
@@ -186,9 +188,15 @@ impl Candidate<'_> {
                     Ok(false) => break,
                     Err(keys) => reconciler.on_write_failed(keys),
                 },
+                _ = &mut skip, if !skip.is_terminated() => {}
                 Some(worker) = evictions.next() => drop(evicting.swap_remove(&worker)),
                 Some(roster) = rosters.next() => {
                     storeless.as_mut().reset(Instant::now() + STORELESS_LIMIT);
+                    let agreed = timekeeper::consent(reconciler.vote(), roster.time);
+                    if skip.is_terminated() && (agreed.is_some() || roster.time.calendar.skip_under_way(roster.time.utc).is_some()) {
+                        // A call that is never answered ends with this too, and the next roster starts it again.
+                        skip.set(timeout(STORE_TIMEOUT, timekeeper::drive(store.clone(), agreed)).fuse());
+                    }
                     reconciler.on_roster(self.members(roster)?);
                     let overdue = reconciler.to_evict(&self.table).into_iter().filter(|(id, _)| evicting.insert(*id));
                     evictions.extend(overdue.map(|(worker, silence)| evict(store.clone(), worker, silence)));
@@ -209,6 +217,8 @@ impl Candidate<'_> {
                     }
                     Visit::Regions(request, asker) => drop(asker.send(reconciler.snapshot(&request))),
                     Visit::Retry(region, asker) => drop(asker.send(reconciler.retry(&region))),
+                    Visit::Vote(asker) => drop(asker.send(Ok(reconciler.vote()))),
+                    Visit::Plan(asker) => drop(asker.send(Ok(plan.clone()))),
                     Visit::Rollout(asker) => drop(asker.send(Ok((edition.to_string(), hindrance.clone())))),
                 },
                 Some((stream, report)) = reports.next() => match report {

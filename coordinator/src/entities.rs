@@ -9,8 +9,8 @@ use leasehold_store::{
     format::{Damaged, read_image},
 };
 use leasehold_world::{
-    Address, EntityId, Map, UnitId,
-    entity::{Body, Soul},
+    Address, EntityId, Map, Set, UnitId,
+    entity::{Body, Presence, Soul},
     parcel::Parcel,
     stored::Key,
 };
@@ -21,6 +21,20 @@ pub struct Found {
     pub is_in_transit: bool,
     pub soul: Soul,
     pub body: Body,
+}
+
+impl Found {
+    pub fn presence(&self, claimed: &Set<UnitId>) -> Presence {
+        if self.is_in_transit {
+            Presence::InTransit
+        } else {
+            self.soul.presence(claimed.contains(&self.unit))
+        }
+    }
+}
+
+pub fn damaged(unit: UnitId) -> StoreError {
+    StoreError::Damaged(format!("the record of {unit}"))
 }
 
 pub fn scan(store: Arc<dyn Store>) -> impl Stream<Item = Result<Vec<Scanned>, StoreError>> {
@@ -35,17 +49,17 @@ pub fn scan(store: Arc<dyn Store>) -> impl Stream<Item = Result<Vec<Scanned>, St
 
 pub fn find(item: &Scanned) -> Result<Vec<Found>, StoreError> {
     match item {
-        Scanned::Image(unit, image) => {
-            in_image(*unit, image).map_err(|_| StoreError::Damaged(format!("the record of {unit}")))
-        }
-        Scanned::Parcel(Envelope { route, carries: Some(id), body }) => match (route.first(), unpack(body)) {
-            (Some(&Address::Unit(unit)), Ok(Parcel::Arrive(traveller))) => {
-                let soul = Arc::unwrap_or_clone(traveller.soul);
-                Ok(vec![Found { id: *id, unit, is_in_transit: true, soul, body: traveller.body }])
+        Scanned::Image(unit, image) => in_image(*unit, image).map_err(|_| damaged(*unit)),
+        Scanned::Parcel(Envelope { route, carries: Some(id), body, .. }) => {
+            match (route.first(), unpack(body)) {
+                (Some(&Address::Unit(unit)), Ok(Parcel::Arrive(traveller))) => {
+                    let soul = Arc::unwrap_or_clone(traveller.soul);
+                    Ok(vec![Found { id: *id, unit, is_in_transit: true, soul, body: traveller.body }])
+                }
+                _ => Err(StoreError::Damaged(format!("the parcel that carries entity {id}"))),
             }
-            _ => Err(StoreError::Damaged(format!("the parcel that carries entity {id}"))),
-        },
-        Scanned::Parcel(_) | Scanned::Location(..) => Ok(Vec::new()),
+        }
+        Scanned::Claimed(_) | Scanned::Parcel(_) | Scanned::Location(..) => Ok(Vec::new()),
     }
 }
 
@@ -64,10 +78,41 @@ fn in_image(unit: UnitId, image: &[u8]) -> Result<Vec<Found>, Damaged> {
     souls.into_iter().map(found).collect()
 }
 
-pub fn list(page: Vec<Scanned>) -> Result<v1::EntityPage, StoreError> {
-    let mut entities = Vec::new();
-    for item in &page {
-        entities.extend(find(item)?.into_iter().map(|Found { id, unit, soul, body, .. }| v1::StoredEntity {
+pub struct Listing {
+    ids: Set<u64>,
+    request: v1::ListEntitiesRequest,
+    claimed: Set<UnitId>,
+}
+
+impl Listing {
+    pub fn new(mut request: v1::ListEntitiesRequest) -> Self {
+        Self { ids: request.ids.drain(..).collect(), request, claimed: Set::default() }
+    }
+
+    pub fn page(&mut self, page: &[Scanned]) -> Result<v1::EntityPage, StoreError> {
+        let mut entities = Vec::new();
+        for item in page {
+            if let Scanned::Claimed(unit) = item {
+                self.claimed.insert(*unit);
+            }
+            entities.extend(
+                find(item)?.iter().filter(|found| self.wants(found)).map(|found| self.describe(found)),
+            );
+        }
+        Ok(v1::EntityPage { entities })
+    }
+
+    fn wants(&self, Found { id, soul, .. }: &Found) -> bool {
+        let v1::ListEntitiesRequest { kind, player, group, .. } = &self.request;
+        (self.ids.is_empty() || self.ids.contains(&id.0))
+            && kind.as_ref().is_none_or(|kind| kind == soul.kind.as_str())
+            && player.as_ref().is_none_or(|player| soul.player().is_some_and(|own| **own == **player))
+            && group.as_ref().is_none_or(|group| soul.groups.contains(group))
+    }
+
+    fn describe(&self, found: &Found) -> v1::StoredEntity {
+        let Found { id, unit, soul, body, .. } = found;
+        v1::StoredEntity {
             id: id.0,
             kind: soul.kind.to_string(),
             unit: unit.to_string(),
@@ -78,7 +123,9 @@ pub fn list(page: Vec<Scanned>) -> Result<v1::EntityPage, StoreError> {
             public_json: soul.public.json().into(),
             private_json: soul.private.json().into(),
             player: soul.player().map(ToString::to_string).unwrap_or_default(),
-        }));
+            presence: v1::Presence::from(found.presence(&self.claimed)).into(),
+            map: soul.map.map(|map| map.to_string()).unwrap_or_default(),
+            world_ms: body.time.0,
+        }
     }
-    Ok(v1::EntityPage { entities })
 }

@@ -6,10 +6,12 @@ mod audit;
 mod driver;
 mod entities;
 mod link;
+mod maps;
 mod owners;
 mod reconciler;
 mod rollout;
 mod snapshot;
+mod timekeeper;
 mod watchdog;
 
 use std::sync::Arc;

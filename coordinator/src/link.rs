@@ -11,6 +11,7 @@ use leasehold_cluster::{
     Delta, SharedMap,
     links::{CoordinatorLink, Links, Report},
 };
+use leasehold_plan::Plan;
 use leasehold_proto::{
     LinkError, Replies,
     v1::{self, Lease, LeasePage, ProcessUsage, StoreStatus},
@@ -19,10 +20,11 @@ use leasehold_store::{Claim, Store, StoreError};
 use leasehold_world::{
     Map,
     demand::{Answer, AskId},
+    player::Vote,
 };
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{audit, entities};
+use crate::{audit, entities, maps, timekeeper};
 
 const QUEUED_VISITS: usize = 1024;
 
@@ -40,6 +42,8 @@ pub(crate) enum Visit {
     Attend(Attendee),
     Regions(v1::ListRegionsRequest, Asker<Vec<v1::RegionPage>>),
     Retry(String, Asker<v1::RetryRegionReply>),
+    Vote(Asker<Option<Vote>>),
+    Plan(Asker<Arc<Plan>>),
     /// For the plan's edition, and what holds up another.
     Rollout(Asker<(String, Option<String>)>),
 }
@@ -126,11 +130,25 @@ impl CoordinatorLink for Handle {
         })
     }
 
-    fn entities(&self) -> Replies<v1::EntityPage> {
+    fn entities(&self, request: v1::ListEntitiesRequest) -> Replies<v1::EntityPage> {
+        let mut listing = entities::Listing::new(request);
         entities::scan(self.store.clone())
-            .and_then(|page| std::future::ready(entities::list(page)))
+            .and_then(move |page| std::future::ready(listing.page(&page)))
             .map_err(unanswered)
             .boxed()
+    }
+
+    fn maps(&self) -> Replies<v1::MapPage> {
+        let (plan, store) = (self.ask(Visit::Plan), self.store.clone());
+        let pages = async move { maps::list(store, &*plan.await?).await.map_err(unanswered) };
+        pages.map_ok(|pages| stream::iter(pages).map(Ok)).try_flatten_stream().boxed()
+    }
+
+    async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
+        if request.needs_consent && self.ask(Visit::Vote).await? == Some(Vote::SomebodyAwake) {
+            return Err(LinkError::Unsent("not every connected player is known to be asleep".into()));
+        }
+        timekeeper::serve(&self.store, request).await
     }
 
     async fn audit(&self) -> Result<v1::AuditReport, LinkError> {

@@ -10,6 +10,7 @@ use leasehold_plan::planner::{AskKey, Planner};
 use leasehold_world::{
     Capabilities, Incarnation, Map, Set, UnitId,
     demand::{Answer, Ask, AskId},
+    player::Vote,
 };
 
 /// How long demand outlasts its stream. In that time it comes again, from the same process or, for a dead
@@ -23,6 +24,7 @@ struct Scope {
     worker: Option<Incarnation>,
     units: Map<UnitId, Vec<Capabilities>>,
     asks: Set<AskId>,
+    vote: Option<Vote>,
     answers: SharedMap<AskId, Answer>,
 }
 
@@ -36,8 +38,10 @@ pub struct Owners {
 
 impl Owners {
     pub fn open(&mut self, stream: StreamId, answers: SharedMap<AskId, Answer>) {
-        self.scopes
-            .insert(stream, Scope { worker: None, units: Map::default(), asks: Set::default(), answers });
+        self.scopes.insert(
+            stream,
+            Scope { worker: None, units: Map::default(), asks: Set::default(), vote: None, answers },
+        );
     }
 
     pub fn name_worker(&mut self, stream: StreamId, worker: Incarnation) {
@@ -46,6 +50,15 @@ impl Owners {
 
     pub fn worker_on(&self, stream: StreamId) -> Option<Incarnation> {
         self.scopes[&stream].worker
+    }
+
+    pub fn on_vote(&mut self, stream: StreamId, vote: Option<Vote>) {
+        self.scopes[&stream].vote = vote;
+    }
+
+    /// Of all connected players.
+    pub fn vote(&self) -> Option<Vote> {
+        self.scopes.values().filter_map(|scope| scope.vote).reduce(Vote::and)
     }
 
     pub fn close(&mut self, stream: StreamId, now: Instant) {

@@ -21,6 +21,7 @@ use leasehold_store::{Claim, Member};
 use leasehold_world::{
     Incarnation, Map, Name, Set, UnitId,
     demand::{Answer, AskId},
+    player::Vote,
 };
 
 use crate::{
@@ -56,7 +57,7 @@ pub struct Reconciler {
 
 impl Reconciler {
     pub fn new(
-        (plan, world): (Plan, PublishedWorld),
+        (plan, world): (Arc<Plan>, PublishedWorld),
         first_serial: u64,
         table: &Table,
         members: Vec<(Member, Duration)>,
@@ -64,7 +65,7 @@ impl Reconciler {
     ) -> Self {
         let mut reconciler = Self {
             world,
-            planner: Planner::new(Arc::new(plan), first_serial, now),
+            planner: Planner::new(plan, first_serial, now),
             owners: Owners::default(),
             watchdog: Watchdog::default(),
             assignment: Assignment::default(),
@@ -120,6 +121,7 @@ impl Reconciler {
                 });
                 self.unassigned.extend(hurried.map(|(unit, _)| *unit));
             }
+            (Report::Vote(vote), _) => self.owners.on_vote(stream, vote),
             (Report::Asks(delta), _) => self.owners.on_asks(stream, delta, &mut self.planner, now),
             (Report::Progress(delta), Some(worker))
                 if self.latest_streams.get(&worker).is_some_and(|(_, latest)| *latest == stream)
@@ -171,6 +173,11 @@ impl Reconciler {
             ),
             None => self.planner.forget_reports(worker),
         }
+    }
+
+    /// Until all gateways have had time to report, somebody may be awake.
+    pub fn vote(&self) -> Option<Vote> {
+        if self.planner.has_heard_owners() { self.owners.vote() } else { Some(Vote::SomebodyAwake) }
     }
 
     pub fn to_evict(&self, table: &Table) -> Vec<(Incarnation, Duration)> {
@@ -312,7 +319,7 @@ mod tests {
         let members =
             vec![(Member { incarnation: worker, name: "w".into(), address: "a".into() }, Duration::ZERO)];
         let mut reconciler = Reconciler::new(
-            (plan.clone(), PublishedWorld::new(WorldId(1), 1, &plan)),
+            (plan.clone().into(), PublishedWorld::new(WorldId(1), 1, &plan)),
             0,
             &table,
             members,

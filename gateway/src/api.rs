@@ -59,6 +59,7 @@ impl World for Gateway {
     type WatchStream = ResponseStream<v1::Frame>;
     type ListLeasesStream = ResponseStream<v1::LeasePage>;
     type ListEntitiesStream = ResponseStream<v1::EntityPage>;
+    type ListMapsStream = ResponseStream<v1::MapPage>;
 
     async fn get(&self, request: Request<v1::GetRequest>) -> Answer<v1::Outcome> {
         self.call(request).await
@@ -92,8 +93,23 @@ impl World for Gateway {
         grpc::respond(self.leader()?.leases()).await
     }
 
-    async fn list_entities(&self, _: Request<v1::ListEntitiesRequest>) -> Answer<Self::ListEntitiesStream> {
-        grpc::respond(self.leader()?.entities()).await
+    async fn list_entities(
+        &self,
+        request: Request<v1::ListEntitiesRequest>,
+    ) -> Answer<Self::ListEntitiesStream> {
+        grpc::respond(self.leader()?.entities(request.into_inner())).await
+    }
+
+    async fn list_maps(&self, _: Request<v1::ListMapsRequest>) -> Answer<Self::ListMapsStream> {
+        grpc::respond(self.leader()?.maps()).await
+    }
+
+    async fn time(&self, request: Request<v1::TimeRequest>) -> Answer<v1::Clock> {
+        Ok(Response::new(self.leader()?.time(request.into_inner()).await?))
+    }
+
+    async fn send(&self, request: Request<v1::SendRequest>) -> Answer<v1::SendReply> {
+        Ok(Response::new(Gateway::send(self, request.into_inner()).await?))
     }
 
     async fn audit(&self, _: Request<v1::AuditRequest>) -> Answer<v1::AuditReport> {

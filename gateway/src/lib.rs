@@ -3,6 +3,7 @@
 
 mod access;
 mod api;
+mod calls;
 mod connection;
 mod driver;
 mod hub;
@@ -62,7 +63,7 @@ impl Gateway {
                 world: None,
             }),
             links,
-            hub: Mutex::new(Hub::new(GatewayId(random.next_u64()), ledger.units.clone())),
+            hub: Mutex::new(Hub::new(GatewayId(random.next_u64()), ledger.clone())),
             ledger,
             listeners: Mutex::default(),
             clock: Mutex::default(),

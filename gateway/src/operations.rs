@@ -19,6 +19,10 @@ async fn in_time<T>(answer: impl Future<Output = Result<T, LinkError>>) -> Resul
         .map_err(|_| LinkError::Broken("a process did not answer in time".into()))?
 }
 
+async fn describe((Contact { name, address }, peer): (Contact, Peer)) -> v1::WorkerStatus {
+    v1::WorkerStatus { name, address, ..in_time(peer.link.describe()).await.unwrap_or_default() }
+}
+
 impl Gateway {
     pub fn leader(&self) -> Result<Arc<dyn CoordinatorLink>, LinkError> {
         let address = self.0.cluster.read().table.leader_address();
@@ -41,11 +45,6 @@ impl Gateway {
     }
 
     pub async fn status(&self) -> v1::ClusterStatus {
-        let describe = async |(Contact { name, address }, peer): (Contact, Peer)| v1::WorkerStatus {
-            name,
-            address,
-            ..in_time(peer.link.describe()).await.unwrap_or_default()
-        };
         let leader = self.0.cluster.read().table.leader.as_ref().map(|leader| leader.contact.name.clone());
         let from_store = in_time(async { self.leader()?.describe_store().await });
         let (workers, from_store) =

@@ -28,15 +28,20 @@ const PAUSE_PER_CHUNK: Duration = Duration::from_micros(50);
 const LEAST_PAUSE: Duration = Duration::from_millis(10);
 
 fn chunks_of(interest: v1::Interest, plan: &Plan) -> Result<Vec<ChunkId>, BadMessage> {
-    let chunks = match interest.area {
+    let mut chunks = match interest.area {
         None => Vec::new(),
-        Some(Area::Chunk(chunk)) => vec![chunk.parse()?],
+        Some(Area::Chunk(chunk)) => {
+            let chunk = chunk.parse()?;
+            plan.require_chunk(chunk)?;
+            vec![chunk]
+        }
         Some(Area::Circle(v1::Circle { space, x, z, radius })) => {
             let space = if space.is_empty() { Space::Overworld } else { space.parse()? };
             plan.grid.chunks_within(space, DVec2::new(x, z), radius)?
         }
     };
     chunks.first().map(|chunk| plan.require_space(chunk.space)).transpose()?;
+    chunks.retain(|chunk| !plan.is_past_edge(*chunk));
     Ok(chunks)
 }
 

@@ -2,6 +2,7 @@
 
 mod clock;
 mod convert;
+mod describe;
 pub mod exchange;
 pub mod frame;
 pub mod grpc;

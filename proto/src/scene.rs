@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use leasehold_world::{ChunkId, ChunkView, DVec3, EntityId, Map, entity::Motion};
+use leasehold_world::{ChunkId, ChunkView, DVec2, DVec3, EntityId, Map, WorldTime, entity::Motion};
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 use crate::{
@@ -103,13 +103,15 @@ pub struct SeenEntity {
     pub player: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SeenChunk {
     pub entries: ChunkView,
     /// What the game's generator chose to show, or nothing.
     pub scenery_json: String,
     /// Differs between workers.
     pub worker: u32,
+    /// Those that reach into it.
+    pub maps: Vec<v1::Map>,
 }
 
 /// For each entity, `Entered` and `Left` strictly alternate, and the others come only between them.
@@ -121,6 +123,9 @@ pub enum SceneEvent {
     Left(EntityId),
     /// One of the game's events, as JSON.
     Game(String),
+    /// The avatar has started through a door. `DoorClosed` follows, perhaps in the same frame.
+    DoorOpened,
+    DoorClosed,
 }
 
 /// A view for display. It may lag.
@@ -134,10 +139,20 @@ pub struct Scene {
     /// The last input that no crash can undo.
     pub committed: u64,
     pub space: String,
+    pub region: String,
+    pub map: Option<String>,
+    /// Where an engine that has one scene should put the space's zero, as (x, z).
+    pub origin: DVec2,
+    pub is_asleep: bool,
+    /// As of its last change. See [`world_time`](Self::world_time).
+    pub clock: v1::Clock,
     pub private_json: Option<String>,
     /// The server's clock at the last frame.
     pub now_ms: u64,
     handles: Map<u32, EntityId>,
+    /// How many doors the avatar had started through, and whether it is in one.
+    doorway: Option<(u64, bool)>,
+    world_time: WorldTime,
 }
 
 impl Scene {
@@ -145,20 +160,32 @@ impl Scene {
         self.entities.get(&EntityId(self.joined.as_ref()?.avatar))
     }
 
+    /// At the last frame. It never runs backwards.
+    pub fn world_time(&self) -> WorldTime {
+        self.world_time
+    }
+
     /// A frame with `joined` starts a new connection, so all that was in view leaves first.
     pub fn apply(&mut self, frame: v1::PlayerFrame) -> Result<Vec<SceneEvent>, BadMessage> {
         let mut events = Vec::with_capacity(frame.moves.len() / 5);
         if frame.joined.is_some() {
             events.extend(self.entities.keys().copied().map(SceneEvent::Left));
-            *self = Self { joined: frame.joined, ..Self::default() };
+            *self = Self {
+                joined: frame.joined,
+                doorway: self.doorway,
+                world_time: self.world_time,
+                ..Self::default()
+            };
         }
         self.now_ms = frame.now_ms;
+        self.clock = frame.clock.unwrap_or(self.clock);
+        self.world_time = self.world_time.max(WorldTime(self.clock.world_ms_at(self.now_ms)));
         for update in frame.chunks {
             self.apply_entries(update.try_into()?);
         }
         for scenery in frame.scenery {
             if let Some(chunk) = self.chunks.get_mut(&scenery.chunk.parse::<ChunkId>()?) {
-                (chunk.scenery_json, chunk.worker) = (scenery.json, scenery.worker);
+                (chunk.scenery_json, chunk.worker, chunk.maps) = (scenery.json, scenery.worker, scenery.maps);
             }
         }
         for handle in frame.left {
@@ -190,12 +217,22 @@ impl Scene {
             entity.pose.add(*change);
             events.push(SceneEvent::Moved(entity.id));
         }
-        if let Some(own) = frame.own {
-            (self.applied, self.committed, self.space) = (own.applied, own.committed, own.space);
-            self.private_json = own.private_json.or(self.private_json.take());
-        }
+        frame.own.into_iter().for_each(|own| self.apply_own(own, &mut events));
         events.extend(frame.events.into_iter().map(SceneEvent::Game));
         Ok(events)
+    }
+
+    fn apply_own(&mut self, own: v1::Own, events: &mut Vec<SceneEvent>) {
+        let (doors, was_inside) =
+            self.doorway.replace((own.doors, own.in_doorway)).unwrap_or((own.doors, false));
+        let opens = !was_inside && (own.in_doorway || own.doors > doors);
+        events.extend(opens.then_some(SceneEvent::DoorOpened));
+        events.extend(((opens || was_inside) && !own.in_doorway).then_some(SceneEvent::DoorClosed));
+        (self.applied, self.committed, self.is_asleep) = (own.applied, own.committed, own.asleep);
+        (self.space, self.region, self.map) =
+            (own.space, own.region, Some(own.map).filter(|map| !map.is_empty()));
+        self.origin = DVec2::new(own.origin_x, own.origin_z);
+        self.private_json = own.private_json.or(self.private_json.take());
     }
 
     fn by_handle(&mut self, handle: u32) -> Result<&mut SeenEntity, BadMessage> {

@@ -5,7 +5,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use leasehold_client::{Capabilities, ChunkId, Demand, Name, Need, Readiness, Scope};
 use leasehold_tests::{Cluster, Shape};
 
-use crate::Options;
+use crate::{Options, cpu_time, median};
 
 const COLD_SIDE: i32 = 100;
 const CHANGES: usize = 2000;
@@ -37,12 +37,6 @@ async fn ready(scope: &Scope, need: Need) -> anyhow::Result<Demand> {
     Ok(demand)
 }
 
-async fn cpu_time(world: &Cluster) -> anyhow::Result<Duration> {
-    Ok(Duration::from_micros(
-        world.servers().status().await?.processes.iter().map(|process| process.cpu_us).sum(),
-    ))
-}
-
 /// The median time from an update until it is ready, and the CPU time for each.
 async fn change(options: &Options, is_dev: bool, live: i32, chunks: i32) -> anyhow::Result<[Duration; 2]> {
     let (world, scope) = start(options, is_dev).await?;
@@ -69,11 +63,6 @@ async fn cold(options: &Options, is_dev: bool) -> anyhow::Result<Duration> {
     ready(&scope, need(Capabilities::FULL, (0..COLD_SIDE.pow(2)).map(|index| square(COLD_SIDE, index))))
         .await?;
     Ok(start.elapsed())
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort_unstable();
-    times[times.len() / 2]
 }
 
 pub async fn run(options: &Options) -> anyhow::Result<()> {

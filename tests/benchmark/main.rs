@@ -4,10 +4,12 @@ mod cas;
 mod demand;
 mod failover;
 mod fanout;
+mod sleep;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use clap::{Parser, ValueEnum};
+use leasehold_tests::Cluster;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
@@ -15,6 +17,7 @@ enum Part {
     Demand,
     Failover,
     Fanout,
+    Sleep,
 }
 
 #[derive(Debug, Parser)]
@@ -48,6 +51,9 @@ async fn main() -> anyhow::Result<()> {
     if wanted(Part::Fanout) {
         fanout::run(&options).await?;
     }
+    if wanted(Part::Sleep) {
+        sleep::run(&options).await?;
+    }
     Ok(())
 }
 
@@ -70,4 +76,15 @@ fn median_by(mut runs: Vec<serde_json::Value>, figure: &str) -> Option<serde_jso
 
 fn number(run: &serde_json::Value, figure: &str) -> f64 {
     run[figure].as_f64().unwrap_or(f64::NAN)
+}
+
+async fn cpu_time(world: &Cluster) -> anyhow::Result<Duration> {
+    Ok(Duration::from_micros(
+        world.servers().status().await?.processes.iter().map(|process| process.cpu_us).sum(),
+    ))
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort_unstable();
+    times[times.len() / 2]
 }

@@ -11,7 +11,7 @@ use leasehold_tests::{
 
 const HOME: ChunkId = ChunkId::overworld(0, 0);
 
-async fn yard(workers: usize) -> Cluster {
+pub async fn yard(workers: usize) -> Cluster {
     crate::cluster(Shape { workers, environment: vec![(yard::VARIABLE, "1".into())], ..Shape::default() })
         .await
 }

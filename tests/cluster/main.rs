@@ -11,6 +11,7 @@ mod leases;
 mod playing;
 mod regions;
 mod simulation;
+mod sleeping;
 mod state;
 mod tracing;
 mod watching;

@@ -5,6 +5,7 @@ mod etcd;
 pub mod gear;
 mod process;
 mod proxy;
+pub mod sojourn;
 pub mod yard;
 
 use std::time::Duration;

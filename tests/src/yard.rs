@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use leasehold::{
     Address, Audience, Bounds, ChunkContext, ChunkId, Content, Context, DVec3, EntityContext, EntityId,
-    Entry, EntryEvent, Expect, Game, Name, Need, ObjectId, Op, Outcome, Plan, PlayerDemand, Readiness,
-    Refusal, Registry, Rings, RngExt, Seen, Shape, Site, Space, Spawn, UnitId, Wake, Zone, ZoneEvent,
+    Entry, EntryEvent, Expect, Failure, Game, Json, Member, Name, Need, ObjectId, Op, Outcome, Passage, Plan,
+    PlayerDemand, Readiness, Refusal, Registry, Rings, RngExt, Seen, Shape, Site, Space, Spawn, UnitId, Wake,
+    Zone, ZoneEvent,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::gear::Gear;
+use crate::{
+    gear::Gear,
+    sojourn::{self, Age, Sojourn},
+};
 
 /// Set it to run this game in place of the demo.
 pub const VARIABLE: &str = "LEASEHOLD_TEST_YARD";
@@ -56,7 +60,9 @@ pub enum Command {
     Ore(u32),
     Park,
     CountTicks,
+    FindGear,
     Demand(Option<Need>),
+    Sojourn(Sojourn),
 }
 
 impl Command {
@@ -88,11 +94,12 @@ pub struct Diary {
     counts_stays: bool,
     pub stays: u32,
     pub ticks: Option<u32>,
+    pub age: Option<Age>,
     floods: bool,
     first_command: Option<Command>,
 }
 
-fn note(cx: &mut Context<'_, Yard>, text: String) {
+pub(crate) fn note(cx: &mut Context<'_, Yard>, text: String) {
     if let Some(mut entity) = cx.as_entity() {
         return entity.edit_private(|diary| diary.notes.push(text));
     }
@@ -103,7 +110,7 @@ fn note(cx: &mut Context<'_, Yard>, text: String) {
     );
 }
 
-fn run(cx: &mut Context<'_, Yard>, command: Command) {
+pub(crate) fn run(cx: &mut Context<'_, Yard>, command: Command) {
     match command {
         Command::All(commands) => commands.into_iter().for_each(|command| run(cx, command)),
         Command::Note(text) => note(cx, text),
@@ -143,7 +150,9 @@ fn run(cx: &mut Context<'_, Yard>, command: Command) {
         Command::Demand(Some(need)) => {
             cx.set_demand("job", need).unwrap_or_else(|bad| note(cx, bad.to_string()))
         }
+        Command::FindGear => note(cx, format!("gear: {}", cx.parts().participant::<Gear>("gear").is_some())),
         Command::Demand(None) => cx.release_demand("job"),
+        Command::Sojourn(sojourn) => sojourn::obey(cx, sojourn),
         Command::Panic => panic!("told to"),
         Command::Abort => std::process::abort(),
         Command::Hang => loop {
@@ -229,6 +238,47 @@ impl Game for Yard {
         match avatar.public().as_str() {
             "hermit" => PlayerDemand::default(),
             _ => Rings::standard(plan).around(plan, space, avatar.position),
+        }
+    }
+
+    fn catch_up(&self, cx: &mut Context<'_, Self>, passage: Passage) {
+        assert!(!cx.as_entity().is_some_and(|entity| entity.private().panics_in_hooks), "told to, in a hook");
+        sojourn::catch_up(cx, passage);
+    }
+
+    fn appeared(&self, cx: &mut EntityContext<'_, Self>) {
+        note(cx, "appeared".into());
+    }
+
+    fn evicted(&self, cx: &mut EntityContext<'_, Self>) {
+        note(cx, "evicted".into());
+        if cx.public() == "monster" {
+            cx.despawn();
+        }
+    }
+
+    fn woke(&self, cx: &mut EntityContext<'_, Self>) {
+        note(cx, "woke".into());
+    }
+
+    fn looked_up(&self, cx: &mut Context<'_, Self>, _: EntityId, found: Option<Member<Self>>) {
+        let text = found.map(|found| {
+            format!(
+                "{} {:?} in {}",
+                found.public().expect("it is current"),
+                found.presence(),
+                found.spot().space
+            )
+        });
+        note(cx, text.unwrap_or("nobody".into()));
+    }
+
+    /// It replies with the ore that it then has, and refuses to have over 100.
+    fn call(&self, cx: &mut Context<'_, Self>, request: Json) -> Result<Json, Failure> {
+        run(cx, serde_json::from_value(request)?);
+        match cx.as_entity().map(|entity| entity.private().ore) {
+            Some(101..) => Err("too much".into()),
+            ore => Ok(ore.into()),
         }
     }
 

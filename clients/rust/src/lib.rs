@@ -18,6 +18,7 @@ mod client;
 mod player;
 mod regions;
 mod servers;
+mod time;
 mod watch;
 
 pub use client::Client;
@@ -27,13 +28,14 @@ pub use leasehold_proto::{
     scene::{Pose, Scene, SceneEvent, SeenChunk, SeenEntity},
     scope::{Barrier, Demand, Revision, Scope, ScopeError},
     v1::{
-        AuditReport, ClusterStatus, DemandState, Lease, Need as WireNeed, RegionState, RetryRegionReply,
-        StoreStatus, StoredEntity, UnitState, WorkerStatus, ZoneCensus,
+        AuditReport, Clock, ClusterStatus, DemandState, Lease, ListEntitiesRequest as EntityFilter, MapState,
+        Need as WireNeed, Presence, RegionState, RetryRegionReply, Skip, StoreStatus, StoredEntity,
+        UnitState, WorkerStatus, ZoneCensus,
     },
 };
 pub use leasehold_world::{
     Capabilities, ChunkId, ChunkView, Content, DVec3, EntityId, Entry, EntryEvent, Expect, Name, ObjectId,
-    Op, Outcome, Payload, Rejection, Space, Transaction, UtcMillis, Version,
+    Op, Outcome, Payload, Rejection, Space, Transaction, UtcMillis, Version, WorldTime,
     demand::{Coverage, Need, Readiness},
     limits,
 };

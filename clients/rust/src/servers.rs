@@ -5,10 +5,13 @@ use leasehold_proto::{
     DEFAULT_TIMEOUT, LinkError, Pipeline, Replies,
     exchange::{Exchange, SenderId},
     grpc::{self, BadUrl, MAX_MESSAGE_BYTES, RemoteExchange},
-    v1::{self, ClusterStatus, Lease, world_client::WorldClient},
+    v1::{
+        self, ClusterStatus, Lease, ListEntitiesRequest as EntityFilter, send_reply::Kind,
+        world_client::WorldClient,
+    },
 };
 use tokio::time::timeout;
-use tonic::{Response, Status, transport::Channel};
+use tonic::{Response, Status, Streaming, transport::Channel};
 
 use crate::{Area, Client, Watch};
 
@@ -17,6 +20,7 @@ use crate::{Area, Client, Watch};
 pub struct Servers {
     channels: Vec<Channel>,
     timeout: Duration,
+    repeats_in_doubt: bool,
 }
 
 impl Servers {
@@ -24,7 +28,7 @@ impl Servers {
     /// Needs a Tokio runtime.
     pub fn new(urls: &str) -> Result<Self, BadUrl> {
         let channels = urls.split(',').map(|url| grpc::channel(url.trim())).collect::<Result<_, _>>()?;
-        Ok(Self { channels, timeout: DEFAULT_TIMEOUT })
+        Ok(Self { channels, timeout: DEFAULT_TIMEOUT, repeats_in_doubt: true })
     }
 
     /// The deadline of each operation: 5 s by default, and 60 s at most.
@@ -53,23 +57,44 @@ impl Servers {
     pub async fn leases(&self) -> Result<Replies<Lease>, LinkError> {
         let pages =
             self.ask(|mut world| async move { world.list_leases(v1::ListLeasesRequest {}).await }).await?;
-        Ok(pages
-            .map_err(LinkError::from)
-            .map_ok(|page| stream::iter(page.leases).map(Ok))
-            .try_flatten()
-            .boxed())
+        Ok(items(pages, |page| page.leases))
     }
 
     /// All entities as of one commit. None is woken.
     pub async fn entities(&self) -> Result<Replies<v1::StoredEntity>, LinkError> {
-        let pages = self
-            .ask(|mut world| async move { world.list_entities(v1::ListEntitiesRequest {}).await })
-            .await?;
-        Ok(pages
-            .map_err(LinkError::from)
-            .map_ok(|page| stream::iter(page.entities).map(Ok))
-            .try_flatten()
-            .boxed())
+        self.find_entities(&EntityFilter::default()).await
+    }
+
+    pub async fn find_entities(&self, filter: &EntityFilter) -> Result<Replies<v1::StoredEntity>, LinkError> {
+        let pages = self.ask(|mut world| async move { world.list_entities(filter.clone()).await }).await?;
+        Ok(items(pages, |page| page.entities))
+    }
+
+    /// All maps as of one commit. It reads the whole store, so it is given a minute.
+    pub async fn maps(&self) -> Result<Replies<v1::MapState>, LinkError> {
+        let patient = self.clone().with_timeout(leasehold_proto::MAX_TIMEOUT);
+        let pages =
+            patient.ask(|mut world| async move { world.list_maps(v1::ListMapsRequest {}).await }).await?;
+        Ok(items(pages, |page| page.maps))
+    }
+
+    /// Hands a request to the game's code at a chunk, `region/NAME`, `entity/ID` or `player/NAME`, and gives
+    /// its reply or why nothing was done. Only one that has a key is sent again to another server.
+    pub async fn send(
+        &self,
+        address: &str,
+        json: &str,
+        key: Option<&str>,
+    ) -> Result<Result<String, String>, LinkError> {
+        let mut servers = self.clone().with_timeout(leasehold_proto::MAX_TIMEOUT);
+        servers.repeats_in_doubt = key.is_some();
+        let request =
+            &v1::SendRequest { address: address.into(), json: json.into(), key: key.map(Into::into) };
+        match servers.ask(|mut world| async move { world.send(request.clone()).await }).await?.kind {
+            Some(Kind::Json(reply)) => Ok(Ok(reply)),
+            Some(Kind::Refusal(reason)) => Ok(Err(reason)),
+            None => Err(LinkError::Broken("the reply is empty".into())),
+        }
     }
 
     /// It reads the whole store twice, so it is given a minute.
@@ -90,7 +115,7 @@ impl Servers {
         Ok(self.ask(|mut world| async move { world.unpark(v1::UnparkRequest {}).await }).await?.count)
     }
 
-    async fn ask<T, F>(&self, call: impl Fn(WorldClient<Channel>) -> F) -> Result<T, LinkError>
+    pub(crate) async fn ask<T, F>(&self, call: impl Fn(WorldClient<Channel>) -> F) -> Result<T, LinkError>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
@@ -101,16 +126,24 @@ impl Servers {
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
-        let mut failure = LinkError::Broken("no answer came in time".into());
+        let late = || LinkError::Broken("no answer came in time".into());
+        let mut failure = late();
         for channel in &self.channels {
-            match timeout(self.timeout, call(channel)).await {
+            failure = match timeout(self.timeout, call(channel)).await {
                 Ok(Ok(response)) => return Ok(response.into_inner()),
-                Ok(Err(status)) => failure = status.into(),
-                Err(_) => {}
+                Ok(Err(status)) => status.into(),
+                Err(_) => late(),
+            };
+            if !self.repeats_in_doubt && matches!(failure, LinkError::Broken(_)) {
+                break;
             }
         }
         Err(failure)
     }
+}
+
+fn items<P: 'static, T: Send + 'static>(pages: Streaming<P>, of: fn(P) -> Vec<T>) -> Replies<T> {
+    pages.map_err(LinkError::from).map_ok(move |page| stream::iter(of(page)).map(Ok)).try_flatten().boxed()
 }
 
 fn world(channel: &Channel) -> WorldClient<Channel> {

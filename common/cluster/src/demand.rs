@@ -7,8 +7,10 @@ use leasehold_world::{
     Capabilities, UnitId,
     demand::{Answer, Ask, AskId},
     fidelity::Progress,
+    player::Vote,
 };
 use tokio::{sync::watch, time::sleep};
+use tokio_stream::wrappers::WatchStream;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -25,6 +27,7 @@ pub struct Ledger {
     pub units: SharedMap<UnitId, Vec<Capabilities>>,
     pub asks: SharedMap<AskId, Ask>,
     pub progress: SharedMap<UnitId, Progress>,
+    pub vote: watch::Sender<Option<Vote>>,
 }
 
 pub enum Heard {
@@ -50,6 +53,7 @@ pub fn attend(
                     ledger.units.follow().map(Report::Units).boxed(),
                     ledger.asks.follow().map(Report::Asks).boxed(),
                     ledger.progress.follow().map(Report::Progress).boxed(),
+                    WatchStream::new(ledger.vote.subscribe()).map(Report::Vote).boxed(),
                 ]);
                 links.coordinator(&address).attend(stream::iter([Report::Hello(owner, attempt)]).chain(news).boxed())
             });

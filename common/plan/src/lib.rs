@@ -10,9 +10,13 @@ use std::{sync::Arc, time::Duration};
 
 pub use catalog::{Catalog, ParticipantType};
 pub use file::WorldFileError;
-use leasehold_world::{Foundation, Grid, Name, Rejection, Space, UtcMillis, Zone, fidelity::Edition};
+use leasehold_world::{
+    ChunkId, DVec3, Foundation, Grid, Instance, Name, Rejection, Space, UtcMillis, Zone, door::Spot,
+    fidelity::Edition,
+};
 pub use profile::{Kind, NodeSpec, NodeSpecs, Profile, Rung};
-pub use region::{Region, Resolved};
+use region::Region;
+pub use region::Resolved;
 use serde::{Deserialize, Serialize};
 
 pub const BUILT_IN_TYPES: [&str; 5] = ["content", "collision", "simulation", "replication", "pool"];
@@ -30,12 +34,27 @@ pub struct Plan {
     pub view_radius: f64,
     /// What one player may be sent about entities.
     pub player_bytes_per_second: u32,
+    /// What the world clock starts from, in a new world.
+    pub start_hour: u32,
+    pub start_speed: f64,
     pub zones: Vec<(Name, Arc<Zone>)>,
     pub edition: Edition,
     spaces: Vec<Name>,
+    templates: Vec<Template>,
     profiles: Vec<Profile>,
     regions: Vec<Region>,
     rules: Vec<region::Rule>,
+}
+
+/// What instances are made from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Template {
+    name: Name,
+    /// Along x and z, from chunk 0,0.
+    chunks: [u32; 2],
+    entrance: DVec3,
+    /// Its place in `Plan::regions`.
+    region: usize,
 }
 
 impl Plan {
@@ -84,7 +103,43 @@ impl Plan {
     pub fn require_space(&self, space: Space) -> Result<(), Rejection> {
         match space {
             Space::Named(name) if !self.spaces.contains(&name) => Err(Rejection::UnknownSpace(name)),
+            Space::Instance(instance) if self.template(instance).is_none() => {
+                Err(Rejection::UnknownTemplate(instance.template))
+            }
             _ => Ok(()),
         }
+    }
+
+    pub fn require_chunk(&self, chunk: ChunkId) -> Result<(), Rejection> {
+        self.require_space(chunk.space)?;
+        if self.is_past_edge(chunk) { Err(Rejection::PastEdge(chunk)) } else { Ok(()) }
+    }
+
+    /// Only instances have an edge.
+    #[inline]
+    pub fn is_past_edge(&self, chunk: ChunkId) -> bool {
+        chunk.space.instance().is_some_and(|instance| {
+            let [along_x, along_z] = self.template(instance).map_or([0; 2], |template| template.chunks);
+            chunk.x.cast_unsigned() >= along_x || chunk.z.cast_unsigned() >= along_z
+        })
+    }
+
+    pub fn chunk_at(&self, spot: Spot) -> ChunkId {
+        self.grid.chunk_of(spot.space, spot.position)
+    }
+
+    pub fn chunks_of(&self, instance: Instance) -> impl Iterator<Item = ChunkId> + use<> {
+        let [along_x, along_z] =
+            self.template(instance).map_or([0; 2], |template| template.chunks.map(u32::cast_signed));
+        let space = Space::Instance(instance);
+        (0..along_x).flat_map(move |x| (0..along_z).map(move |z| ChunkId { space, x, z }))
+    }
+
+    pub fn entrance(&self, instance: Instance) -> Option<Spot> {
+        Some(Spot { space: Space::Instance(instance), position: self.template(instance)?.entrance })
+    }
+
+    fn template(&self, instance: Instance) -> Option<&Template> {
+        self.templates.iter().find(|template| template.name == instance.template)
     }
 }

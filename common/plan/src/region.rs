@@ -16,7 +16,7 @@ pub(crate) const DEFAULT_REGION: usize = 0;
 pub(crate) const STANDARD_PROFILE: usize = 0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Region {
+pub(crate) struct Region {
     pub name: Name,
     pub(crate) profile: usize,
     pub(crate) areas: Vec<Area>,
@@ -64,9 +64,19 @@ impl Area {
 }
 
 impl Plan {
-    /// The default one comes first.
-    pub fn regions(&self) -> &[Region] {
-        &self.regions
+    /// The one that has all chunks which no other names.
+    pub fn default_region(&self) -> Name {
+        self.regions[DEFAULT_REGION].name
+    }
+
+    pub fn region_names(&self) -> impl Iterator<Item = Name> {
+        self.regions.iter().map(|region| region.name)
+    }
+
+    /// Each as its lowest and highest chunk. The default region has none.
+    pub fn areas_of(&self, region: Name) -> impl Iterator<Item = (ChunkId, ChunkId)> {
+        let found = self.regions.iter().filter(move |found| found.name == region);
+        found.flat_map(|found| &found.areas).map(|area| (area.low, area.high))
     }
 
     pub fn has_region(&self, name: Name) -> bool {
@@ -82,6 +92,9 @@ impl Plan {
     }
 
     fn owner_of(&self, chunk: ChunkId) -> usize {
+        if let Some(template) = chunk.space.instance().and_then(|instance| self.template(instance)) {
+            return template.region;
+        }
         let cell = Area { low: chunk, high: chunk };
         let owner =
             self.regions.iter().position(|region| region.areas.iter().any(|area| area.overlaps(&cell)));
@@ -149,7 +162,7 @@ impl Plan {
     }
 
     fn require_member(&self, chunk: ChunkId, region: usize) -> Result<(), BadNeed> {
-        match self.home_of(chunk.into()).filter(|_| self.require_space(chunk.space).is_ok()) {
+        match self.home_of(chunk.into()).filter(|_| self.require_chunk(chunk).is_ok()) {
             Some(owner) if owner == region => Ok(()),
             Some(owner) => Err(BadNeed::ForeignChunk {
                 chunk,

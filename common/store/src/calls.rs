@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Duration};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use leasehold_world::{
-    Address, EntityId, Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId,
+    Address, EntityId, Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId, WorldTime,
+    calendar::{Calendar, ClockChange, ClockError},
+    entity::WakeTime,
 };
 use serde::{Deserialize, Serialize};
 
@@ -60,15 +62,17 @@ macro_rules! calls {
 }
 
 calls! {
-    /// Gives the stored world, which is `proposed` if there was none.
-    OpenWorld: fn open_world(proposed: World) -> World;
+    /// Gives the stored world. If there was none it is `proposed`, and its clock starts at this time and speed.
+    OpenWorld: fn open_world(proposed: World, start: (WorldTime, f64)) -> World;
     /// Starts an incarnation. Never repeat it with the same one: that could undo a seal.
     Join: fn join(world: WorldId, member: Member) -> Admission;
     /// Shows life, without a sync.
-    Heartbeat: fn heartbeat(incarnation: Incarnation) -> UtcMillis;
+    Heartbeat: fn heartbeat(incarnation: Incarnation) -> Times;
     /// An incarnation has one commit in flight at a time, and resends it until it is answered.
     Commit: fn commit(commit: Arc<Commit>) -> Receipt;
     Roster: fn roster() -> Roster;
+    /// Changes the world clock, or with `None` only reads it.
+    Clock: fn clock(change: Option<ClockChange>) -> Result<Times, ClockError>;
     /// If the incarnation has been silent this long, seals it, folds its journal and drops its claims.
     /// Says whether it is gone.
     Evict: fn evict(incarnation: Incarnation, silence: Duration) -> bool;
@@ -98,6 +102,19 @@ pub struct World {
     pub foundation: Foundation,
 }
 
+/// Both of a cluster's clocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Times {
+    pub utc: UtcMillis,
+    pub calendar: Calendar,
+}
+
+impl Times {
+    pub fn world(&self) -> WorldTime {
+        self.calendar.at(self.utc)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
     pub incarnation: Incarnation,
@@ -105,9 +122,9 @@ pub struct Member {
     pub address: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Admission {
-    pub time: UtcMillis,
+    pub time: Times,
     /// No other incarnation of this world has the same.
     pub serial: u64,
 }
@@ -117,6 +134,9 @@ pub struct Roster {
     pub world: Option<WorldId>,
     /// Each with the time since it was last heard, leaving out time in which the store was away.
     pub members: Vec<(Member, Duration)>,
+    pub time: Times,
+    /// Each of them has caught up to the calendar as it is.
+    pub all_have_caught_up: bool,
 }
 
 /// All that a worker did since its last commit. The parts take effect together, in the order listed.
@@ -129,6 +149,8 @@ pub struct Commit {
     pub time: UtcMillis,
     /// The highest version that the worker has issued.
     pub version: Version,
+    /// The revision of the calendar that all its units have caught up to, in a skip.
+    pub caught_up_to: u64,
     /// A finished [`crate::format::RecordWriter`].
     pub record: Option<Bytes>,
     /// Parcels up to this number are deleted from the inbox. A pardon goes only when it is named itself.
@@ -144,7 +166,7 @@ pub struct Commit {
     /// Checkpoints cover all records up to this number, so those are deleted.
     pub trim_through: Option<u64>,
     /// Each with when it should be leased again, even if nobody asks.
-    pub releases: Vec<(UnitId, Option<UtcMillis>)>,
+    pub releases: Vec<(UnitId, WakeTime)>,
     pub claims: Vec<UnitId>,
     /// Asks for the parcels that wait for this incarnation's units.
     pub fetch_parcels: bool,
@@ -171,7 +193,7 @@ pub struct Checkpoint {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Receipt {
-    pub time: UtcMillis,
+    pub time: Times,
     /// No unit has had a higher version.
     pub version: Version,
     /// The claims that succeeded. The others are held elsewhere, or did not fit in this receipt.
@@ -201,12 +223,15 @@ impl ParcelNumber {
     pub const PARDON: Self = Self(0);
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Envelope {
     /// It goes to the first of these that exists, and is dropped if none does. A unit always exists.
     pub route: Vec<Address>,
     /// An entity that travels in it, and is from now on located in the unit that receives it.
     pub carries: Option<EntityId>,
+    /// If its first receiver is an entity whose unit sleeps and has these keys, that is not woken. The unit
+    /// and the values are put after the body, and it goes to the next receiver.
+    pub peeks: Vec<Bytes>,
     pub body: Bytes,
 }
 
@@ -215,6 +240,8 @@ pub struct ScanId(pub u64);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scanned {
+    /// These come first.
+    Claimed(UnitId),
     /// A unit with its journal folded in.
     Image(UnitId, Bytes),
     Location(EntityId, UnitId),

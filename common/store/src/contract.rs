@@ -10,9 +10,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use leasehold_proto::unpack;
+use leasehold_proto::{pack, unpack};
 use leasehold_world::{
     Address, ChunkId, EntityId, Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId,
+    WorldTime,
+    calendar::{ClockChange, ClockError},
+    entity::{Due, WakeTime},
 };
 use tonic::transport::{Server, server::TcpIncoming};
 
@@ -23,6 +26,7 @@ use crate::{
 
 const WORLD: World =
     World { id: WorldId(7), foundation: Foundation { chunk_size: 64.0, seed: 1, generator_version: 1 } };
+const START: (WorldTime, f64) = (WorldTime(0), 0.0);
 const HERE: UnitId = UnitId::Chunk(ChunkId::overworld(0, 0));
 const THERE: UnitId = UnitId::Chunk(ChunkId::overworld(1, 0));
 
@@ -34,7 +38,7 @@ struct Worker {
 
 impl Worker {
     async fn join(store: &Arc<dyn Store>, id: u64) -> Self {
-        store.open_world(WORLD).await.unwrap();
+        store.open_world(WORLD, START).await.unwrap();
         let member = Member { incarnation: Incarnation(id), name: "w".into(), address: "a".into() };
         store.join(WORLD.id, member).await.unwrap();
         Self { store: store.clone(), incarnation: Incarnation(id), number: 0 }
@@ -59,7 +63,9 @@ impl Worker {
 
     async fn release(&mut self, unit: UnitId, image: Option<Bytes>) {
         let checkpoints = vec![Checkpoint { unit, image }];
-        self.commit(Commit { checkpoints, releases: vec![(unit, None)], ..Commit::default() }).await.unwrap();
+        self.commit(Commit { checkpoints, releases: vec![(unit, WakeTime::default())], ..Commit::default() })
+            .await
+            .unwrap();
     }
 
     async fn parcels(&mut self) -> Vec<Parcel> {
@@ -78,7 +84,7 @@ fn image(key: u8, value: u8) -> Option<Bytes> {
 }
 
 fn letter<const N: usize>(route: [Address; N], body: &'static str) -> Envelope {
-    Envelope { route: route.into(), carries: None, body: body.into() }
+    Envelope { route: route.into(), body: body.into(), ..Envelope::default() }
 }
 
 fn cells(grant: &Grant) -> Vec<(u8, u8)> {
@@ -194,7 +200,9 @@ async fn a_unit_is_awaited_from_its_wake_time_or_its_holders_end(store: Arc<dyn 
     let mut a = Worker::join(&store, 1).await;
     a.claim(HERE).await.unwrap();
     a.claim(THERE).await.unwrap();
-    let releases = vec![(HERE, Some(UtcMillis(1))), (THERE, Some(UtcMillis(u64::MAX - 1)))];
+    let releases = [(HERE, 1), (THERE, u64::MAX - 1)]
+        .map(|(unit, ms)| (unit, WakeTime::default().or(Due::Utc(UtcMillis(ms)))))
+        .into();
     a.commit(Commit { releases, ..Commit::default() }).await.unwrap();
     assert_eq!(store.awaited().await.unwrap(), [HERE]);
     let grant = a.claim(HERE).await.unwrap();
@@ -283,8 +291,8 @@ async fn a_damaged_checkpoint_does_not_hold_up_the_other_units(store: Arc<dyn St
 
 async fn the_first_world_stays(store: Arc<dyn Store>) {
     let other = World { id: WorldId(8), ..WORLD };
-    assert_eq!(store.open_world(WORLD).await, Ok(WORLD));
-    assert_eq!(store.open_world(other).await, Ok(WORLD));
+    assert_eq!(store.open_world(WORLD, START).await, Ok(WORLD));
+    assert_eq!(store.open_world(other, START).await, Ok(WORLD));
     let member = Member { incarnation: Incarnation(1), name: "w".into(), address: "a".into() };
     assert_eq!(store.join(other.id, member).await, Err(StoreError::OtherWorld(other.id)));
 }
@@ -294,6 +302,42 @@ async fn a_damaged_record_is_named_and_not_skipped(store: Arc<dyn Store>) {
     a.commit(Commit { record: Some("not a record".into()), ..Commit::default() }).await.unwrap();
     let error = store.evict(a.incarnation, Duration::ZERO).await.unwrap_err();
     assert_eq!(error.to_string(), "journal record 1 of worker 0000000000000001 is damaged");
+}
+
+async fn the_world_clock_wakes_units_and_a_skip_waits_for_every_worker(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    a.claim(HERE).await.unwrap();
+    let releases = vec![(HERE, WakeTime::default().or(Due::World(WorldTime::from_hours(1))))];
+    a.commit(Commit { releases, ..Commit::default() }).await.unwrap();
+    assert_eq!(store.awaited().await.unwrap(), []);
+
+    let skip = Some(ClockChange::Skip { hours: 1, is_forced: true, after: 0 });
+    let revision = store.clock(skip).await.unwrap().unwrap().calendar.revision;
+    assert_eq!(store.clock(skip).await.unwrap(), Err(ClockError::Skipping));
+    for worker in [&mut a, &mut b] {
+        assert!(!store.roster().await.unwrap().all_have_caught_up);
+        let receipt = worker.commit(Commit { caught_up_to: revision, ..Commit::default() }).await.unwrap();
+        assert_eq!(receipt.time.world(), WorldTime::from_hours(1));
+    }
+    assert!(store.roster().await.unwrap().all_have_caught_up);
+    store.clock(Some(ClockChange::Advance(revision))).await.unwrap().unwrap();
+    assert_eq!(store.awaited().await.unwrap(), [HERE]);
+}
+
+async fn a_peek_passes_a_sleeper_by_and_reaches_one_that_is_awake(store: Arc<dyn Store>) {
+    let (mut a, entity) = (Worker::join(&store, 1).await, EntityId(5));
+    let peek = Envelope { peeks: vec![pack(&7_u8)], ..letter([entity.into(), HERE.into()], "peek") };
+    let commit = Commit { locations: vec![(entity, Some(THERE))], sent: vec![peek], ..Commit::default() };
+    a.claim(HERE).await.unwrap();
+    a.claim(THERE).await.unwrap();
+    a.release(THERE, image(7, 9)).await;
+    a.commit(commit.clone()).await.unwrap();
+    assert_eq!(store.awaited().await.unwrap(), []);
+    a.claim(THERE).await.unwrap();
+    a.commit(commit).await.unwrap();
+    let parcels = Vec::from_iter(a.parcels().await.into_iter().map(|parcel| (parcel.to, parcel.body)));
+    let seen = [&b"peek"[..], &pack(&(THERE, 9_u8))].concat();
+    assert_eq!(parcels, [(HERE.into(), seen.into()), (entity.into(), "peek".into())]);
 }
 
 fn disk(folder: &tempfile::TempDir) -> Arc<dyn Store> {
@@ -343,6 +387,8 @@ on_every_back_end!(
     a_scan_sees_one_moment_with_the_journals_folded_in,
     a_damaged_checkpoint_does_not_hold_up_the_other_units,
     the_first_world_stays,
+    the_world_clock_wakes_units_and_a_skip_waits_for_every_worker,
+    a_peek_passes_a_sleeper_by_and_reaches_one_that_is_awake,
     a_damaged_record_is_named_and_not_skipped,
 );
 
@@ -359,13 +405,16 @@ async fn time_versions_and_epochs_never_fall_across_a_restart() {
     assert!(matches!(open(), Err(OpenError::InUse)));
     a.commit(Commit { claims: vec![HERE], version: Version(40), ..Commit::default() }).await.unwrap();
     a.evict().await;
+    a.store.clock(Some(ClockChange::Speed(100.0))).await.unwrap().unwrap();
+    wall.store(6000, Ordering::Relaxed);
+    let world_time = a.store.clock(None).await.unwrap().unwrap().world();
     drop(a);
 
     wall.store(1000, Ordering::Relaxed);
     let mut b = Worker::join(&open().unwrap(), 2).await;
     let receipt = b.commit(Commit { claims: vec![HERE], ..Commit::default() }).await.unwrap();
     assert_eq!((receipt.version, receipt.grants[0].epoch), (Version(40), Epoch(2)));
-    assert!(receipt.time >= UtcMillis(5000));
+    assert!(receipt.time.utc >= UtcMillis(6000) && receipt.time.world() >= world_time);
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,10 +5,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use leasehold_world::{Incarnation, Map, UtcMillis, WorldId};
+use leasehold_world::{Incarnation, Map, UtcMillis, WorldId, calendar::Calendar};
 use tokio::time::Instant;
 
-use crate::{Call, Member, Receipt, Reply, Roster, StoreError};
+use crate::{Call, Member, Receipt, Reply, Roster, StoreError, Times};
 
 /// A gap between calls that is longer than this means that the store was stalled or cut off.
 const LONGEST_COUNTED_GAP: Duration = Duration::from_millis(100);
@@ -28,10 +28,12 @@ struct Seat {
     member: Member,
     heard_at: Duration,
     sealed: bool,
+    caught_up_to: u64,
 }
 
 pub(crate) struct Attendance {
     pub world: Option<WorldId>,
+    pub calendar: Calendar,
     seats: Map<Incarnation, Seat>,
     /// How long the store has been within reach.
     awake: Duration,
@@ -45,6 +47,7 @@ impl Attendance {
     pub fn new(wall_clock: WallClock) -> Self {
         Self {
             world: None,
+            calendar: Calendar::default(),
             seats: Map::default(),
             awake: Duration::ZERO,
             last_call: Instant::now(),
@@ -64,8 +67,15 @@ impl Attendance {
         given.max(carried)
     }
 
+    pub fn times(&mut self, floor: UtcMillis) -> Times {
+        Times { utc: self.time(floor), calendar: self.calendar }
+    }
+
     pub fn seat(&mut self, member: Member) {
-        self.seats.insert(member.incarnation, Seat { member, heard_at: self.awake, sealed: false });
+        self.seats.insert(
+            member.incarnation,
+            Seat { member, heard_at: self.awake, sealed: false, caught_up_to: 0 },
+        );
     }
 
     pub fn unseat(&mut self, incarnation: Incarnation) {
@@ -80,18 +90,27 @@ impl Attendance {
         Ok(match call {
             Call::Heartbeat { incarnation } => {
                 self.hear(*incarnation)?;
-                Some(Reply::Heartbeat(self.time(UtcMillis::default())))
+                Some(Reply::Heartbeat(self.times(UtcMillis::default())))
             }
             Call::Commit { commit } => {
-                self.hear(commit.incarnation)?;
-                let time = self.time(commit.time);
+                let seat = self.hear(commit.incarnation)?;
+                seat.caught_up_to = seat.caught_up_to.max(commit.caught_up_to);
+                let time = self.times(commit.time);
                 let bare = !commit.writes() && !commit.fetch_parcels;
                 bare.then(|| Reply::Commit(Receipt { time, ..Receipt::default() }))
             }
             Call::Roster {} => {
+                let time = self.times(UtcMillis::default());
+                let all_have_caught_up =
+                    self.seats.values().all(|seat| seat.caught_up_to >= time.calendar.revision);
                 let members =
                     self.seats.values().map(|seat| (seat.member.clone(), self.awake - seat.heard_at));
-                Some(Reply::Roster(Roster { world: self.world, members: members.collect() }))
+                Some(Reply::Roster(Roster {
+                    world: self.world,
+                    members: members.collect(),
+                    time,
+                    all_have_caught_up,
+                }))
             }
             Call::Evict { incarnation, silence } => match self.seats.get_mut(incarnation) {
                 None => Some(Reply::Evict(true)),
@@ -106,9 +125,9 @@ impl Attendance {
         })
     }
 
-    fn hear(&mut self, incarnation: Incarnation) -> Result<(), StoreError> {
+    fn hear(&mut self, incarnation: Incarnation) -> Result<&mut Seat, StoreError> {
         let seat = self.seats.get_mut(&incarnation).filter(|seat| !seat.sealed).ok_or(StoreError::Sealed)?;
         seat.heard_at = self.awake;
-        Ok(())
+        Ok(seat)
     }
 }

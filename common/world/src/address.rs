@@ -1,7 +1,7 @@
 use std::{fmt, num::ParseIntError, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 
 use crate::{ChunkId, UnitId, unit::text_in_json};
 
@@ -25,11 +25,11 @@ impl FromStr for EntityId {
     }
 }
 
-/// A digest of a player's name, which may be any text.
+/// Stands for a player's name or a call's key, which may be any text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct PlayerId([u8; 16]);
+pub struct Digest([u8; 16]);
 
-impl PlayerId {
+impl Digest {
     pub fn of(name: &str) -> Self {
         Self(*Sha256::digest(name).first_chunk().expect("a digest has 32 bytes"))
     }
@@ -39,7 +39,7 @@ impl PlayerId {
     }
 }
 
-impl fmt::Display for PlayerId {
+impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:032x}", u128::from_be_bytes(self.0))
     }

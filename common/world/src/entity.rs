@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChunkId, Doc, Name, Sender, Session, Space, UtcMillis};
+use crate::{
+    Doc, Instance, Name, Sender, Session, Space, UtcMillis, WorldTime,
+    door::{InstanceSlot, Spot},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Motion {
@@ -22,6 +25,8 @@ pub struct Body {
     pub motion: Motion,
     /// The last input of the present session that was applied.
     pub input: u64,
+    /// It has been simulated or caught up to here.
+    pub time: WorldTime,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +46,17 @@ pub struct Soul {
     pub timers: Timers,
     /// The zone that the game has been told it is in.
     pub zone: Option<Name>,
+    pub map: Option<Name>,
+    /// Of the instance that it was last placed in.
+    pub slot: Option<InstanceSlot>,
+    /// It stays in an instance until then, and is stowed while no player is there.
+    pub lodges_until: Option<WorldTime>,
+    /// Freed when it despawns.
+    pub carries: Option<Instance>,
+    /// How many freed instances have sent it on since it was last placed.
+    pub detours: u8,
+    /// How many doors it has started through.
+    pub doors: u64,
     /// Rises with each teleport, and with each change that makes an earlier reservation void.
     pub ticket: u64,
     pub teleport: Option<Teleport>,
@@ -61,6 +77,21 @@ impl Soul {
     pub fn is_live(&self) -> bool {
         self.standing == Standing::Live
     }
+
+    pub fn presence(&self, is_loaded: bool) -> Presence {
+        match self.standing {
+            Standing::Live if is_loaded => Presence::Live,
+            Standing::Live => Presence::Hibernated,
+            Standing::Dormant(_) => Presence::InTransit,
+            Standing::Stored => Presence::Away,
+            Standing::Stowed => Presence::Stowed,
+        }
+    }
+
+    /// A player or a placement is waiting on it, so its unit must not rest.
+    pub fn is_restless(&self) -> bool {
+        self.session().is_some() || matches!(self.standing, Standing::Dormant(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +101,24 @@ pub enum Standing {
     Dormant(Purpose),
     /// An avatar in its player's record.
     Stored,
+    /// Kept as data, in an instance's record or in the chunk where it is to appear.
+    Stowed,
+}
+
+/// An entity is always just one of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Presence {
+    /// In a chunk that is loaded.
+    Live,
+    /// In a chunk that is not.
+    Hibernated,
+    /// Kept as data until the place that it has gone to is simulated.
+    Stowed,
+    /// An avatar whose player is away.
+    Away,
+    /// Between two units, or being placed.
+    InTransit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,8 +131,9 @@ pub enum Purpose {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Teleport {
-    pub chunk: ChunkId,
-    pub target: DVec3,
+    /// `None` while its door is looked up.
+    pub target: Option<Spot>,
+    pub is_door: bool,
     pub until: UtcMillis,
 }
 
@@ -116,10 +166,32 @@ pub type Timers = BTreeMap<String, Timer>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timer {
-    pub at: UtcMillis,
+    pub at: Due,
     /// Otherwise it waits until its unit is loaded for some other reason.
     pub wakes: bool,
     pub message: Doc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Due {
+    Utc(UtcMillis),
+    World(WorldTime),
+}
+
+/// When a unit must be loaded even if nobody asks for it: as soon as either clock gets there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WakeTime {
+    pub utc: Option<UtcMillis>,
+    pub world: Option<WorldTime>,
+}
+
+impl WakeTime {
+    pub fn or(self, due: Due) -> Self {
+        match due {
+            Due::Utc(time) => Self { utc: Some(self.utc.map_or(time, |own| own.min(time))), ..self },
+            Due::World(time) => Self { world: Some(self.world.map_or(time, |own| own.min(time))), ..self },
+        }
+    }
 }
 
 /// Why an entity was not placed.
@@ -139,6 +211,8 @@ pub enum Refusal {
     Lapsed,
     #[error("a later teleport or login took its place")]
     Superseded,
-    #[error("its player is away")]
+    #[error("it is not in the world")]
     Away,
+    #[error("the door leads nowhere")]
+    NoDoor,
 }

@@ -2,9 +2,12 @@
 
 mod address;
 mod cache;
+pub mod calendar;
+pub mod call;
 mod capability;
 pub mod demand;
 mod doc;
+pub mod door;
 pub mod entity;
 mod entry;
 pub mod fidelity;
@@ -19,11 +22,12 @@ pub mod participant_call;
 pub mod player;
 mod shape;
 pub mod stored;
+mod time;
 mod unit;
 mod view;
 mod zone;
 
-pub use address::{Address, EntityId, GatewayId, PlayerId, Seat, Sender, Session};
+pub use address::{Address, Digest, EntityId, GatewayId, Seat, Sender, Session};
 pub use cache::prefetch;
 pub use capability::Capabilities;
 pub use doc::Doc;
@@ -33,7 +37,8 @@ pub use grid::{Grid, GridError};
 pub use ids::{Epoch, Incarnation, ObjectId, UtcMillis, Version, WorldId};
 pub use op::{Expect, Op, Outcome, Rejection, Transaction, Verdict};
 pub use shape::{Bounds, Shape, ShapeError};
-pub use unit::{ChunkId, Name, ParseError, Space, UnitId};
+pub use time::{Passage, TimeStep, WorldTime};
+pub use unit::{ChunkId, Instance, Name, ParseError, Space, UnitId};
 pub use view::ChunkView;
 pub use zone::{EntryRule, Zone};
 

@@ -46,3 +46,15 @@ pub const SCOPE_CHUNKS: usize = 1_000_000;
 pub const BARRIER_CHUNKS: usize = 1000;
 /// What the policy may ask for around one player.
 pub const PLAYER_CHUNKS: usize = 4096;
+
+/// Game seconds in a real one.
+pub const CLOCK_SPEED: f64 = 86_400.0;
+/// Ten years.
+pub const SKIP_HOURS: u32 = 87_600;
+/// What a player may ask for by sleeping.
+pub const SLEEP_HOURS: u32 = 168;
+/// All that the catch-up of one unit and its entities may write and send.
+pub const CATCH_UP_BYTES: usize = 16 << 20;
+/// Along each side of a template.
+pub const TEMPLATE_CHUNKS: u32 = 16;
+pub const CALL_KEY_BYTES: usize = 256;

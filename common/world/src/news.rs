@@ -6,7 +6,7 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ChunkId, Doc, EntityId, Name, Shape,
+    ChunkId, Doc, EntityId, Name, Shape, Zone,
     entity::{Audience, Motion, Soul},
 };
 
@@ -64,6 +64,8 @@ pub struct NearEvent {
 pub struct Fixtures {
     pub obstacles: Arc<[Shape]>,
     pub scenery: Option<Doc>,
+    /// Those that reach into it.
+    pub maps: Vec<(Name, Arc<Zone>)>,
     /// No game code runs in it, so nothing may enter.
     pub is_closed: bool,
     /// Its collision is loaded. Until then `obstacles` is empty, and what heads for it waits.

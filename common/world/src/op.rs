@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Content, Entry, Name, ObjectId, Version,
+    ChunkId, Content, Entry, Name, ObjectId, Version,
     limits::{CAUSE_BYTES, CHUNK_BYTES, PAYLOAD_BYTES, TRANSACTION_ITEMS},
 };
 
@@ -114,6 +114,10 @@ pub enum Rejection {
     StepTooLarge,
     #[error("this world has no space named \"{0}\"")]
     UnknownSpace(Name),
+    #[error("this world has no template named \"{0}\"")]
+    UnknownTemplate(Name),
+    #[error("{0} is past the edge of its instance")]
+    PastEdge(ChunkId),
     #[error("the stored record cannot be read: {0}")]
     Damaged(String),
 }

@@ -6,8 +6,11 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, ChunkId, Doc, EntityId, Name, Op, Outcome, Sender, UtcMillis, Zone,
+    Address, ChunkId, Digest, Doc, EntityId, Instance, Name, Op, Outcome, Sender, UnitId, UtcMillis,
+    WorldTime, Zone,
+    call::{CallReply, ServiceCall},
     demand::{Need, Readiness},
+    door::{Door, InstanceSlot, Interior, Spot, Tenancy},
     entity::{Body, Motion, Refusal, Soul},
     news::NearEvent,
     player::Attach,
@@ -28,6 +31,7 @@ pub enum Parcel {
         from: Address,
         to: Address,
         message: Doc,
+        sent_at: WorldTime,
     },
     Timer(Doc),
     Request {
@@ -77,12 +81,77 @@ pub enum Parcel {
         demand: Name,
         readiness: Readiness,
     },
+    /// To whoever knows where the door leads. If it reaches the asker, the door's entity is gone.
+    Seek(Box<Search>),
+    /// Where a door leads, or a freed instance's way out.
+    Found {
+        ticket: u64,
+        spot: Option<Spot>,
+    },
+    Instance(InstanceMail),
+    /// To the entity, if it is awake. If it sleeps, the store adds its cells and sends this on to the asker.
+    LookUp {
+        entity: EntityId,
+        by: Sender,
+    },
+    LookedUp(EntityId, Option<Box<Glimpse>>),
+    /// To the call's record.
+    Call(Box<ServiceCall>),
+    /// From there to its receiver. If it comes back, there is none.
+    Ask {
+        record: Digest,
+        request: Doc,
+    },
+    Reply(CallReply),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Search {
+    pub door: Door,
+    pub asker: Address,
+    pub ticket: u64,
+    /// Where the asker is.
+    pub from: Spot,
+    /// It serves if the door's entity is gone.
+    pub fallback: Option<Spot>,
+}
+
+/// Between an instance's record, its chunks and the record of slots.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum InstanceMail {
+    /// To the record, from somebody at this spot who is about to come.
+    Prepare(Interior, Spot),
+    /// To the record, from a chunk that needs the tenancy.
+    Inquire(ChunkId),
+    /// To the record: an avatar has come, or with `false` gone.
+    Visit(EntityId, bool),
+    /// To the record. If its carrier has ended, this is where, and is now the way out.
+    Free(Option<Spot>),
+    /// To the record of slots.
+    WantSlot(Instance),
+    ReturnSlot(InstanceSlot),
+    /// To the record from the record of slots, and to the chunks from the record.
+    Tenancy(Tenancy),
+    /// To the chunks: no player is inside, so lodgers are stowed.
+    Gather,
+}
+
+/// An entity as it was found, without waking it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Glimpse {
+    pub unit: UnitId,
+    pub is_loaded: bool,
+    pub soul: Arc<Soul>,
+    pub body: Body,
 }
 
 /// What an entity's hooks are told after the fact.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Happening {
     Spawned,
+    Appeared,
+    Evicted,
+    Woke,
     Joined,
     Left,
     Teleported(Result<DVec3, Refusal>),
@@ -111,7 +180,7 @@ pub struct Traveller {
 pub enum Way {
     /// It walked over a border at this time.
     Walked(UtcMillis),
-    /// It arrives dormant or stored.
+    /// It arrives dormant, stored or stowed.
     Carried,
     Teleported {
         origin: ChunkId,

@@ -5,7 +5,12 @@ use std::{sync::Arc, time::Duration};
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::{Doc, EntityId, Seat, Session, Space, UtcMillis, entity::Refusal};
+use crate::{
+    Digest, Doc, EntityId, Name, Seat, Session, Space, UtcMillis,
+    call::{CallReply, ServiceCall},
+    door::InstanceSlot,
+    entity::Refusal,
+};
 
 /// How long a player whose connection dropped can resume.
 pub const RESUME_WINDOW: Duration = Duration::from_secs(30);
@@ -34,7 +39,13 @@ pub enum Intent {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum PlayerCall {
     Attach(Attach),
-    Avatar { entity: EntityId, seat: Seat, act: Act },
+    Avatar {
+        entity: EntityId,
+        seat: Seat,
+        act: Act,
+    },
+    /// Not a player's, but it goes the same way.
+    Service(Digest, ServiceCall),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,6 +66,7 @@ pub enum OwnNews {
     /// The answer to a touch.
     Here,
     Closed(Dismissal),
+    Reply(CallReply),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,12 +75,50 @@ pub struct OwnState {
     pub hop: u64,
     pub space: Space,
     pub position: DVec3,
+    pub region: Name,
+    pub situation: Situation,
     pub applied: u64,
     pub committed: u64,
     /// The worker has only now got the avatar or reached the gateway, so inputs may have gone astray.
     pub is_fresh: bool,
     /// When it is fresh or has changed.
     pub private: Option<Doc>,
+}
+
+/// Where and how an avatar is, as far as the server says so.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Situation {
+    pub map: Option<Name>,
+    pub slot: Option<InstanceSlot>,
+    pub sleep: Option<Sleep>,
+    pub doors: u64,
+    pub is_in_doorway: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sleep {
+    /// The skip that the player asks for.
+    pub hours: Option<u32>,
+    /// How many skips had begun. The next one uses it up.
+    pub after: u64,
+}
+
+/// Some connected players' say on a skip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Vote {
+    SomebodyAwake,
+    /// With the smallest request, and the count of skips of whoever has slept longest.
+    AllAsleep(Sleep),
+}
+
+impl Vote {
+    pub fn and(self, other: Self) -> Self {
+        let (Self::AllAsleep(a), Self::AllAsleep(b)) = (self, other) else { return Self::SomebodyAwake };
+        Self::AllAsleep(Sleep {
+            hours: a.hours.into_iter().chain(b.hours).min(),
+            after: a.after.min(b.after),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EntityId, Name, ObjectId, Seat, Sender, Shape, UtcMillis,
+    EntityId, Name, ObjectId, Seat, Sender, Shape, UtcMillis, WorldTime,
+    call::Called,
     demand::{Need, Readiness},
+    door::Premises,
     entity::Timers,
 };
 
@@ -27,6 +29,16 @@ pub enum Key {
     Desk,
     /// A [`ScriptDemand`].
     Demand,
+    /// A [`UnitTime`].
+    Time,
+}
+
+/// How far a unit has been simulated or caught up. One that has nothing else stored goes without.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnitTime {
+    pub time: WorldTime,
+    /// Its catch-up has had an effect, so it keeps this even if it has nothing else.
+    pub is_kept: bool,
 }
 
 /// What the record of a demand from game code keeps.
@@ -53,4 +65,8 @@ pub struct Desk {
     pub simulated_at: Option<UtcMillis>,
     /// Why the unit's own tick no longer runs.
     pub parked: Option<String>,
+    /// Of an instance's record.
+    pub premises: Option<Box<Premises>>,
+    /// Of a call's record.
+    pub called: Option<Box<Called>>,
 }

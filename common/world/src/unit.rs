@@ -2,7 +2,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{PlayerId, limits::NAME_BYTES};
+use crate::{Digest, limits::NAME_BYTES};
+
+/// These start other addresses.
+const RESERVED_SPACES: [&str; 7] = ["region", "player", "zone", "demand", "instance", "call", "entity"];
 
 /// Serde for a type that derives it with `remote = "Self"`: text in JSON, and the derived form elsewhere.
 macro_rules! text_in_json {
@@ -29,6 +32,7 @@ macro_rules! text_in_json {
     };
 }
 pub(crate) use text_in_json;
+text_in_json!(Instance);
 text_in_json!(Space);
 text_in_json!(ChunkId);
 
@@ -38,8 +42,10 @@ pub enum ParseError {
     Name(String),
     #[error("{0:?} is not a chunk: write x,z or space/x,z with 32-bit whole numbers, such as -3,4")]
     Chunk(String),
-    #[error("a space cannot be named \"region\", \"player\", \"zone\" or \"demand\"")]
+    #[error("a space cannot be named any of {RESERVED_SPACES:?}")]
     ReservedSpace,
+    #[error("{0:?} is not an instance: write template.number, such as house.7")]
+    Instance(String),
     #[error(
         "{0:?} is not a capability: write represented, background, enterable or full, or namespace.name for \
          one of the game's. The namespace \"leasehold\" is reserved"
@@ -125,6 +131,48 @@ impl<'de> Deserialize<'de> for Name {
     }
 }
 
+/// One space that is made from a template, written `house.7`. Once freed, it is never made again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct Instance {
+    pub template: Name,
+    /// As bytes, so that its alignment does not widen every chunk id.
+    key: [u8; 8],
+}
+
+impl Instance {
+    /// A key below 2⁴⁰, or an entity's id, is never one that `Context::new_instance` gives.
+    pub const fn new(template: Name, key: u64) -> Self {
+        Self { template, key: key.to_be_bytes() }
+    }
+
+    pub const fn key(self) -> u64 {
+        u64::from_be_bytes(self.key)
+    }
+}
+
+impl FromStr for Instance {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        text.split_once('.')
+            .and_then(|(template, key)| Some(Self::new(template.parse().ok()?, key.parse().ok()?)))
+            .ok_or_else(|| ParseError::Instance(excerpt(text)))
+    }
+}
+
+impl fmt::Display for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.template, self.key())
+    }
+}
+
+impl fmt::Debug for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
 /// A coordinate frame with a grid of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(remote = "Self")]
@@ -135,9 +183,14 @@ pub enum Space {
     Named(Name),
     /// `scratch-N`. It needs no declaration and belongs to tools, such as the benchmarks.
     Scratch(u32),
+    Instance(Instance),
 }
 
 impl Space {
+    pub fn instance(self) -> Option<Instance> {
+        if let Self::Instance(instance) = self { Some(instance) } else { None }
+    }
+
     pub fn is_scratch(self) -> bool {
         matches!(self, Self::Scratch(_))
     }
@@ -150,7 +203,8 @@ impl FromStr for Space {
         let scratch = text.strip_prefix("scratch-").and_then(|number| number.parse().ok());
         match (text, scratch) {
             ("overworld", _) => Ok(Self::Overworld),
-            ("region" | "player" | "zone" | "demand", _) => Err(ParseError::ReservedSpace),
+            _ if RESERVED_SPACES.contains(&text) => Err(ParseError::ReservedSpace),
+            _ if text.contains('.') => text.parse().map(Self::Instance),
             (_, Some(number)) => Ok(Self::Scratch(number)),
             (_, None) => text.parse().map(Self::Named),
         }
@@ -163,6 +217,7 @@ impl fmt::Display for Space {
             Self::Overworld => f.write_str("overworld"),
             Self::Named(name) => name.fmt(f),
             Self::Scratch(number) => write!(f, "scratch-{number}"),
+            Self::Instance(instance) => instance.fmt(f),
         }
     }
 }
@@ -226,11 +281,17 @@ pub enum UnitId {
     Chunk(ChunkId),
     Region(Name),
     /// A player's record. It decides which avatar is theirs, and keeps that while they are away.
-    Player(PlayerId),
+    Player(Digest),
     /// The record of a zone that was made at run time. It puts changes to the zone in order.
     Zone(Name),
     /// The record of a demand that game code has made. It stays loaded while it has one.
     Demand(Name),
+    /// An instance's record. It has the way out, and those who are stowed inside.
+    Instance(Instance),
+    /// The one record that gives instances their slots.
+    Slots,
+    /// The record of a service's call. It remembers the reply.
+    Call(Digest),
 }
 
 impl UnitId {
@@ -252,13 +313,15 @@ impl FromStr for UnitId {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
+        let digest = |id| Digest::from_hex(id).ok_or_else(|| ParseError::Name(excerpt(id)));
         match text.split_once('/') {
             Some(("region", name)) => name.parse().map(Self::Region),
             Some(("zone", name)) => name.parse().map(Self::Zone),
             Some(("demand", name)) => name.parse().map(Self::Demand),
-            Some(("player", id)) => {
-                PlayerId::from_hex(id).map(Self::Player).ok_or_else(|| ParseError::Name(excerpt(id)))
-            }
+            Some(("player", id)) => digest(id).map(Self::Player),
+            Some(("call", id)) => digest(id).map(Self::Call),
+            Some(("instance", "slots")) => Ok(Self::Slots),
+            Some(("instance", instance)) => instance.parse().map(Self::Instance),
             _ => text.parse().map(Self::Chunk),
         }
     }
@@ -272,6 +335,9 @@ impl fmt::Display for UnitId {
             Self::Player(id) => write!(f, "player/{id}"),
             Self::Zone(name) => write!(f, "zone/{name}"),
             Self::Demand(name) => write!(f, "demand/{name}"),
+            Self::Instance(instance) => write!(f, "instance/{instance}"),
+            Self::Slots => f.write_str("instance/slots"),
+            Self::Call(id) => write!(f, "call/{id}"),
         }
     }
 }
@@ -282,10 +348,18 @@ mod tests {
 
     #[test]
     fn units_read_as_they_are_written() {
-        let player = UnitId::Player(PlayerId::of("a")).to_string();
-        for text in
-            ["overworld/3,-2", "cave/-2147483648,0", "scratch-7/0,0", "region/castle", "zone/keep", &player]
-        {
+        let player = UnitId::Player(Digest::of("a")).to_string();
+        for text in [
+            "overworld/3,-2",
+            "cave/-2147483648,0",
+            "scratch-7/0,0",
+            "region/castle",
+            "zone/keep",
+            &player,
+            "house.7/0,0",
+            "instance/house.7",
+            "instance/slots",
+        ] {
             assert_eq!(text.parse::<UnitId>().unwrap().to_string(), text);
         }
         assert_eq!(" -3, 4".parse(), Ok(ChunkId::overworld(-3, 4)));

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Shape, ShapeError, Space, limits::NAME_LIST_BYTES};
+use crate::{Doc, Shape, ShapeError, Space, limits::NAME_LIST_BYTES};
 
 /// A volume that raises enter, stay and exit. Where zones overlap, the smallest owns an entity.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -9,6 +9,8 @@ pub struct Zone {
     pub shape: Shape,
     /// Without a rule, anybody may enter.
     pub admit: Option<EntryRule>,
+    /// What players are told of it, if it is a map. Only `Context::set_map` makes one.
+    pub map: Option<Doc>,
 }
 
 /// Who may walk or be placed into a zone. Those who are already inside may stay.

@@ -2,10 +2,10 @@
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
-use leasehold_cluster::table::Table;
+use leasehold_cluster::table::{Table, publish};
 use leasehold_plan::Plan;
 use leasehold_proto::v1;
-use leasehold_world::{DVec3, Set, Space, UtcMillis, Vec3Swizzles, prefetch};
+use leasehold_world::{DVec3, Set, Space, UtcMillis, Vec3Swizzles, player::Vote, prefetch};
 use prost::Message;
 
 use super::{
@@ -70,6 +70,7 @@ impl Hub {
         }
         self.sent_tick = tick.number;
         self.entities.expire(tick.now);
+        publish(&self.ledger.vote, self.vote());
         if self.players.is_empty() {
             return;
         }
@@ -97,6 +98,15 @@ impl Hub {
             leaving.extend(self.make_frame(index, id, tick, dispatch).err().map(|farewell| (id, farewell)));
         }
         leaving.into_iter().for_each(|(id, farewell)| self.dismiss(id, farewell));
+    }
+
+    fn vote(&self) -> Option<Vote> {
+        let votes = self.players.values().map(|player| player.vote());
+        if votes.clone().any(|vote| vote == Vote::SomebodyAwake) {
+            Some(Vote::SomebodyAwake)
+        } else {
+            votes.reduce(Vote::and)
+        }
     }
 
     fn prefetch_for_frame(&self, index: usize) {
@@ -137,8 +147,8 @@ impl Hub {
         {
             player.interest_at = Some((space, position));
             let radius = plan.view_radius.max(plan.ghost_range) + HYSTERESIS + plan.overhang() + slack;
-            let chunks =
-                Set::from_iter(plan.grid.chunks_within(space, position.xz(), radius).unwrap_or_default());
+            let near = plan.grid.chunks_within(space, position.xz(), radius).unwrap_or_default();
+            let chunks = Set::from_iter(near.into_iter().filter(|chunk| !plan.is_past_edge(*chunk)));
             self.set_interest(id, chunks, table);
         }
     }
@@ -161,6 +171,10 @@ impl Hub {
         let (player, plan) = (&mut self.players[index], tick.plan);
         let mut frame = v1::PlayerFrame::default();
         player.tell_own_part(plan, &mut frame)?;
+        let clock = (self.calendar.revision, self.calendar.is_at_speed(tick.now));
+        if std::mem::replace(&mut player.told_clock, clock) != clock {
+            frame.clock = Some(v1::Clock::of(&self.calendar, tick.now));
+        }
         let view = Viewpoint {
             player: &player.attach.player,
             avatar: player.own.as_ref().expect("it was there above").0.entity,

@@ -13,18 +13,20 @@ use bytes::Bytes;
 use entries::EntryMirror;
 pub use frames::{Dispatch, Tick};
 use leasehold_cluster::{
-    Feeds, SharedMap,
+    Feeds,
+    demand::Ledger,
     links::{Feed, FrameContent, Subscriber},
     table::Table,
 };
 use leasehold_proto::{frame, unpack, v1};
 use leasehold_world::{
-    Capabilities, ChunkId, GatewayId, Incarnation, Map, Set, UnitId, mirror::Mirror, news::ChunkNews,
+    Capabilities, ChunkId, GatewayId, Incarnation, Map, Seat, Set, calendar::Calendar, call::CallReply,
+    mirror::Mirror, news::ChunkNews, player::OwnNews,
 };
 use players::Player;
 pub use players::{Farewell, NewPlayer};
 use prost::Message;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 /// A watcher with this much waiting for it is closed. The bytes are shared with other watchers.
 const BACKLOG_BYTES: usize = 16 << 20;
@@ -77,7 +79,10 @@ impl Watcher {
 pub struct Hub {
     pub feeds: Feeds,
     gateway: GatewayId,
-    demand: SharedMap<UnitId, Vec<Capabilities>>,
+    ledger: Ledger,
+    calendar: Calendar,
+    /// Services that wait for a reply. Each has a seat among the watchers.
+    callers: Map<WatcherId, oneshot::Sender<CallReply>>,
     chunks: Map<ChunkId, Watched>,
     entities: Mirror,
     watchers: Map<WatcherId, Watcher>,
@@ -91,11 +96,13 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new(gateway: GatewayId, demand: SharedMap<UnitId, Vec<Capabilities>>) -> Self {
+    pub fn new(gateway: GatewayId, ledger: Ledger) -> Self {
         Self {
             feeds: Feeds::new(Subscriber::Gateway(gateway)),
             gateway,
-            demand,
+            ledger,
+            calendar: Calendar::default(),
+            callers: Map::default(),
             chunks: Map::default(),
             entities: Mirror::default(),
             watchers: Map::default(),
@@ -119,7 +126,18 @@ impl Hub {
         id
     }
 
+    pub fn add_caller(&mut self, caller: oneshot::Sender<CallReply>) -> WatcherId {
+        let id = self.add_watcher(None);
+        self.callers.insert(id, caller);
+        id
+    }
+
+    pub fn seat_of(&self, id: WatcherId) -> Seat {
+        Seat { gateway: self.gateway, connection: id.0 }
+    }
+
     pub fn remove_watcher(&mut self, id: WatcherId) {
+        self.callers.swap_remove(&id);
         self.remove_player(id);
         for chunk in self.watchers.swap_remove(&id).into_iter().flat_map(|watcher| watcher.chunks) {
             self.leave(id, chunk);
@@ -142,7 +160,7 @@ impl Hub {
                 self.watchers[&id].owed.insert(chunk);
             }
             if watched.watchers.len() == 1 {
-                self.demand.set(chunk.into(), Some(vec![Capabilities::REPRESENTED]));
+                self.ledger.units.set(chunk.into(), Some(vec![Capabilities::REPRESENTED]));
                 self.feeds.want(chunk, table);
             }
         }
@@ -157,13 +175,16 @@ impl Hub {
             self.feeds.forget(chunk);
             self.chunks.swap_remove(&chunk);
             self.entities.forget(chunk);
-            self.demand.set(chunk.into(), None);
+            self.ledger.units.set(chunk.into(), None);
         }
         had_snapshot
     }
 
     /// Gives the tick for which frames are due, once every worker that was ticking has reported it.
     pub fn on_feed(&mut self, worker: Incarnation, feed: Feed) -> Option<u64> {
+        if feed.calendar.revision > self.calendar.revision {
+            self.calendar = feed.calendar;
+        }
         for frame in feed.chunks {
             if self.feeds.source(frame.chunk) != Some(worker) {
                 continue;
@@ -178,9 +199,14 @@ impl Hub {
             };
             read.unwrap_or_else(|error| tracing::error!(%worker, "a frame cannot be read: {error}"));
         }
-        feed.own
-            .into_iter()
-            .for_each(|(connection, news)| self.on_own_news(worker, WatcherId(connection), news, feed.now));
+        for (connection, news) in feed.own {
+            match (WatcherId(connection), news) {
+                (id, OwnNews::Reply(reply)) => {
+                    drop(self.callers.swap_remove(&id).map(|caller| caller.send(reply)))
+                }
+                (id, news) => self.on_own_news(worker, id, news, feed.now),
+            }
+        }
         let tick = feed.tick?;
         self.ticks.insert(worker, tick);
         self.ticks.retain(|_, reported| *reported + 1 >= tick);
@@ -197,7 +223,8 @@ impl Hub {
         let watched = &mut self.chunks[&chunk];
         if let Some(fixtures) = &news.fixtures {
             let json = fixtures.scenery.as_ref().map(|scenery| scenery.json().to_owned()).unwrap_or_default();
-            let scenery = vec![v1::Scenery { chunk: chunk.to_string(), json, worker: worker.0 as u32 }];
+            let maps = fixtures.maps.iter().filter_map(|(name, zone)| v1::Map::of(*name, zone)).collect();
+            let scenery = vec![v1::Scenery { chunk: chunk.to_string(), json, worker: worker.0 as u32, maps }];
             let scenery = Bytes::from(v1::PlayerFrame { scenery, ..Default::default() }.encode_to_vec());
             if watched.scenery.replace(scenery.clone()).as_ref() != Some(&scenery) {
                 let shown = watched

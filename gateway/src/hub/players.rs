@@ -6,10 +6,11 @@ use leasehold_cluster::{Feeds, table::Table};
 use leasehold_plan::Plan;
 use leasehold_proto::v1;
 use leasehold_world::{
-    DVec3, Doc, Incarnation, PlayerId, Seat, Session, Space, UnitId, UtcMillis,
+    DVec3, Digest, Doc, Incarnation, Session, Space, UnitId, UtcMillis,
+    door::InstanceSlot,
     limits::{PENDING_INPUTS, SMALL_VALUE_BYTES},
     news::NearEvent,
-    player::{Act, Attach, Dismissal, Intent, OwnNews, OwnState, PlayerCall, TOUCH_INTERVAL},
+    player::{Act, Attach, Dismissal, Intent, OwnNews, OwnState, PlayerCall, TOUCH_INTERVAL, Vote},
 };
 use tokio::sync::mpsc;
 
@@ -73,6 +74,8 @@ pub struct Player {
     call_at: UtcMillis,
     heard_at: UtcMillis,
     pub speak_at: UtcMillis,
+    /// The calendar's revision that it was last sent, and whether that was at speed.
+    pub told_clock: (u64, bool),
 }
 
 impl Player {
@@ -84,6 +87,13 @@ impl Player {
         {
             self.queue_event(&near.event);
         }
+    }
+
+    pub fn vote(&self) -> Vote {
+        self.own
+            .as_ref()
+            .and_then(|(own, _)| own.situation.sleep)
+            .map_or(Vote::SomebodyAwake, Vote::AllAsleep)
     }
 
     pub fn has_too_many_events(&self) -> bool {
@@ -107,7 +117,16 @@ impl Player {
                 view_radius: plan.view_radius,
             });
             let private_json = own.private.take().map(|private| private.json().into());
+            let (situation, origin) =
+                (own.situation, own.situation.slot.map(InstanceSlot::origin).unwrap_or_default());
             frame.own = Some(v1::Own {
+                region: own.region.to_string(),
+                map: situation.map.map(|map| map.to_string()).unwrap_or_default(),
+                origin_x: origin.x,
+                origin_z: origin.y,
+                asleep: situation.sleep.is_some(),
+                doors: situation.doors,
+                in_doorway: situation.is_in_doorway,
                 applied: own.applied,
                 committed: own.committed,
                 space: own.space.to_string(),
@@ -145,7 +164,7 @@ impl Player {
     /// Any worker can post it, and each try takes another.
     fn call_record(&self, attach: Attach, feeds: &Feeds, table: &Table, now: UtcMillis) {
         let turn = (attach.session.seat.connection + now.0 / 1000) as usize % table.workers.len().max(1);
-        let holder = table.holder(UnitId::Player(PlayerId::of(&attach.player)));
+        let holder = table.holder(UnitId::Player(Digest::of(&attach.player)));
         if let Some(worker) = holder.or(table.workers.get_index(turn).map(|(worker, _)| *worker)) {
             feeds.call(worker, PlayerCall::Attach(attach));
         }
@@ -184,7 +203,7 @@ impl Player {
 impl Hub {
     pub fn add_player(&mut self, new: NewPlayer, table: &Table, now: UtcMillis) -> WatcherId {
         let id = self.add_watcher(None);
-        let session = Session { secret: new.secret, seat: Seat { gateway: self.gateway, connection: id.0 } };
+        let session = Session { secret: new.secret, seat: self.seat_of(id) };
         let mut player = Player {
             attach: Attach {
                 player: new.name,
@@ -210,6 +229,7 @@ impl Hub {
             call_at: now,
             heard_at: now,
             speak_at: now,
+            told_clock: (0, false),
         };
         player.keep_in_touch(&self.feeds, table, now).ok();
         self.players.insert(id, player);
@@ -262,7 +282,7 @@ impl Hub {
                 || (*from != worker && !state.is_fresh && state.hop == own.hop)
         };
         match news {
-            OwnNews::Here => {}
+            OwnNews::Here | OwnNews::Reply(_) => {}
             OwnNews::Closed(why) => self.dismiss(id, why.into()),
             OwnNews::Event(event) => player.queue_event(&event),
             OwnNews::State(state) if player.own.as_ref().is_some_and(|own| is_stale(&state, own)) => {}

@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args};
 use leasehold_client::{Capabilities, ChunkId, Name, Need, Readiness, Servers};
 use serde_json::json;
 
-use crate::output::Output;
+use crate::output::{Output, plain};
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("what").required(true).multiple(true))]
@@ -53,7 +53,7 @@ pub fn interruption() -> std::io::Result<impl Future<Output = ()>> {
 fn say(readiness: &Readiness, output: Output) -> std::io::Result<()> {
     output.say(
         &json!({ "readiness": readiness.name(), "reason": readiness.reason() }),
-        &readiness.to_string().escape_debug().to_string().replace("\\\"", "\""),
+        &plain(&readiness.to_string()),
     )
 }
 

@@ -5,11 +5,32 @@ use std::{
     process::ExitCode,
 };
 
+use clap::Args;
 use futures::TryStreamExt;
-use leasehold_client::{AuditReport, Servers, StoredEntity};
+use leasehold_client::{AuditReport, EntityFilter, Name, Servers, StoredEntity};
 use serde_json::{Value, json};
 
 use crate::output::{Output, Wide, table};
+
+#[derive(Debug, Args)]
+pub struct Filter {
+    /// Only these
+    #[arg(value_name = "ID")]
+    ids: Vec<u64>,
+    /// Only those of this kind
+    #[arg(long)]
+    kind: Option<Name>,
+    /// Only this player's avatar
+    #[arg(long, value_name = "NAME")]
+    player: Option<String>,
+    /// Only the members of this group
+    #[arg(long, value_name = "NAME")]
+    group: Option<String>,
+}
+
+fn presence(entity: &StoredEntity) -> String {
+    entity.presence().as_str_name().trim_start_matches("PRESENCE_").to_lowercase()
+}
 
 pub async fn audit(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
     let AuditReport { entities, in_transit, parked, problems } = servers.audit().await?;
@@ -25,15 +46,18 @@ pub async fn audit(servers: &Servers, output: Output) -> anyhow::Result<ExitCode
 fn entity_json(entity: &StoredEntity) -> serde_json::Result<Value> {
     Ok(json!({
         "id": Wide(entity.id), "kind": entity.kind, "unit": entity.unit, "space": entity.space,
-        "position": [entity.x, entity.y, entity.z],
+        "position": [entity.x, entity.y, entity.z], "presence": presence(entity), "world_ms": Wide(entity.world_ms),
+        "map": Some(&entity.map).filter(|name| !name.is_empty()),
         "player": Some(&entity.player).filter(|name| !name.is_empty()),
         "public": serde_json::from_str::<Value>(&entity.public_json)?,
         "private": serde_json::from_str::<Value>(&entity.private_json)?,
     }))
 }
 
-pub async fn list(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
-    let (mut entities, mut rows) = (servers.entities().await?, Vec::new());
+pub async fn list(servers: &Servers, filter: Filter, output: Output) -> anyhow::Result<ExitCode> {
+    let Filter { ids, kind, player, group } = filter;
+    let filter = EntityFilter { ids, kind: kind.map(|kind| kind.to_string()), player, group };
+    let (mut entities, mut rows) = (servers.find_entities(&filter).await?, Vec::new());
     let mut stdout = io::BufWriter::new(io::stdout());
     while let Some(entity) = entities.try_next().await? {
         if output.json {
@@ -42,6 +66,7 @@ pub async fn list(servers: &Servers, output: Output) -> anyhow::Result<ExitCode>
             let position = format!("{:.1}, {:.1}, {:.1}", entity.x, entity.y, entity.z);
             rows.push([
                 entity.id.to_string(),
+                presence(&entity),
                 entity.kind,
                 entity.unit,
                 position,
@@ -50,7 +75,7 @@ pub async fn list(servers: &Servers, output: Output) -> anyhow::Result<ExitCode>
         }
     }
     if !output.json {
-        writeln!(stdout, "{}", table(["ID", "KIND", "UNIT", "POSITION", "PLAYER"], rows))?;
+        writeln!(stdout, "{}", table(["ID", "PRESENCE", "KIND", "UNIT", "POSITION", "PLAYER"], rows))?;
     }
     stdout.flush()?;
     Ok(ExitCode::SUCCESS)

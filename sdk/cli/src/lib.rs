@@ -4,9 +4,12 @@ mod bench;
 mod cluster;
 mod demand;
 mod entities;
+mod maps;
 mod output;
 mod regions;
+mod send;
 mod state;
+mod time;
 
 use std::process::ExitCode;
 
@@ -38,8 +41,29 @@ pub enum Command {
     },
     /// Check that each entity exists exactly once. Exits with 1 if there are problems
     Audit(Connection),
-    /// List all entities as last committed, without waking any
-    Entities(Connection),
+    /// List entities as last committed, without waking any
+    Entities {
+        #[command(flatten)]
+        filter: entities::Filter,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Show whether each map is awake, who is there, how many sleep in it and when it was last simulated
+    Maps(Connection),
+    /// Show the world clock, change its speed, or skip hours
+    Time {
+        #[command(subcommand)]
+        command: time::Command,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Hand a request to the game's code, and print its reply
+    Send {
+        #[command(flatten)]
+        options: send::Options,
+        #[command(flatten)]
+        connection: Connection,
+    },
     /// Show who is in a zone, in the chunks that are loaded
     Zone {
         name: String,
@@ -79,7 +103,10 @@ impl Command {
         let (Self::Status(connection)
         | Self::Leases(connection)
         | Self::Audit(connection)
-        | Self::Entities(connection)
+        | Self::Maps(connection)
+        | Self::Entities { connection, .. }
+        | Self::Time { connection, .. }
+        | Self::Send { connection, .. }
         | Self::Unpark(connection)
         | Self::Regions { connection, .. }
         | Self::Demand { connection, .. }
@@ -95,7 +122,10 @@ impl Command {
             Self::Regions { options, .. } => regions::run(&servers, options, output).await,
             Self::Demand { options, .. } => demand::hold(&servers, options, output).await,
             Self::Audit(_) => entities::audit(&servers, output).await,
-            Self::Entities(_) => entities::list(&servers, output).await,
+            Self::Entities { filter, .. } => entities::list(&servers, filter, output).await,
+            Self::Maps(_) => maps::list(&servers, output).await,
+            Self::Time { command, .. } => command.run(&servers, output).await,
+            Self::Send { options, .. } => send::run(&servers, options, output).await,
             Self::Zone { name, .. } => entities::zone(&servers, &name, output).await,
             Self::Unpark(_) => entities::unpark(&servers, output).await,
             Self::State { command, .. } => command.run(&servers, output).await,

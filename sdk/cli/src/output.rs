@@ -47,6 +47,15 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
+/// Escapes text from games and owners, so that it cannot steer the terminal.
+pub fn plain(text: &str) -> String {
+    text.chars()
+        .flat_map(
+            |letter| if letter.is_control() { Vec::from_iter(letter.escape_debug()) } else { vec![letter] },
+        )
+        .collect()
+}
+
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     Table::new().load_style(presets::NOTHING).set_header(header).add_rows(rows).trim_fmt()
 }

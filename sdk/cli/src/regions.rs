@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     demand,
-    output::{Output, Wide, table},
+    output::{Output, Wide, plain, table},
 };
 
 #[derive(Debug, Args)]
@@ -103,15 +103,6 @@ fn demand_json(demand: &DemandState) -> Value {
         "owner": demand.owner, "revision": Wide(demand.revision), "capabilities": demand.capabilities,
         "tier": demand.tier, "chunks": demand.chunks, "readiness": readiness.name(), "reason": readiness.reason(),
     })
-}
-
-/// Owners' names and games' reasons are escaped, so that they cannot steer the terminal.
-fn plain(text: &str) -> String {
-    text.chars()
-        .flat_map(
-            |letter| if letter.is_control() { Vec::from_iter(letter.escape_debug()) } else { vec![letter] },
-        )
-        .collect()
 }
 
 fn text(RegionSnapshot { regions, units, demands }: &RegionSnapshot) -> String {

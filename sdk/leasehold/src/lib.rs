@@ -38,16 +38,19 @@ mod world_file;
 use std::{process::ExitCode, sync::Arc};
 
 pub use leasehold_game::{
-    ChunkContext, Context, EntityContext, Failure, Game, Node, NotHeld, Participant, Parts, PlayerDemand,
-    Pooled, Random, Registry, Rings, Seen, Site, Spawn, State, StoredState, Value, Wake, ZoneEvent,
+    ChunkContext, Context, EntityContext, Failure, Game, Json, Member, Node, NotHeld, Participant, Parts,
+    PlayerDemand, Pooled, Random, Registry, Rings, Seen, Site, Spawn, State, StoredState, Value, Wake,
+    ZoneEvent,
 };
+pub use leasehold_living as living;
 pub use leasehold_plan::Plan;
 pub use leasehold_world::{
     Address, Bounds, Capabilities, ChunkId, Content, DVec2, DVec3, EntityId, Entry, EntryEvent, EntryRule,
-    Expect, Grid, Name, ObjectId, Op, Outcome, Payload, Rejection, Shape, Space, Transaction, UnitId,
-    UtcMillis, Version, Zone,
+    Expect, Grid, Instance, Name, ObjectId, Op, Outcome, Passage, Payload, Rejection, Shape, Space, TimeStep,
+    Transaction, UnitId, UtcMillis, Version, WorldTime, Zone,
     demand::{BadNeed, Coverage, Need, Readiness},
-    entity::{Audience, Motion, Refusal},
+    door::{Door, Doorway, Interior, Spot},
+    entity::{Audience, Motion, Presence, Refusal},
     limits,
 };
 pub use rand::RngExt;

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -40,16 +40,10 @@ fn compile(path: Option<&Path>, rules: &dyn Rules) -> anyhow::Result<Result<Plan
 }
 
 fn read_text(path: &Path) -> anyhow::Result<String> {
-    let file = fs::File::open(path)?;
-    let text = io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(io::Read::take(
-        file,
-        WORLD_FILE_BYTES + 1,
-    )));
-    ensure!(
-        fs::metadata(path)?.len() <= WORLD_FILE_BYTES,
-        "a world file may have {WORLD_FILE_BYTES} bytes at most"
-    );
-    Ok(text?)
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(WORLD_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= WORLD_FILE_BYTES, "a world file may have {WORLD_FILE_BYTES} bytes at most");
+    Ok(io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(&*bytes))?)
 }
 
 #[derive(Debug, Subcommand)]

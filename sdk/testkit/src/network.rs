@@ -201,9 +201,18 @@ impl CoordinatorLink for Far<dyn CoordinatorLink> {
         self.network.stream(move || leader.leases())
     }
 
-    fn entities(&self) -> Replies<v1::EntityPage> {
+    fn maps(&self) -> Replies<v1::MapPage> {
         let leader = self.target.clone();
-        self.network.stream(move || leader.entities())
+        self.network.stream(move || leader.maps())
+    }
+
+    async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
+        self.ask(LinkError::Broken, |leader| async move { leader.time(request).await }).await
+    }
+
+    fn entities(&self, request: v1::ListEntitiesRequest) -> Replies<v1::EntityPage> {
+        let leader = self.target.clone();
+        self.network.stream(move || leader.entities(request))
     }
 
     async fn audit(&self) -> Result<v1::AuditReport, LinkError> {

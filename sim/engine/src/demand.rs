@@ -38,7 +38,7 @@ fn check(plan: &Plan, home: Space, demand: &PlayerDemand) {
     let standard = Capabilities::from_iter(Capabilities::IN_ORDER);
     for (chunk, capabilities) in &demand.chunks {
         let is_known =
-            chunk.space == home || (!chunk.space.is_scratch() && plan.require_space(chunk.space).is_ok());
+            (chunk.space == home || !chunk.space.is_scratch()) && plan.require_chunk(*chunk).is_ok();
         assert!(is_known, "a player's demand names {chunk}, which is in no space of this world");
         if !standard.contains(capabilities) {
             let found = plan.profile_of((*chunk).into()).lowest_with(capabilities);

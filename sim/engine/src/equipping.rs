@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leasehold_game::erased::Loadout;
-use leasehold_world::{Address, Capabilities, Set, UnitId};
+use leasehold_world::{Address, Capabilities, Set, UnitId, WorldTime};
 
 use crate::Engine;
 
@@ -22,9 +22,13 @@ impl Engine {
         };
         let appears = unit.loadout.is_replicated && !before.is_replicated;
         unit.visit_at = 0;
+        if unit.loadout.pace.is_some() != before.pace.is_some() {
+            (unit.is_simulated, unit.catch_up_at) = (false, WorldTime::default());
+        }
         if shape(&before) != shape(&unit.loadout) {
             self.open(slot);
         }
+        self.begin(slot);
         appears
     }
 
@@ -38,7 +42,10 @@ impl Engine {
                     self.state.units.get_index_of(&unit).into_iter().for_each(|slot| self.open(slot));
                     changed.push(unit);
                 }
-                Address::Entity(id) if self.state.entities.contains_key(&id) => self.upgrade(id),
+                Address::Entity(id) if self.state.entities.contains_key(&id) => {
+                    self.upgrade(id);
+                    self.catch_up_newcomer(id);
+                }
                 Address::Entity(_) => {}
             }
         }
@@ -55,6 +62,7 @@ impl Engine {
         unit.fixtures.is_closed = unit.loadout.capabilities == Capabilities::NONE
             || self.state.set_aside.contains(&Address::Unit(id));
         unit.fixtures.is_enterable = unit.loadout.has_collision;
+        unit.catch_up_at = WorldTime::default();
         unit.fixtures.scenery = unit.loadout.terrain.as_ref().and_then(|terrain| terrain.scenery.clone());
         self.state.gather_obstacles(id);
         for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {

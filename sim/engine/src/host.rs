@@ -2,23 +2,22 @@
 
 use leasehold_game::{
     Random,
-    erased::{Census, Found, Host, Loadout},
+    erased::{Census, Exit, Found, Host, Loadout},
 };
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, ChunkId, DVec3, Doc, EntityId, Entry, Name, ObjectId, Op, Outcome, Space, UnitId,
-    UtcMillis,
-    entity::{Motion, Refusal, Soul, Teleport},
+    Address, Bounds, ChunkId, Doc, EntityId, Entry, Name, ObjectId, Op, Outcome, Space, UnitId, UtcMillis,
+    WorldTime,
+    call::CallReply,
+    door::{Door, Spot},
+    entity::{Motion, Refusal, Soul},
     news::NearEvent,
-    parcel::{Parcel, Post},
+    parcel::{Parcel, Post, Search},
     player::OwnNews,
     stored::Desk,
 };
 
-use crate::{
-    state::{State, Undo},
-    teleport::TELEPORT_LIMIT,
-};
+use crate::state::{State, Undo};
 
 /// What a parcel or an event costs beyond the game's bytes in it.
 const ENVELOPE_BYTES: usize = 128;
@@ -29,6 +28,20 @@ impl State {
         self.posts.push(Post { route: vec![to.into()], parcel });
     }
 
+    /// Says whether the entity is in the world, and so can go.
+    fn teleport_in_step(&mut self, id: EntityId, target: Option<Spot>, is_door: bool) -> bool {
+        self.pay(0);
+        let is_live = self.soul(id).is_live();
+        if is_live {
+            // This also logs the soul as it is, which covers the changes below.
+            self.soul_mut(id).detours = 0;
+            self.start_teleport(id, target, is_door);
+        } else {
+            self.send(id, Parcel::teleport_failed(Refusal::Away));
+        }
+        is_live
+    }
+
     fn pay(&mut self, bytes: usize) {
         self.spend(ENVELOPE_BYTES + bytes).unwrap_or_else(|rejection| panic!("{rejection}"));
     }
@@ -37,6 +50,10 @@ impl State {
 impl Host for State {
     fn now(&self) -> UtcMillis {
         self.now
+    }
+
+    fn world_time(&self) -> WorldTime {
+        self.world_time
     }
 
     fn plan(&self) -> &Plan {
@@ -120,29 +137,41 @@ impl Host for State {
         }
     }
 
-    fn teleport(&mut self, entity: EntityId, chunk: ChunkId, target: DVec3) {
-        self.pay(0);
-        if !self.soul(entity).is_live() {
-            return self.send(entity, Parcel::teleport_failed(Refusal::Away));
+    fn teleport(&mut self, entity: EntityId, target: Spot) {
+        self.teleport_in_step(entity, Some(target), false);
+    }
+
+    fn use_door(&mut self, entity: EntityId, door: Door) {
+        if self.teleport_in_step(entity, None, true) {
+            let (ticket, from) = (self.soul(entity).ticket, self.entities[&entity].spot());
+            self.seek(Search { door, asker: entity.into(), ticket, from, fallback: None });
         }
-        let until = self.now + TELEPORT_LIMIT;
-        if let Some(earlier) = self.soul_mut(entity).teleport.replace(Teleport { chunk, target, until }) {
-            self.unreserve(entity, earlier);
-            self.send(entity, Parcel::teleport_failed(Refusal::Superseded));
-        }
-        self.reserve_anew(entity);
     }
 
     fn reserve_anew(&mut self, entity: EntityId) {
-        if let Some(teleport) = self.soul(entity).teleport {
+        if self.soul(entity).teleport.is_some_and(|teleport| teleport.target.is_some()) {
             self.pay(0);
             self.soul_mut(entity).ticket += 1;
-            self.ask_for_reservation(entity, teleport);
+            self.ask_for_reservation(entity);
         }
     }
 
-    fn despawn(&mut self) {
-        self.despawns = true;
+    fn exit(&mut self, exit: Exit) {
+        self.pay(0);
+        self.exit = self.exit.filter(|earlier| *earlier == Exit::Despawn).or(Some(exit));
+    }
+
+    fn set_sleep(&mut self, avatar: EntityId, hours: Option<Option<u32>>) {
+        let before = self.change_sleep(avatar, hours);
+        self.undo.push(Undo::Sleep(avatar, before));
+    }
+
+    fn is_asleep(&self, avatar: EntityId) -> bool {
+        self.entities[&avatar].sleep.is_some()
+    }
+
+    fn reply(&mut self, reply: CallReply) {
+        self.reply = Some(reply);
     }
 
     fn look(&self, space: Space, bounds: Bounds) -> Vec<Found> {

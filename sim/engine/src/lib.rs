@@ -1,11 +1,15 @@
 //! The simulation of the units that one worker holds. It does no I/O: it is told what happened and the
 //! time, and leaves writes, parcels and news for the worker to commit and send.
 
+mod calls;
+mod catch_up;
 mod cells;
 mod demand;
+mod doors;
 mod entries;
 mod equipping;
 mod host;
+mod instances;
 mod loading;
 mod mail;
 mod motion;
@@ -18,8 +22,10 @@ mod receipt;
 mod recent;
 mod running;
 mod saving;
+mod sleep;
 mod state;
 mod steps;
+mod stowing;
 mod teleport;
 #[cfg(test)]
 mod tests;
@@ -37,7 +43,10 @@ use leasehold_game::{
     erased::{Census, Host, Rules},
 };
 use leasehold_plan::Plan;
-use leasehold_world::{EntityId, Name, Seat, UnitId, UtcMillis, Version, parcel::Post, player::OwnNews};
+use leasehold_world::{
+    EntityId, Name, Seat, UnitId, UtcMillis, Version, calendar::Calendar, call::CallReply, parcel::Post,
+    player::OwnNews,
+};
 pub use loading::{Done, Errand, Loader};
 pub use mail::Delivery;
 pub use ops::Write;
@@ -56,6 +65,8 @@ pub struct Engine {
     state: State,
     /// The game has heard of the writes before this one.
     heard: usize,
+    /// Of the last step that served a call.
+    reply: Option<CallReply>,
     handovers_by_ms: BTreeMap<u32, u64>,
 }
 
@@ -73,6 +84,7 @@ impl Engine {
             running,
             state: State::new(plan, random, first_id),
             heard: 0,
+            reply: None,
             handovers_by_ms: BTreeMap::new(),
         }
     }
@@ -101,7 +113,32 @@ impl Engine {
 
     /// An earlier time is ignored.
     pub fn set_time(&mut self, now: UtcMillis) {
-        self.state.now = self.state.now.max(now);
+        let state = &mut self.state;
+        state.now = state.now.max(now);
+        state.world_time = state.world_time.max(state.calendar.at(state.now));
+        state.is_skipping = state.calendar.skip_under_way(state.now).is_some();
+    }
+
+    pub fn calendar(&self) -> Calendar {
+        self.state.calendar
+    }
+
+    /// Says whether it is newer than the one in use. An older one is ignored.
+    pub fn set_calendar(&mut self, calendar: Calendar) -> bool {
+        let is_newer = calendar.revision > self.state.calendar.revision;
+        if is_newer {
+            self.state.calendar = calendar;
+            self.set_time(self.state.now);
+        }
+        is_newer
+    }
+
+    pub fn is_skipping(&self) -> bool {
+        self.state.is_skipping
+    }
+
+    pub fn units(&self) -> impl Iterator<Item = UnitId> {
+        self.state.units.keys().copied()
     }
 
     pub fn last_version(&self) -> Version {

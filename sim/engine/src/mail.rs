@@ -5,11 +5,11 @@ use leasehold_world::{
     Address, Sender, UnitId,
     entity::Standing,
     limits::CAUSE_BYTES,
-    parcel::{Parcel, Post},
+    parcel::{Glimpse, Parcel, Post},
     player::OwnNews,
 };
 
-use crate::{Engine, Slot, steps::STRIKES};
+use crate::{Engine, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -21,6 +21,15 @@ pub enum Delivery {
 }
 
 impl Engine {
+    /// The receiver's unit, if that is held and no game code runs in it.
+    pub fn closed_unit_of(&self, to: Address) -> Option<UnitId> {
+        let unit = match to {
+            Address::Unit(unit) => unit,
+            Address::Entity(id) => self.state.entities.get(&id)?.unit,
+        };
+        self.unit(unit)?.fixtures.is_closed.then_some(unit)
+    }
+
     pub fn deliver(&mut self, to: Address, parcel: Parcel) -> Delivery {
         let me = match to {
             Address::Unit(unit) => Sender { unit, entity: None },
@@ -31,6 +40,9 @@ impl Engine {
         };
         let Some(Slot(slot)) = self.slot(me.unit) else { return Delivery::NotNow };
         self.begin(slot);
+        if me.entity.is_some_and(|id| !self.state.entities.contains_key(&id)) {
+            return Delivery::NotNow;
+        }
         self.take(me, parcel);
         Delivery::Taken
     }
@@ -38,8 +50,8 @@ impl Engine {
     /// A parcel whose step keeps panicking, or may not run, is parked, and those after it go on.
     pub(crate) fn take(&mut self, me: Sender, parcel: Parcel) {
         let step = match (parcel.clone(), me.entity) {
-            (Parcel::Message { from, to, message }, _) if to == me.address() => {
-                Step::Message { from, message }
+            (Parcel::Message { from, to, message, sent_at }, _) if to == me.address() => {
+                Step::Message { from, message, sent_at }
             }
             (Parcel::Message { to, message, .. }, _) => Step::Undeliverable { to, message },
             (Parcel::Timer(message), _) => Step::Timer(message),
@@ -47,16 +59,11 @@ impl Engine {
             (Parcel::Readiness { demand, readiness }, _) => Step::Readiness(demand, readiness),
             (Parcel::SpawnFailed { soul, motion, refusal }, _) => Step::SpawnFailed { soul, motion, refusal },
             (Parcel::Happened(happening), Some(id)) => Step::Entity(id, EntityStep::Happened(happening)),
+            (Parcel::LookUp { entity, .. }, own) if own != Some(entity) => Step::LookedUp(entity, None),
+            (Parcel::LookedUp(entity, found), _) => Step::LookedUp(entity, found),
             (own, _) => return self.take_own(me, own),
         };
-        let mut reason = String::new();
-        for _ in 0..STRIKES {
-            self.state.allowance = CAUSE_BYTES;
-            match self.step(me, step.clone()) {
-                Ok(()) => return,
-                Err(panic) => reason = panic,
-            }
-        }
+        let Err(reason) = self.step_until_struck(me, &step, CAUSE_BYTES) else { return };
         let route = match &parcel {
             Parcel::Message { from, to, .. } if *to == me.address() => vec![*to, *from, me.unit.into()],
             Parcel::Timer(_) | Parcel::Happened(_) => vec![me.address()],
@@ -91,6 +98,22 @@ impl Engine {
                 self.state.own_news.extend(session.map(|session| (session.seat, OwnNews::Event(event))));
             }
             (Parcel::EventNear(event), _) => self.state.units[&me.unit].untold_events.push(event),
+            (Parcel::Seek(search), _) => self.state.on_search(me, *search),
+            (Parcel::Found { ticket, spot }, Some(id)) => self.state.redirect(id, ticket, spot),
+            (Parcel::Found { spot, .. }, None) => self.on_way_out_found(me.unit, spot.unwrap_or_default()),
+            (Parcel::Instance(mail), _) => self.on_instance_mail(me.unit, mail),
+            (Parcel::LookUp { entity, by }, _) => {
+                let found = &self.state.entities[&entity];
+                let glimpse =
+                    Glimpse { unit: me.unit, is_loaded: true, soul: found.soul.clone(), body: found.body };
+                self.state.posts.push(Post {
+                    route: by.way_back(),
+                    parcel: Parcel::LookedUp(entity, Some(glimpse.into())),
+                });
+            }
+            (Parcel::Call(call), _) => self.state.on_call(me.unit, *call),
+            (Parcel::Ask { record, request }, _) => self.on_ask(me, record, request),
+            (Parcel::Reply(reply), _) => self.state.on_reply(me.unit, reply),
             // It was for an entity that is gone.
             _ => {}
         }

@@ -3,7 +3,7 @@
 use leasehold_world::{
     ChunkId, EntityId, GatewayId, UnitId,
     news::{ChunkNews, Sighting},
-    player::{OwnNews, OwnState},
+    player::{OwnNews, OwnState, Situation},
 };
 
 use crate::{
@@ -15,10 +15,9 @@ impl Entity {
     fn has_own_news(&self) -> bool {
         let present = (self.soul.hop, self.body.input, self.saved_input, &self.soul.private);
         self.soul.session().is_some()
-            && self
-                .told
-                .as_ref()
-                .is_none_or(|told| (told.hop, told.applied, told.committed, &told.private) != present)
+            && self.told.as_ref().is_none_or(|told| {
+                told.is_outdated || (told.hop, told.applied, told.committed, &told.private) != present
+            })
     }
 }
 
@@ -42,12 +41,20 @@ impl State {
             hop,
             space: entity.soul.space,
             position: entity.body.motion.position,
+            region: self.plan.region_of(entity.chunk()),
+            situation: Situation {
+                map: entity.soul.map,
+                slot: entity.soul.slot,
+                sleep: entity.sleep,
+                doors: entity.soul.doors,
+                is_in_doorway: entity.soul.teleport.is_some_and(|teleport| teleport.is_door),
+            },
             applied,
             committed,
             is_fresh: before.is_none(),
             private: before.is_none_or(|told| told.private != *private).then(|| private.clone()),
         };
-        entity.told = Some(Told { hop, applied, committed, private: private.clone() });
+        entity.told = Some(Told { hop, applied, committed, private: private.clone(), is_outdated: false });
         self.own_news.push((session.seat, OwnNews::State(state)));
     }
 }
@@ -69,7 +76,10 @@ impl Engine {
         for id in &unit.members {
             let Some(entity) = entities.get_mut(id).filter(|entity| entity.soul.is_live()) else { continue };
             match (std::mem::take(&mut entity.untold_soul), std::mem::take(&mut entity.untold_motion)) {
-                (true, _) => news.shown.push(Sighting::of(*id, &entity.soul, entity.body.motion)),
+                (true, _) => {
+                    news.shown.push(Sighting::of(*id, &entity.soul, entity.body.motion));
+                    entity.told.iter_mut().for_each(|told| told.is_outdated = true);
+                }
                 (false, true) => news.moved.push((*id, entity.body.motion)),
                 (false, false) => {}
             }

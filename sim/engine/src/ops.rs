@@ -106,13 +106,14 @@ impl State {
         Ok(())
     }
 
-    fn write(&mut self, slot: usize, object: ObjectId, event: EntryEvent) {
+    pub fn write(&mut self, slot: usize, object: ObjectId, event: EntryEvent) {
         let (&id, unit) = self.units.get_index_mut(slot).expect("the slot is in use");
         let previous = unit.entries.replace(object, event.entry().cloned());
         if previous.is_some() || event.entry().is_some() {
             let previous_revision = std::mem::replace(&mut unit.revision, self.last_version);
             unit.visit_at = 0;
             self.writes.push(Write { unit: id, object, event, previous, previous_revision });
+            self.save_time(slot);
         }
     }
 }

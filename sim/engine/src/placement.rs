@@ -8,6 +8,7 @@ use std::{collections::BTreeMap, f64::consts::TAU, time::Duration};
 use leasehold_game::Random;
 use leasehold_world::{
     Bounds, Capabilities, ChunkId, DVec3, EntityId, UnitId,
+    door::Tenancy,
     entity::{Purpose, Refusal, Standing},
     parcel::{Applicant, Happening, Parcel, Post},
 };
@@ -52,6 +53,9 @@ impl State {
         if self.fixtures(home).is_some_and(|fixtures| fixtures.is_closed) {
             return Receipt { finding: Finding::Rejected(Refusal::Closed), seals };
         }
+        if !self.units[&UnitId::Chunk(home)].is_habitable(home.into()) {
+            return Receipt { finding: Finding::Deferred, seals };
+        }
         let mut random = Random::seed_from_u64(applicant.id.0);
         let nearby = (1..=NEARBY_ATTEMPTS).map(|attempt| {
             let distance = self.plan.reach() * f64::from(attempt) / f64::from(NEARBY_ATTEMPTS);
@@ -61,7 +65,9 @@ impl State {
         let mut first_refusal = None;
         for spot in std::iter::once(target).chain(nearby) {
             seals.extend(
-                self.chunks_around(home, spot, applicant.radius).map(|chunk| (chunk, self.revisions(chunk))),
+                self.chunks_around(home, spot, applicant.radius)
+                    .filter(|chunk| !self.plan.is_past_edge(*chunk))
+                    .map(|chunk| (chunk, self.revisions(chunk))),
             );
             if seals.values().any(Option::is_none) {
                 return Receipt { finding: Finding::Deferred, seals };
@@ -93,6 +99,17 @@ impl State {
         }
     }
 
+    /// Puts a live entity that has been placed in its chunk on its spot.
+    pub fn settle(&mut self, id: EntityId, spot: DVec3) {
+        let tenancy = self.tenancy(self.entities[&id].chunk());
+        let soul = self.change_soul(id);
+        soul.detours = 0;
+        soul.slot = if let Some(Tenancy::Open(slot)) = tenancy { Some(slot) } else { None };
+        self.move_to(id, spot);
+        self.flush_map(id);
+        self.report_visit(id, &self.entities[&id].soul.clone(), true);
+    }
+
     /// Asks for the chunks that a deferred placement read, until it is evaluated again.
     pub fn want_sealed(&mut self, receipt: &Receipt) {
         receipt.seals.keys().for_each(|chunk| self.want((*chunk).into(), Capabilities::ENTERABLE));
@@ -102,11 +119,20 @@ impl State {
 impl Engine {
     /// Evaluates and activates in one step, so the receipt cannot go out of date.
     pub(crate) fn try_to_activate(&mut self, id: EntityId, purpose: Purpose) {
+        if let Some(Tenancy::Freed(exit)) = self.state.tenancy(self.state.entities[&id].chunk()) {
+            let exit = self.state.detour(id, exit);
+            return self.state.send_to_place(id, exit.space, exit.position, purpose);
+        }
         let entity = &self.state.entities[&id];
         let (soul, motion) = (entity.soul.clone(), entity.body.motion);
         let receipt = self.state.evaluate(entity.chunk(), &Applicant::of(id, &soul), motion.position);
         let refusal = match receipt.finding {
-            Finding::Placed(spot) => return self.activate(id, spot, purpose),
+            Finding::Placed(spot) => {
+                let happening =
+                    if let Purpose::Spawn(_) = purpose { Happening::Spawned } else { Happening::Joined };
+                self.activate(id, spot, happening);
+                return self.catch_up_newcomer(id);
+            }
             Finding::Deferred if self.state.now.since(entity.heard_at) < DEFER_LIMIT => {
                 return self.state.want_sealed(&receipt);
             }
@@ -127,10 +153,10 @@ impl Engine {
         }
     }
 
-    fn activate(&mut self, id: EntityId, spot: DVec3, purpose: Purpose) {
+    pub(crate) fn activate(&mut self, id: EntityId, spot: DVec3, happening: Happening) {
         self.state.change_soul(id).standing = Standing::Live;
-        self.state.move_to(id, spot);
+        self.state.settle(id, spot);
         self.state.wants_mail = true;
-        self.notify(id, if let Purpose::Spawn(_) = purpose { Happening::Spawned } else { Happening::Joined });
+        self.notify(id, happening);
     }
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use leasehold_game::erased::EntityStep;
 use leasehold_world::{
-    DVec3, EntityId, PlayerId, Seat, Sender, Session, Space, UnitId,
+    DVec3, Digest, EntityId, Seat, Sender, Session, Space, UnitId,
     entity::{Avatar, Body, Motion, Purpose, Refusal, Soul, Standing},
     parcel::{Happening, Parcel, Way},
     player::{Act, Attach, Dismissal, Intent, OwnNews, RESUME_WINDOW, TOUCH_INTERVAL},
@@ -30,7 +30,7 @@ impl State {
     fn set_session(&mut self, id: EntityId, session: Option<Session>) {
         self.change_soul(id).avatar.as_mut().expect("only avatars have sessions").session = session;
         let entity = &mut self.entities[&id];
-        (entity.told, entity.heard_at) = (None, self.now);
+        (entity.told, entity.heard_at, entity.sleep) = (None, self.now, None);
     }
 
     fn halt(&mut self, id: EntityId) {
@@ -39,8 +39,8 @@ impl State {
         }
     }
 
-    /// Sends a stored or dormant avatar to be placed.
-    fn send_to_place(&mut self, id: EntityId, space: Space, position: DVec3, purpose: Purpose) {
+    /// Sends a stored avatar or a dormant entity to be placed.
+    pub fn send_to_place(&mut self, id: EntityId, space: Space, position: DVec3, purpose: Purpose) {
         self.depart(id, self.plan.grid.chunk_of(space, position).into(), Way::Carried, |entity| {
             let soul = Arc::make_mut(&mut entity.soul);
             (soul.space, soul.standing, entity.body.motion.position) =
@@ -54,13 +54,14 @@ impl State {
         self.abandon_teleport(id, Refusal::Away);
         self.set_session(id, None);
         self.halt(id);
-        let record = UnitId::Player(PlayerId::of(soul.player().expect("it is an avatar")));
+        let record = UnitId::Player(Digest::of(soul.player().expect("it is an avatar")));
         if soul.space.is_scratch() {
             self.destroy(id);
             self.send(record, Parcel::ForgetPlayer);
         } else {
             self.depart(id, record, Way::Carried, |entity| {
-                Arc::make_mut(&mut entity.soul).standing = Standing::Stored
+                let soul = Arc::make_mut(&mut entity.soul);
+                (soul.standing, soul.map) = (Standing::Stored, None);
             });
         }
     }
@@ -107,7 +108,8 @@ impl Engine {
         let (mut soul, motion) = self.new_avatar(me, &attach.player, attach.scratch.unwrap_or_default())?;
         soul.avatar = Some(Avatar { player: attach.player.clone(), session: None });
         let id = leasehold_game::erased::Host::new_entity_id(&mut self.state);
-        self.state.insert(id, Entity::new(record, soul.into(), Body { motion, input: 0 }, self.state.now));
+        let body = Body { motion, input: 0, time: self.state.world_time };
+        self.state.insert(id, Entity::new(record, soul.into(), body, self.state.now));
         self.state.unsaved.soul(id, &self.state.entities[&id].soul);
         Ok(id)
     }
@@ -142,7 +144,7 @@ impl Engine {
         }
         match old {
             Some(_) => state.tell_owner(id),
-            None if state.plan.require_space(space).is_ok() => {
+            None if state.plan.require_chunk(state.plan.grid.chunk_of(space, position)).is_ok() => {
                 state.send_to_place(id, space, position, Purpose::Login)
             }
             None => self.log_in_at_start(id, Refusal::NotReady),
@@ -194,7 +196,16 @@ impl Engine {
             return self.state.dismiss(seat, Dismissal::Replaced);
         }
         entity.heard_at = self.state.now;
+        let unit = entity.unit;
+        if self.state.world_time >= self.state.units[&unit].catch_up_at {
+            self.begin(self.state.units.get_index_of(&unit).expect("the avatar is here"));
+        }
         match act {
+            // They come again when the skip has woken the player.
+            Act::Inputs { .. } if self.state.is_skipping => {
+                self.review_sleep(id);
+                self.state.own_news.push((seat, OwnNews::Here));
+            }
             Act::Dropped => self.state.halt(id),
             Act::Leave => self.log_out(id),
             Act::Inputs { first, inputs } => {

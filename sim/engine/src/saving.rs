@@ -4,9 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use leasehold_game::erased::Loadout;
 use leasehold_world::{
-    EntityId, Entry, Map, Name, UnitId, UtcMillis, Version, Zone,
-    entity::{Body, Soul, Standing},
-    stored::{Desk, Key, ScriptDemand},
+    EntityId, Entry, Map, Name, UnitId, Version, Zone,
+    call::Called,
+    entity::{Body, Due, Soul, WakeTime},
+    stored::{Desk, Key, ScriptDemand, UnitTime},
 };
 use serde::Serialize;
 
@@ -28,6 +29,7 @@ pub enum Cell<'a> {
     Zone(&'a Zone),
     Desk(&'a Desk),
     Demand(&'a ScriptDemand),
+    Time(&'a UnitTime),
 }
 
 /// A unit as it was read from the store.
@@ -35,6 +37,7 @@ pub enum Cell<'a> {
 pub struct UnitImage {
     pub entries: Entries,
     pub desk: Desk,
+    pub time: Option<UnitTime>,
     pub script: Option<Box<ScriptDemand>>,
     pub zones: Map<Name, Arc<Zone>>,
     pub entities: Vec<(EntityId, Soul, Body)>,
@@ -50,6 +53,10 @@ pub struct Saved {
 }
 
 impl Unit {
+    fn time_cell(&self) -> Option<Cell<'_>> {
+        self.saved_time.map(|_| Cell::Time(&self.time))
+    }
+
     fn desk_cell(&self) -> Option<Cell<'_>> {
         (*self.desk != Desk::default()).then_some(Cell::Desk(&self.desk))
     }
@@ -63,7 +70,7 @@ impl Engine {
         if let (UnitId::Demand(name), Some(_)) = (id, &image.script) {
             state.changed_scripts.insert(name);
         }
-        let UnitImage { entries, desk, script, zones: zone_copies, entities } = image;
+        let UnitImage { entries, desk, time, script, zones: zone_copies, entities } = image;
         let unit = Unit {
             entries,
             revision: highest_version,
@@ -71,6 +78,8 @@ impl Engine {
             zone_copies,
             script,
             loadout,
+            time: time.unwrap_or(UnitTime { time: state.world_time, is_kept: false }),
+            saved_time: time.map(|saved| saved.time),
             ..Unit::default()
         };
         let (slot, _) = state.units.insert_full(id, unit);
@@ -101,27 +110,35 @@ impl Engine {
         if simulated_at != unit.desk.simulated_at {
             self.state.change_desk(id).simulated_at = simulated_at;
         }
+        self.state.settle_time(self.state.units.get_index_of(&id).expect("it was there above"));
         bytes
     }
 
     /// When the unit should be loaded again even if nobody asks for it.
-    pub fn wake_time(&self, id: UnitId) -> Option<UtcMillis> {
-        let unit = self.unit(id)?;
-        let souls = || unit.members.iter().map(|member| &self.state.entities[member].soul);
-        let is_unfinished =
-            |soul: &Arc<Soul>| soul.session().is_some() || matches!(soul.standing, Standing::Dormant(_));
+    pub fn wake_time(&self, id: UnitId) -> WakeTime {
+        let (Some(unit), state) = (self.unit(id), &self.state) else { return WakeTime::default() };
+        let souls = || unit.members.iter().map(|member| &state.entities[member].soul);
         // One that failed to load is tried again for its timers. One that is set aside waits for a pardon.
         let has_failed = unit.fixtures.is_closed && !self.is_set_aside(id);
         let running =
             unit.members.iter().filter(|member| has_failed || self.bar(self.sender_of(**member)).is_none());
         let timers = running
-            .flat_map(|member| self.state.entities[member].soul.timers.values())
-            .chain(unit.desk.timers.values());
-        let earliest = if has_failed { self.state.now + RELOAD_DELAY } else { UtcMillis::default() };
-        let due = timers
+            .flat_map(|member| state.entities[member].soul.timers.values())
+            .chain(unit.desk.timers.values())
             .filter(|timer| timer.wakes && (has_failed || !unit.fixtures.is_closed))
-            .map(|timer| timer.at.max(earliest));
-        due.chain((unit.script.is_some() || souls().any(is_unfinished)).then_some(self.state.now)).min()
+            .map(|timer| {
+                if has_failed && state.is_due(timer.at) {
+                    Due::Utc(state.now + RELOAD_DELAY)
+                } else {
+                    timer.at
+                }
+            });
+        let is_unfinished = unit.script.is_some() || souls().any(|soul| soul.is_restless());
+        timers
+            .chain(souls().filter_map(|soul| soul.lodges_until).map(Due::World))
+            .chain(unit.desk.called.as_deref().and_then(Called::forgotten_at).map(Due::Utc))
+            .chain(is_unfinished.then_some(Due::Utc(state.now)))
+            .fold(WakeTime::default(), WakeTime::or)
     }
 
     pub fn unload(&mut self, id: UnitId) {
@@ -146,7 +163,7 @@ impl Engine {
 
     /// Hands over each cell that has changed. `None` deletes it.
     pub fn save(&mut self, mut write: impl FnMut(UnitId, Key, Option<Cell<'_>>)) -> Saved {
-        let Unsaved { entities, mut departed, destroyed, desks, scripts, zones, .. } =
+        let Unsaved { entities, mut departed, destroyed, desks, scripts, times, zones, .. } =
             std::mem::take(&mut self.state.unsaved);
         let mut saved =
             Saved { locations: destroyed.into_iter().map(|id| (id, None)).collect(), faults: Vec::new() };
@@ -176,6 +193,7 @@ impl Engine {
             (entity.saved_input, entity.is_body_unsaved) = (entity.body.input, false);
         }
         desks.into_iter().for_each(|unit| write(unit, Key::Desk, self.state.units[&unit].desk_cell()));
+        times.into_iter().for_each(|unit| write(unit, Key::Time, self.state.units[&unit].time_cell()));
         scripts.into_iter().for_each(|unit| {
             write(unit, Key::Demand, self.state.units[&unit].script.as_deref().map(Cell::Demand))
         });
@@ -206,6 +224,7 @@ impl Engine {
         }
         unit.zone_copies.iter().for_each(|(name, zone)| put(Key::Zone(*name), Cell::Zone(zone)));
         unit.desk_cell().into_iter().for_each(|desk| put(Key::Desk, desk));
+        unit.time_cell().into_iter().for_each(|time| put(Key::Time, time));
         unit.script.iter().for_each(|script| put(Key::Demand, Cell::Demand(script)));
     }
 

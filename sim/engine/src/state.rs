@@ -2,17 +2,24 @@
 
 use std::sync::Arc;
 
-use leasehold_game::{Random, erased::Loadout};
+use leasehold_game::{
+    Random,
+    erased::{Exit, Loadout},
+};
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, ChunkId, DVec2, Doc, EntityId, Map, Name, Seat, Set, UnitId, UtcMillis, Version, Zone,
+    Address, ChunkId, DVec2, Doc, EntityId, Map, Name, Seat, Set, UnitId, UtcMillis, Version, WorldTime,
+    Zone,
+    calendar::Calendar,
+    call::CallReply,
+    door::{Spot, Tenancy},
     entity::{Body, Motion, Soul},
     limits::CAUSE_BYTES,
     mirror::Mirror,
     news::{Fixtures, Gone, NearEvent},
     parcel::Post,
-    player::OwnNews,
-    stored::{Desk, ScriptDemand},
+    player::{OwnNews, Sleep},
+    stored::{Desk, ScriptDemand, UnitTime},
 };
 
 use crate::{
@@ -52,6 +59,17 @@ pub struct Unit {
     pub(crate) untold_events: Vec<NearEvent>,
     /// What the store has been told is parked here.
     pub(crate) saved_faults: Vec<String>,
+    pub(crate) time: UnitTime,
+    /// `None` while the store has no time for it.
+    pub(crate) saved_time: Option<WorldTime>,
+    /// When it and its entities must next catch up.
+    pub(crate) catch_up_at: WorldTime,
+    /// It has been stepping since it last caught up.
+    pub(crate) is_simulated: bool,
+    /// Of an instance's chunk, once its record has answered.
+    pub(crate) tenancy: Option<Box<Tenancy>>,
+    /// An instance's chunk has asked for that, or its record for the way out.
+    pub(crate) has_asked: bool,
 }
 
 /// What an avatar's player was last told.
@@ -61,6 +79,8 @@ pub struct Told {
     pub applied: u64,
     pub committed: u64,
     pub private: Doc,
+    /// The avatar has changed since, perhaps in what its player is told.
+    pub is_outdated: bool,
 }
 
 pub struct Entity {
@@ -85,6 +105,7 @@ pub struct Entity {
     pub told: Option<Told>,
     /// When and where an avatar's demand was last worked out.
     pub demanded: Option<(UtcMillis, DVec2)>,
+    pub sleep: Option<Sleep>,
 }
 
 impl Entity {
@@ -105,11 +126,16 @@ impl Entity {
             untold_motion: false,
             told: None,
             demanded: None,
+            sleep: None,
         }
     }
 
+    pub fn spot(&self) -> Spot {
+        Spot { space: self.soul.space, position: self.body.motion.position }
+    }
+
     pub fn chunk(&self) -> ChunkId {
-        self.unit.chunk().expect("only a stored avatar is outside the chunks")
+        self.unit.chunk().expect("only what is stored or stowed is outside the chunks")
     }
 }
 
@@ -125,6 +151,7 @@ pub enum Undo {
     Soul(EntityId, Arc<Soul>),
     Desk(UnitId, Arc<Desk>),
     EventNear(ChunkId),
+    Sleep(EntityId, Option<Sleep>),
 }
 
 /// A place in the logs to go back to. Steps never nest, so all of `undo` belongs to the present one.
@@ -138,6 +165,9 @@ pub struct Savepoint {
 pub struct State {
     pub plan: Arc<Plan>,
     pub now: UtcMillis,
+    pub calendar: Calendar,
+    pub world_time: WorldTime,
+    pub is_skipping: bool,
     pub random: Random,
     pub next_id: EntityId,
     pub last_version: Version,
@@ -158,8 +188,10 @@ pub struct State {
     pub spent: usize,
     pub own_news: Vec<(Seat, OwnNews)>,
     pub undo: Vec<Undo>,
-    /// The present step has despawned its entity.
-    pub despawns: bool,
+    /// How the present step's entity leaves the world, if it does.
+    pub exit: Option<Exit>,
+    /// What the present step says to the call that it serves.
+    pub reply: Option<CallReply>,
     /// What the present cause may still write and send.
     pub allowance: usize,
     pub wants: Vec<Want>,
@@ -172,6 +204,9 @@ impl State {
         Self {
             plan,
             now: UtcMillis::default(),
+            calendar: Calendar::default(),
+            world_time: WorldTime::default(),
+            is_skipping: false,
             random,
             next_id,
             last_version: Version::default(),
@@ -189,7 +224,8 @@ impl State {
             spent: 0,
             own_news: Vec::new(),
             undo: Vec::new(),
-            despawns: false,
+            exit: None,
+            reply: None,
             allowance: CAUSE_BYTES,
             wants: Vec::new(),
             changed_scripts: Set::default(),
@@ -227,7 +263,9 @@ impl State {
 
     /// Whether the step did more than change plain motion.
     pub fn is_durable_since(&self, start: Savepoint) -> bool {
-        self.savepoint() != start || self.undo.iter().any(|undo| !matches!(undo, Undo::Motion(..)))
+        self.savepoint() != start
+            || self.exit.is_some()
+            || self.undo.iter().any(|undo| !matches!(undo, Undo::Motion(..)))
     }
 
     /// What was marked unsaved or untold stays so, which is harmless.
@@ -235,11 +273,12 @@ impl State {
         self.posts.truncate(to.posts);
         self.own_news.truncate(to.own_news);
         self.undo_writes(to.writes);
-        self.despawns = false;
+        self.exit = None;
         while let Some(undo) = self.undo.pop() {
             match undo {
                 Undo::Motion(id, motion) => self.entities[&id].body.motion = motion,
                 Undo::Soul(id, soul) => self.entities[&id].soul = soul,
+                Undo::Sleep(id, sleep) => self.entities[&id].sleep = sleep,
                 Undo::Desk(unit, desk) => self.units[&unit].desk = desk,
                 Undo::EventNear(chunk) => drop(self.units[&UnitId::Chunk(chunk)].untold_events.pop()),
             }

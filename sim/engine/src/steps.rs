@@ -6,7 +6,7 @@ use std::{
 };
 
 use leasehold_game::{
-    erased::{EntityStep, Rules, Step},
+    erased::{EntityStep, Exit, Rules, Step},
     walkers::Walkers,
 };
 use leasehold_world::{
@@ -40,8 +40,12 @@ pub fn guarded<T>(running: &Running, me: Sender, game_code: impl FnOnce() -> T) 
 }
 
 impl Engine {
-    /// Starts a cause. What has expired goes first, so that the game has reacted to it by then.
+    /// Starts a cause. Catch-up and expiry go first, so that the game has reacted to them by then. Any entity
+    /// but an avatar may be gone afterwards.
     pub(crate) fn begin(&mut self, slot: usize) {
+        if self.state.world_time >= self.state.units[slot].catch_up_at {
+            self.catch_up(slot);
+        }
         self.state.allowance = CAUSE_BYTES;
         self.state.units[slot].visit_at = 0;
         self.state.expire(slot);
@@ -51,17 +55,35 @@ impl Engine {
 
     /// Runs a step, and then the hooks that it sets off. Its entity may be gone afterwards.
     pub(crate) fn step(&mut self, me: Sender, step: Step) -> Result<(), Panic> {
-        let despawns = self.bare_step(me, step)?;
-        if let Some(id) = me.entity.filter(|_| despawns) {
-            self.state.allowance = CAUSE_BYTES;
-            match self.bare_step(me, Step::Entity(id, EntityStep::Despawned)) {
-                Ok(_) => self.state.destroy(id),
-                // Its last step may have had to pass on what it holds.
-                Err(reason) => self.state.change_soul(id).parked = Some(reason),
+        match me.entity.zip(self.bare_step(me, step)?) {
+            None => {}
+            Some((id, Exit::Appear(spot))) => self.state.stow(id, spot, None),
+            Some((id, Exit::Lodge(spot, until))) => self.state.stow(id, spot, Some(until)),
+            Some((id, Exit::Despawn)) => {
+                self.state.allowance = CAUSE_BYTES;
+                match self.bare_step(me, Step::Entity(id, EntityStep::Despawned)) {
+                    Ok(_) => self.state.destroy(id),
+                    // Its last step may have had to pass on what it holds.
+                    Err(reason) => self.state.change_soul(id).parked = Some(reason),
+                }
             }
         }
         self.tell_game();
         Ok(())
+    }
+
+    /// For a step that is not to be lost to one panic.
+    pub(crate) fn step_until_struck(
+        &mut self,
+        me: Sender,
+        step: &Step,
+        allowance: usize,
+    ) -> Result<(), Panic> {
+        let mut attempt = || {
+            self.state.allowance = allowance;
+            self.step(me, step.clone())
+        };
+        (1..STRIKES).fold(attempt(), |result, _| result.or_else(|_| attempt()))
     }
 
     pub(crate) fn entity_step(&mut self, id: EntityId, step: EntityStep) -> Result<(), Panic> {
@@ -71,7 +93,10 @@ impl Engine {
 
     /// The thing has happened, whatever the hook does.
     pub(crate) fn notify(&mut self, id: EntityId, happening: Happening) {
-        self.take(self.sender_of(id), Parcel::Happened(happening));
+        match self.state.entities.contains_key(&id) {
+            true => self.take(self.sender_of(id), Parcel::Happened(happening)),
+            false => self.state.send(id, Parcel::Happened(happening)),
+        }
     }
 
     /// Why no game code may run for this unit or entity, if none may.
@@ -94,17 +119,25 @@ impl Engine {
         Sender { unit: self.state.entities[&id].unit, entity: Some(id) }
     }
 
-    /// Says whether the step despawned its entity.
-    fn bare_step(&mut self, me: Sender, step: Step) -> Result<bool, Panic> {
+    fn bare_step(&mut self, me: Sender, step: Step) -> Result<Option<Exit>, Panic> {
         if let Some(bar) = self.bar(me) {
             return Err(bar.into());
         }
         let state = &mut self.state;
         let rules = rules_in(&self.rules, me.unit.chunk().map_or(Space::Overworld, |chunk| chunk.space));
-        let start = state.savepoint();
+        let (start, is_catch_up) = (state.savepoint(), matches!(step, Step::CatchUp(_)));
         guarded(&self.running, me, || rules.run(state, me, step)).inspect_err(|_| state.roll_back(start))?;
-        if let Some(id) = me.entity.filter(|_| state.is_durable_since(start)) {
-            state.unsaved.body(id);
+        if let Some(reply) = state.reply.take() {
+            if reply.is_err() {
+                state.roll_back(start);
+            }
+            self.reply = Some(reply);
+        }
+        if state.is_durable_since(start) {
+            match me.entity {
+                Some(id) => state.unsaved.body(id),
+                None => state.note_durable_step(me.unit, is_catch_up),
+            }
         }
         let changed_desk = state
             .undo
@@ -114,7 +147,7 @@ impl Engine {
             state.gather_obstacles(me.unit);
         }
         state.undo.clear();
-        Ok(std::mem::take(&mut state.despawns))
+        Ok(state.exit.take())
     }
 
     /// Runs the hook for each new write, and for the writes that those make. The allowance ends any loop.
@@ -123,6 +156,7 @@ impl Engine {
             self.heard += 1;
             if let UnitId::Chunk(chunk) = *unit
                 && !chunk.space.is_scratch()
+                && self.state.units[unit].way_out().is_none()
                 && let Some(generated) = self.state.units[unit].loadout.terrain.clone()
             {
                 let (object, event, previous) = (*object, event.clone(), previous.clone());

@@ -6,6 +6,7 @@ use std::{sync::Arc, time::Duration};
 
 use leasehold_world::{
     Capabilities, ChunkId, DVec3, EntityId, Space, UnitId,
+    door::{Spot, Tenancy},
     entity::{Refusal, Teleport},
     parcel::{Applicant, Parcel, Traveller, Way},
 };
@@ -18,18 +19,45 @@ use crate::{
 };
 
 /// How long an entity waits to hear of its reservation.
-pub const TELEPORT_LIMIT: Duration = Duration::from_secs(15);
+const TELEPORT_LIMIT: Duration = Duration::from_secs(15);
 /// How long a spot is kept for an entity that has been told of it.
 const HOLD: Duration = Duration::from_secs(5);
 
 impl State {
-    pub fn ask_for_reservation(&mut self, id: EntityId, Teleport { chunk, target, .. }: Teleport) {
+    /// In place of any that is under way. Without a target, it waits to be told one.
+    pub fn start_teleport(&mut self, id: EntityId, target: Option<Spot>, is_door: bool) {
+        self.abandon_teleport(id, Refusal::Superseded);
+        let teleport = Teleport { target, is_door, until: self.now + TELEPORT_LIMIT };
+        let soul = self.change_soul(id);
+        (soul.teleport, soul.ticket, soul.doors) =
+            (Some(teleport), soul.ticket + 1, soul.doors + u64::from(is_door));
+        self.ask_for_reservation(id);
+    }
+
+    pub fn ask_for_reservation(&mut self, id: EntityId) {
         let soul = &self.entities[&id].soul;
-        self.send(chunk, Parcel::Reserve { applicant: Applicant::of(id, soul), ticket: soul.ticket, target });
+        if let Some(spot) = soul.teleport.and_then(|teleport| teleport.target) {
+            let (applicant, ticket) = (Applicant::of(id, soul), soul.ticket);
+            self.send(self.plan.chunk_at(spot), Parcel::Reserve { applicant, ticket, target: spot.position });
+        }
     }
 
     pub fn unreserve(&mut self, id: EntityId, teleport: Teleport) {
-        self.send(teleport.chunk, Parcel::Unreserve { entity: id, ticket: self.entities[&id].soul.ticket });
+        if let Some(spot) = teleport.target {
+            let ticket = self.entities[&id].soul.ticket;
+            self.send(self.plan.chunk_at(spot), Parcel::Unreserve { entity: id, ticket });
+        }
+    }
+
+    /// The teleport's door has been looked up, or its target is in an instance that was freed.
+    pub fn redirect(&mut self, id: EntityId, ticket: u64, spot: Option<Spot>) {
+        let soul = &self.entities[&id].soul;
+        let Some(teleport) = soul.teleport.filter(|_| soul.ticket == ticket) else { return };
+        let Some(spot) = spot else { return self.abandon_teleport(id, Refusal::NoDoor) };
+        let target = Some(self.detour(id, spot));
+        let soul = self.change_soul(id);
+        (soul.teleport, soul.ticket) = (Some(Teleport { target, ..teleport }), ticket + 1);
+        self.ask_for_reservation(id);
     }
 
     /// Ends the entity's teleport, if one is under way, with the entity where it is.
@@ -76,6 +104,11 @@ impl State {
 
     fn review_reservation(&mut self, id: EntityId) {
         self.want(self.reservations[&id].chunk.into(), Capabilities::ENTERABLE);
+        if let Some(Tenancy::Freed(exit)) = self.tenancy(self.reservations[&id].chunk) {
+            let ticket = self.reservations[&id].ticket;
+            self.drop_reservation(id, ticket);
+            return self.send(id, Parcel::Found { ticket, spot: Some(exit) });
+        }
         let Reservation { chunk, ref applicant, ticket, target, until, ref placed } = self.reservations[&id];
         if placed.is_some() {
             return if until <= self.now {
@@ -148,10 +181,12 @@ impl State {
 impl Engine {
     pub(crate) fn on_reserved(&mut self, id: EntityId, ticket: u64, spot: Result<DVec3, Refusal>) {
         let entity = &self.state.entities[&id];
-        let Some(Teleport { chunk, .. }) = entity.soul.teleport.filter(|_| entity.soul.ticket == ticket)
+        let Some(Teleport { target: Some(target), .. }) =
+            entity.soul.teleport.filter(|_| entity.soul.ticket == ticket)
         else {
             return;
         };
+        let chunk = self.state.plan.chunk_at(target);
         let way = Way::Teleported { origin: entity.chunk(), position: entity.body.motion.position };
         self.state.change_soul(id).teleport = None;
         match spot {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
     Capabilities, EntityId, Sender, UnitId, UtcMillis,
-    entity::{Standing, Timers},
+    entity::{Due, Standing, Timers},
     limits::CAUSE_BYTES,
     parcel::Parcel,
     prefetch,
@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 
 use crate::{
     Engine, Slot, Unit,
+    state::State,
     steps::{Panic, STRIKES},
 };
 
@@ -55,6 +56,7 @@ impl Unit {
             || !self.desk.timers.is_empty()
             || self.entries.will_expire()
             || self.script.is_some()
+            || self.desk.called.is_some()
     }
 }
 
@@ -62,14 +64,20 @@ pub fn save_period(time: UtcMillis) -> u64 {
     time.0 / MOTION_SAVE_INTERVAL.as_millis() as u64
 }
 
-fn due_timers(timers: &Timers, now: UtcMillis) -> Vec<String> {
-    let mut due: Vec<_> = timers
-        .iter()
-        .filter(|(_, timer)| timer.at <= now)
-        .map(|(key, timer)| (timer.at, key.clone()))
-        .collect();
-    due.sort_unstable();
-    due.into_iter().map(|(_, key)| key).collect()
+impl State {
+    pub fn is_due(&self, due: Due) -> bool {
+        match due {
+            Due::Utc(time) => time <= self.now,
+            Due::World(time) => time <= self.world_time,
+        }
+    }
+
+    fn due_timers(&self, timers: &Timers) -> Vec<String> {
+        let due = timers.iter().filter(|(_, timer)| self.is_due(timer.at));
+        let mut due = Vec::from_iter(due.map(|(key, timer)| (timer.at, key.clone())));
+        due.sort_unstable();
+        due.into_iter().map(|(_, key)| key).collect()
+    }
 }
 
 impl Engine {
@@ -102,14 +110,19 @@ impl Engine {
     pub fn tick(&mut self, Slot(slot): Slot, tick: u64) -> bool {
         self.begin(slot);
         let save_period = save_period(self.state.plan.start_of(tick));
+        let (is_skipping, world_time) = (self.state.is_skipping, self.state.world_time);
         let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
         let stride = unit
             .loadout
             .pace
+            .filter(|_| !is_skipping && unit.is_habitable(id))
             .filter(|pace| unit.stepped == tick || next_step(id, *pace, unit.stepped) <= tick);
         let beat = Beat { tick, save_period, stride, has_collision: unit.loadout.has_collision };
         if stride.is_some() {
-            unit.stepped = tick;
+            (unit.stepped, unit.is_simulated) = (tick, true);
+            if unit.desk.parked.is_none() && !unit.fixtures.is_closed {
+                unit.time.time = unit.time.time.max(world_time);
+            }
         }
         if std::mem::replace(&mut unit.ticked, tick) < tick {
             self.tick_unit(slot, Sender { unit: id, entity: None }, beat);
@@ -127,10 +140,7 @@ impl Engine {
     fn next_visit(&self, slot: usize, id: UnitId, tick: u64) -> u64 {
         let unit = &self.state.units[slot];
         let step = unit.loadout.pace.map_or(u64::MAX, |pace| next_step(id, pace, tick));
-        let is_restless = |member: &EntityId| {
-            let soul = &self.state.entities[member].soul;
-            soul.session().is_some() || matches!(soul.standing, Standing::Dormant(_))
-        };
+        let is_restless = |member: &EntityId| self.state.entities[member].soul.is_restless();
         if step == tick + 1 || unit.members.iter().any(is_restless) {
             tick + 1
         } else if unit.changes_with_time() {
@@ -144,7 +154,11 @@ impl Engine {
         if self.state.units[slot].script.is_some() {
             self.state.want(me.unit, Capabilities::NONE);
         }
-        if self.state.units[slot].fixtures.is_closed {
+        if let UnitId::Call(_) = me.unit {
+            self.state.forget_old_call(me.unit);
+        }
+        self.review_instance(me.unit);
+        if self.state.units[slot].fixtures.is_closed || self.state.is_skipping {
             return;
         }
         if !self.state.units[slot].desk.timers.is_empty() {
@@ -175,6 +189,7 @@ impl Engine {
         let me = Sender { unit: entity.unit, entity: Some(id) };
         let (has_session, has_timers) = (entity.soul.session().is_some(), !entity.soul.timers.is_empty());
         let (standing, is_teleporting) = (entity.soul.standing, entity.soul.teleport.is_some());
+        let is_lodger = entity.soul.lodges_until.is_some();
         if has_session {
             self.refresh_surroundings(id);
         }
@@ -187,7 +202,19 @@ impl Engine {
         if has_session && is_save_tick && !self.keep_session(id) {
             return;
         }
-        if self.bar(me).is_some() {
+        if has_session {
+            self.review_sleep(id);
+        }
+        if self.state.is_skipping {
+            return;
+        }
+        if is_lodger && me.unit.chunk().is_some() && self.state.has_outstayed(id) {
+            return self.state.gather(id);
+        }
+        if standing == Standing::Stowed && is_save_tick {
+            self.try_to_appear(id);
+        }
+        if !self.state.entities.contains_key(&id) || self.bar(me).is_some() {
             return;
         }
         if has_timers {
@@ -208,12 +235,15 @@ impl Engine {
     }
 
     fn simulate(&mut self, id: EntityId, beat: Beat, is_save_tick: bool) {
+        let time = &mut self.state.entities[&id].body.time;
+        *time = self.state.world_time.max(*time);
         let mut result = self.entity_step(id, EntityStep::Tick);
         if result.is_ok() && self.state.entities.contains_key(&id) {
             beat.stride
                 .filter(|_| beat.has_collision)
                 .into_iter()
                 .for_each(|ticks| self.state.advance(id, ticks));
+            self.state.flush_map(id);
             result = self.flush_zone(id);
         }
         let Some(entity) = self.state.entities.get_mut(&id) else { return };
@@ -225,10 +255,13 @@ impl Engine {
 
     /// A timer is taken off before its step, so one that panics is parked and not fired for ever.
     fn fire_timers(&mut self, me: Sender) {
-        let now = self.state.now;
-        for key in self.timers_of(me).map(|timers| due_timers(timers, now)).unwrap_or_default() {
+        for key in self.timers_of(me).map(|timers| self.state.due_timers(timers)).unwrap_or_default() {
             // An earlier one may have changed it, or despawned its entity.
-            if self.timers_of(me).and_then(|timers| timers.get(&key)).is_some_and(|timer| timer.at <= now) {
+            if self
+                .timers_of(me)
+                .and_then(|timers| timers.get(&key))
+                .is_some_and(|timer| self.state.is_due(timer.at))
+            {
                 let timers = match me.entity {
                     Some(id) => &mut self.state.change_soul(id).timers,
                     None => &mut self.state.change_desk(me.unit).timers,

@@ -6,7 +6,7 @@ use leasehold_world::{
     EntityId, UnitId,
     entity::Standing,
     news::{Gone, Sighting},
-    parcel::{Happening, Parcel, Traveller, Way},
+    parcel::{Happening, InstanceMail, Parcel, Traveller, Way},
 };
 
 use crate::{
@@ -20,9 +20,13 @@ const LONGEST_COUNTED_MS: u128 = 5000;
 
 impl State {
     pub fn insert(&mut self, id: EntityId, entity: Entity) {
-        let unit = &mut self.units[&entity.unit];
+        let slot = self.units.get_index_of(&entity.unit).expect("its unit is held");
+        let unit = &mut self.units[slot];
         unit.members.insert(id);
         unit.visit_at = 0;
+        if unit.saved_time.is_none() {
+            self.save_time(slot);
+        }
         self.entities.insert(id, entity);
         self.ghosts.mirror.remove(id);
         self.reindex(id);
@@ -52,6 +56,9 @@ impl State {
             self.unreserve(id, teleport);
         }
         let entity = self.take_out(id, None);
+        if let Some(carried) = entity.soul.carries {
+            self.send(UnitId::Instance(carried), Parcel::Instance(InstanceMail::Free(Some(entity.spot()))));
+        }
         self.unsaved.departure(id, entity.saved_in);
         self.unsaved.destroyed.push(id);
     }
@@ -60,8 +67,15 @@ impl State {
     pub fn depart(&mut self, id: EntityId, to: UnitId, way: Way, prepare: impl FnOnce(&mut Entity)) {
         let mut entity = self.take_out(id, Some(to));
         self.unsaved.departure(id, entity.saved_in);
+        let before = entity.soul.clone();
         Arc::make_mut(&mut entity.soul).hop += 1;
         prepare(&mut entity);
+        if entity.soul.space != before.space || !entity.soul.is_live() {
+            self.report_visit(id, &before, false);
+        }
+        if entity.soul.space != before.space && entity.soul.is_live() {
+            Arc::make_mut(&mut entity.soul).lodges_until = None;
+        }
         let Entity { soul, body, ticked, heard_at, .. } = entity;
         if let (Way::Walked(_), Some(chunk)) = (way, to.chunk()) {
             self.ghosts.mirror.expect(chunk, Sighting::of(id, &soul, body.motion), self.now);
@@ -114,19 +128,24 @@ impl Engine {
         self.state.insert(id, entity);
         self.state.unsaved.soul(id, &self.state.entities[&id].soul);
         self.upgrade(id);
+        if let Some(spot) =
+            teleported_to.or(matches!(way, Way::TurnedBack(_)).then_some(body.motion.position))
+        {
+            self.state.settle(id, spot);
+        }
+        self.catch_up_newcomer(id);
         match (way, standing, teleported_to) {
             (Way::Walked(since), ..) => {
                 let took = self.state.now.since(since).as_millis().min(LONGEST_COUNTED_MS);
                 *self.handovers_by_ms.entry(took as u32).or_default() += 1;
             }
-            (_, _, Some(spot)) => {
-                self.state.move_to(id, spot);
-                self.notify(id, Happening::Teleported(Ok(spot)));
-            }
+            (_, _, Some(spot)) => self.notify(id, Happening::Teleported(Ok(spot))),
             (Way::TurnedBack(refusal), ..) => self.notify(id, Happening::Teleported(Err(refusal))),
             (_, Standing::Dormant(purpose), _) => self.try_to_activate(id, purpose),
+            (_, Standing::Stowed, _) if self.state.entities.contains_key(&id) => self.try_to_appear(id),
             _ => {}
         }
+        self.review_instance(unit);
         self.state.wants_mail = true;
         self.state.tell_owner(id);
     }

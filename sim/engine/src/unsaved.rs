@@ -18,6 +18,7 @@ pub struct Unsaved {
     pub destroyed: Vec<EntityId>,
     pub desks: Set<UnitId>,
     pub scripts: Set<UnitId>,
+    pub times: Set<UnitId>,
     pub zones: Set<(UnitId, Name)>,
 }
 

@@ -25,12 +25,16 @@ impl State {
         };
         self.unsaved.zones.insert((unit, name));
         self.gather_zones(slot);
+        self.save_time(slot);
+        for id in Vec::from_iter(self.units[slot].members.iter().copied()) {
+            self.flush_map(id);
+        }
         if unit == UnitId::Zone(name) {
             let reached = |zone: &Option<Arc<Zone>>| -> Set<ChunkId> {
                 let chunks = |zone: &Arc<Zone>| {
                     self.plan.grid.chunks_in(zone.space, zone.shape.bounds().grown(self.plan.ghost_range))
                 };
-                zone.iter().flat_map(chunks).collect()
+                zone.iter().flat_map(chunks).filter(|chunk| !self.plan.is_past_edge(*chunk)).collect()
             };
             let (old, new) = (reached(&before), reached(&zone));
             for chunk in new.union(&old) {
@@ -51,6 +55,24 @@ impl State {
         unit.zones = fixed.cloned().chain(unit.zone_copies.clone()).collect();
         unit.zones.sort_by(|a, b| a.1.shape.volume().total_cmp(&b.1.shape.volume()).then(a.0.cmp(&b.0)));
         unit.revisions.rules = revision;
+        let own = self.plan.grid.bounds(*chunk);
+        let maps =
+            unit.zones.iter().filter(|(_, zone)| zone.map.is_some() && zone.shape.bounds().overlaps(&own));
+        let maps = Vec::from_iter(maps.cloned());
+        unit.untold_fixtures |= maps != unit.fixtures.maps;
+        unit.fixtures.maps = maps;
+    }
+
+    /// It follows from the position alone, so leaving one map cannot undo entering the next.
+    #[inline]
+    pub fn flush_map(&mut self, id: EntityId) {
+        let entity = &self.entities[&id];
+        let is_inside = |zone: &Zone| zone.map.is_some() && zone.shape.contains(entity.body.motion.position);
+        let found = self.units[&entity.unit].zones.iter().find(|(_, zone)| is_inside(zone));
+        let map = found.filter(|_| entity.soul.is_live()).map(|(name, _)| *name);
+        if map != entity.soul.map {
+            self.change_soul(id).map = map;
+        }
     }
 
     pub fn take_census(&self, name: Name) -> Census {

@@ -3,9 +3,9 @@ use std::{marker::PhantomData, time::Duration};
 use leasehold_plan::Plan;
 use leasehold_world::{
     Address, Bounds, Capabilities, ChunkId, DVec3, EntityId, Entry, ObjectId, Op, Outcome, Sender, Space,
-    UnitId, UtcMillis, Zone,
+    UnitId, UtcMillis, WorldTime, Zone,
     demand::{BadNeed, Coverage, Need},
-    entity::{Body, Purpose, Standing, Timer, Timers},
+    entity::{Body, Due, Purpose, Standing, Timer, Timers},
     limits::{MESSAGE_BYTES, SMALL_VALUE_BYTES, TIMERS, ZONE_CHUNKS},
     news::NearEvent,
     parcel::{Parcel, Post, Traveller, Way},
@@ -31,12 +31,13 @@ pub enum Wake {
 pub struct Context<'a, G> {
     pub(crate) host: &'a mut dyn Host,
     pub(crate) me: Sender,
+    pub(crate) sent_at: Option<WorldTime>,
     game: PhantomData<G>,
 }
 
 impl<'a, G: Game> Context<'a, G> {
     pub(crate) fn new(host: &'a mut dyn Host, me: Sender) -> Self {
-        Self { host, me, game: PhantomData }
+        Self { host, me, sent_at: None, game: PhantomData }
     }
 
     /// Whose step this is.
@@ -51,7 +52,10 @@ impl<'a, G: Game> Context<'a, G> {
 
     /// `None` if this is a unit's step.
     pub fn as_entity(&mut self) -> Option<EntityContext<'_, G>> {
-        Some(EntityContext { id: self.me.entity?, context: Context::new(self.host, self.me) })
+        Some(EntityContext {
+            id: self.me.entity?,
+            context: Context { sent_at: self.sent_at, ..Context::new(self.host, self.me) },
+        })
     }
 
     /// The space of this step's entity or chunk. For a region it is the overworld.
@@ -116,7 +120,7 @@ impl<'a, G: Game> Context<'a, G> {
     pub fn request(&mut self, chunk: ChunkId, op: Op, note: &G::Message) {
         let note = value::encode("a note", note, MESSAGE_BYTES);
         let bytes = note.json().len();
-        match spawn::require_reachable(self.plan(), self.space(), chunk.space).and_then(|()| op.check()) {
+        match spawn::require_reachable(self.plan(), self.space(), chunk).and_then(|()| op.check()) {
             Ok(weight) => {
                 self.post(vec![chunk.into()], Parcel::Request { from: self.me, op, note }, bytes + weight)
             }
@@ -135,7 +139,7 @@ impl<'a, G: Game> Context<'a, G> {
         let route = match to {
             Address::Entity(_) => [vec![to], self.me.way_back()].concat(),
             Address::Unit(UnitId::Chunk(chunk))
-                if spawn::require_reachable(self.plan(), self.space(), chunk.space).is_ok() =>
+                if spawn::require_reachable(self.plan(), self.space(), chunk).is_ok() =>
             {
                 vec![to]
             }
@@ -143,14 +147,22 @@ impl<'a, G: Game> Context<'a, G> {
             Address::Unit(_) => self.me.way_back(),
         };
         let bytes = message.json().len();
-        self.post(route, Parcel::Message { from: self.address(), to, message }, bytes);
+        self.post(
+            route,
+            Parcel::Message { from: self.address(), to, message, sent_at: self.world_time() },
+            bytes,
+        );
     }
 
     /// Sets a durable timer on this step's entity or unit, in place of any with the same key.
     pub fn set_timer(&mut self, key: &str, after: Duration, wake: Wake, message: &G::Message) {
+        self.put_timer(key, Due::Utc(self.now() + after), wake, message);
+    }
+
+    pub(crate) fn put_timer(&mut self, key: &str, at: Due, wake: Wake, message: &G::Message) {
         let message =
             value::encode("a timer, without its key,", message, SMALL_VALUE_BYTES.saturating_sub(key.len()));
-        let timer = Timer { at: self.now() + after, wakes: wake == Wake::Yes, message };
+        let timer = Timer { at, wakes: wake == Wake::Yes, message };
         self.timers().insert(key.into(), timer);
         assert!(self.timers().len() <= TIMERS, "the limit is {TIMERS} timers an entity or unit");
     }
@@ -166,7 +178,7 @@ impl<'a, G: Game> Context<'a, G> {
             spawn.build(self.plan(), self.space(), Standing::Dormant(Purpose::Spawn(self.me)));
         let (id, chunk) = (self.host.new_entity_id(), self.plan().grid.chunk_of(soul.space, motion.position));
         let bytes = soul.public.json().len() + soul.private.json().len();
-        let body = Body { motion, input: 0 };
+        let body = Body { motion, input: 0, time: self.world_time() };
         let traveller =
             Traveller { id, soul: soul.into(), body, way: Way::Carried, ticked: 0, heard_at: self.now() };
         self.post(vec![chunk.into()], Parcel::Arrive(traveller.into()), bytes);
@@ -263,7 +275,7 @@ impl<'a, G: Game> Context<'a, G> {
         );
     }
 
-    fn post(&mut self, route: Vec<Address>, parcel: Parcel, bytes: usize) {
+    pub(crate) fn post(&mut self, route: Vec<Address>, parcel: Parcel, bytes: usize) {
         self.host.post(Post { route, parcel }, bytes);
     }
 

@@ -2,11 +2,12 @@ use std::f64::consts::TAU;
 
 use leasehold_world::{
     DVec3, EntityId, Name, Space,
+    door::Spot,
     entity::{Audience, Soul},
     limits::{PRIVATE_STATE_BYTES, PUBLIC_STATE_BYTES},
 };
 
-use crate::{Context, Game, context::deref_to_context, spawn, value};
+use crate::{Context, Game, context::deref_to_context, erased::Exit, spawn, value};
 
 /// The [`Context`] of an entity's step. Other entities are changed by sending them messages.
 pub struct EntityContext<'a, G: Game> {
@@ -29,7 +30,7 @@ impl<G: Game> EntityContext<'_, G> {
         self.soul().player().map(|name| &**name)
     }
 
-    /// False for an avatar whose player is away. It then gets only messages, answers and timers.
+    /// False while it is stowed, or its player is away. It then gets only messages, timers and catch-up.
     pub fn is_in_world(&self) -> bool {
         self.soul().is_live()
     }
@@ -116,21 +117,21 @@ impl<G: Game> EntityContext<'_, G> {
     /// Moves the entity to a free spot at or near `target`, all or nothing. The result comes to
     /// [`Game::teleported`].
     pub fn teleport(&mut self, space: Space, target: DVec3) {
-        let chunk = spawn::locate(self.plan(), self.space(), space, target);
-        self.context.host.teleport(self.id, chunk, target);
+        spawn::locate(self.plan(), self.space(), space, target);
+        self.context.host.teleport(self.id, Spot { space, position: target });
     }
 
     /// Removes the entity after this step. An avatar cannot be removed.
     pub fn despawn(&mut self) {
         assert!(self.player().is_none(), "an avatar cannot be despawned; teleport it instead");
-        self.context.host.despawn();
+        self.context.host.exit(Exit::Despawn);
     }
 
-    fn soul(&self) -> &Soul {
+    pub(crate) fn soul(&self) -> &Soul {
         self.host.soul(self.id)
     }
 
-    fn soul_mut(&mut self) -> &mut Soul {
+    pub(crate) fn soul_mut(&mut self) -> &mut Soul {
         self.context.host.soul_mut(self.id)
     }
 }

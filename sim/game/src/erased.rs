@@ -5,18 +5,21 @@ use std::{any::Any, collections::BTreeMap, sync::Arc, time::Duration};
 
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, Capabilities, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, Name, ObjectId, Op,
-    Outcome, Sender, Shape, Space, UnitId, UtcMillis,
+    Address, Bounds, Capabilities, ChunkId, Doc, EntityId, Entry, EntryEvent, Name, ObjectId, Op, Outcome,
+    Passage, Sender, Shape, Space, UnitId, UtcMillis, WorldTime,
+    call::CallReply,
     demand::Readiness,
+    door::{Door, Spot},
     entity::{Motion, Refusal, Soul, Standing},
+    limits::MESSAGE_BYTES,
     news::{NearEvent, Sighting},
-    parcel::{Happening, Post},
+    parcel::{Glimpse, Happening, Post},
     stored::Desk,
 };
 
 use crate::{
-    ChunkContext, Context, EntityContext, Game, Parts, PlayerDemand, Random, Registry, Seen, Site, Spawn,
-    StoredState, ZoneEvent, value,
+    ChunkContext, Context, EntityContext, Game, Member, Parts, PlayerDemand, Random, Registry, Seen, Site,
+    Spawn, StoredState, ZoneEvent, value,
 };
 pub use crate::{
     participant::AnyParticipant,
@@ -57,6 +60,7 @@ pub struct Census {
 /// step's allowance panics.
 pub trait Host {
     fn now(&self) -> UtcMillis;
+    fn world_time(&self) -> WorldTime;
     fn plan(&self) -> &Plan;
     fn random(&mut self) -> &mut Random;
     fn new_entity_id(&mut self) -> EntityId;
@@ -73,14 +77,28 @@ pub trait Host {
     fn post(&mut self, post: Post, bytes: usize);
     fn emit_to(&mut self, avatar: EntityId, event: Doc);
     fn emit_near(&mut self, chunk: ChunkId, event: NearEvent);
-    fn teleport(&mut self, entity: EntityId, chunk: ChunkId, target: DVec3);
+    fn teleport(&mut self, entity: EntityId, target: Spot);
     /// Voids the reservation of a teleport that is under way, and asks for another.
     fn reserve_anew(&mut self, entity: EntityId);
-    /// Of the step's own entity.
-    fn despawn(&mut self);
+    fn use_door(&mut self, entity: EntityId, door: Door);
+    /// Of the step's own entity. A despawn is not taken back by a later one.
+    fn exit(&mut self, exit: Exit);
+    /// `None` wakes it.
+    fn set_sleep(&mut self, avatar: EntityId, hours: Option<Option<u32>>);
+    fn is_asleep(&self, avatar: EntityId) -> bool;
+    /// Of the call that this step serves. An error discards the step.
+    fn reply(&mut self, reply: CallReply);
     fn look(&self, space: Space, bounds: Bounds) -> Vec<Found>;
     fn find(&self, space: Space, entity: EntityId) -> Option<Found>;
     fn zone_census(&self, zone: Name) -> Census;
+}
+
+/// How an entity leaves the world after its step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    Despawn,
+    Appear(Spot),
+    Lodge(Spot, WorldTime),
 }
 
 /// One call of game code.
@@ -99,6 +117,7 @@ pub enum Step {
     Message {
         from: Address,
         message: Doc,
+        sent_at: WorldTime,
     },
     Undeliverable {
         to: Address,
@@ -115,6 +134,9 @@ pub enum Step {
         refusal: Refusal,
     },
     Readiness(Name, Readiness),
+    CatchUp(Passage),
+    LookedUp(EntityId, Option<Box<Glimpse>>),
+    Call(Doc),
 }
 
 #[derive(Clone)]
@@ -163,6 +185,9 @@ fn run_entity<G: Game>(game: &G, cx: &mut EntityContext<'_, G>, step: EntityStep
             Err(error) => tracing::debug!(entity = %cx.id, "an input was dropped: {:?}", error.to_string()),
         },
         EntityStep::Happened(Happening::Spawned) => game.spawned(cx),
+        EntityStep::Happened(Happening::Appeared) => game.appeared(cx),
+        EntityStep::Happened(Happening::Evicted) => game.evicted(cx),
+        EntityStep::Happened(Happening::Woke) => game.woke(cx),
         EntityStep::Despawned => game.despawned(cx),
         EntityStep::Happened(Happening::Teleported(result)) => game.teleported(cx, result),
         EntityStep::Zone(zone, event) => game.zone(cx, zone, event),
@@ -228,7 +253,16 @@ impl<G: Game> Rules for G {
             }
             Step::TickRegion(region) => self.tick_region(&mut cx, region),
             Step::Entity(id, step) => run_entity(self, &mut EntityContext { context: cx, id }, step),
-            Step::Message { from, message } => self.message(&mut cx, from, value::decode(&message)),
+            Step::Message { from, message, sent_at } => {
+                cx.sent_at = Some(sent_at);
+                self.message(&mut cx, from, value::decode(&message));
+            }
+            Step::CatchUp(passage) => self.catch_up(&mut cx, passage),
+            Step::LookedUp(id, found) => self.looked_up(&mut cx, id, found.map(|found| Member::new(*found))),
+            Step::Call(request) => {
+                let reply = self.call(&mut cx, value::decode(&request)).map_err(|error| error.to_string());
+                cx.host.reply(reply.map(|reply| value::encode("a reply", &reply, MESSAGE_BYTES)));
+            }
             Step::Undeliverable { to, message } => self.undeliverable(&mut cx, to, value::decode(&message)),
             Step::Timer(message) => self.timer(&mut cx, value::decode(&message)),
             Step::Answered { note, outcome } => self.answered(&mut cx, value::decode(&note), outcome),

@@ -2,8 +2,11 @@
 
 mod chunk;
 mod context;
+mod doors;
 mod entity;
 pub mod erased;
+mod maps;
+mod member;
 mod participant;
 mod parts;
 mod pool;
@@ -12,6 +15,7 @@ mod rings;
 mod seen;
 mod site;
 mod spawn;
+mod time;
 mod value;
 pub mod walkers;
 
@@ -20,14 +24,17 @@ pub use context::{Context, NotHeld, Wake};
 pub use entity::EntityContext;
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, DVec3, Entry, EntryEvent, Name, ObjectId, Outcome, Space, demand::Readiness, entity::Refusal,
+    Address, DVec3, EntityId, Entry, EntryEvent, Name, ObjectId, Outcome, Passage, Space, demand::Readiness,
+    entity::Refusal,
 };
+pub use member::Member;
 pub use participant::{Failure, Node, Participant};
 pub use parts::Parts;
 pub use pool::Pooled;
 pub use registry::Registry;
 pub use rings::{PlayerDemand, Rings};
 pub use seen::Seen;
+pub use serde_json::Value as Json;
 pub use site::{Random, Site};
 pub use spawn::Spawn;
 pub use value::{State, StoredState, Value};
@@ -155,4 +162,29 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// How a [`Context::set_demand`] came out, for whoever made it: ready, failed, or superseded before it
     /// was either. One that failed is heard of again if it becomes ready.
     fn readiness(&self, cx: &mut Context<'_, Self>, demand: Name, readiness: Readiness) {}
+
+    /// Game time has gone by for this entity, chunk or region. It runs on waking, before any other step and
+    /// before any player sees it; on each hour of a skip; and as each hour strikes while it is loaded. No
+    /// hour or midnight is missed or given twice. Work out the result from [`Passage::steps`].
+    ///
+    /// A chunk or region that has nothing stored has no past, so its time starts when it is loaded.
+    fn catch_up(&self, cx: &mut Context<'_, Self>, passage: Passage) {}
+
+    /// An entity that was stowed, by [`EntityContext::appear_at`] or [`EntityContext::lodge`], is live again.
+    fn appeared(&self, cx: &mut EntityContext<'_, Self>) {}
+
+    /// Its instance has been freed. Unless it despawns now, it goes to the way out.
+    fn evicted(&self, cx: &mut EntityContext<'_, Self>) {}
+
+    /// A time skip has ended, and has woken this avatar.
+    fn woke(&self, cx: &mut EntityContext<'_, Self>) {}
+
+    /// The result of a [`Context::look_up`]. `None` means that there is no such entity.
+    fn looked_up(&self, cx: &mut Context<'_, Self>, entity: EntityId, found: Option<Member<Self>>) {}
+
+    /// A request to this entity, chunk or region from an operator or a service, by `leasehold send`. Players
+    /// cannot make one. An error goes back to the caller, and discards what the step did.
+    fn call(&self, cx: &mut Context<'_, Self>, request: Json) -> Result<Json, Failure> {
+        Err("this game takes no calls".into())
+    }
 }

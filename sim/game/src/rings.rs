@@ -38,7 +38,8 @@ impl Rings {
         let side = 2.0 * outermost / plan.grid.chunk_size + 2.0;
         assert!(side * side <= PLAYER_CHUNKS as f64, "a ring of radius {outermost} reaches too many chunks");
         let mut chunks = Vec::with_capacity((side * side) as usize);
-        for chunk in plan.grid.chunks_in(space, Bounds::around(position, outermost)) {
+        let reached = plan.grid.chunks_in(space, Bounds::around(position, outermost));
+        for chunk in reached.filter(|chunk| !plan.is_past_edge(*chunk)) {
             let distance = plan.grid.distance(chunk, position);
             chunks.extend(
                 self.rings

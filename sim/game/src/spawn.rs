@@ -67,6 +67,12 @@ impl<G: Game> Spawn<G> {
             groups: self.groups,
             timers: Default::default(),
             zone: None,
+            map: None,
+            slot: None,
+            lodges_until: None,
+            carries: None,
+            detours: 0,
+            doors: 0,
             ticket: 0,
             teleport: None,
             avatar: None,
@@ -96,20 +102,21 @@ pub(crate) fn name(text: &str) -> Name {
 }
 
 /// Scratch spaces have rules of their own, so nothing passes between one of them and the game.
-pub(crate) fn require_reachable(plan: &Plan, home: Space, space: Space) -> Result<(), Rejection> {
-    if space != home && (space.is_scratch() || home.is_scratch()) {
-        return Err(Rejection::UnknownSpace(name(&space.to_string())));
+pub(crate) fn require_reachable(plan: &Plan, home: Space, chunk: ChunkId) -> Result<(), Rejection> {
+    if chunk.space != home && (chunk.space.is_scratch() || home.is_scratch()) {
+        return Err(Rejection::UnknownSpace(name(&chunk.space.to_string())));
     }
-    plan.require_space(space)
+    plan.require_chunk(chunk)
 }
 
 pub(crate) fn locate(plan: &Plan, home: Space, space: Space, position: DVec3) -> ChunkId {
-    require_reachable(plan, home, space).unwrap_or_else(|error| panic!("{error}"));
+    let chunk = plan.grid.chunk_of(space, position);
+    require_reachable(plan, home, chunk).unwrap_or_else(|error| panic!("{error}"));
     assert!(
         Bounds::around(position, 0.0).is_within_limit(),
         "the position {position} is not within ±{COORDINATE}"
     );
-    plan.grid.chunk_of(space, position)
+    chunk
 }
 
 pub(crate) fn check_velocity(plan: &Plan, velocity: DVec3) {

@@ -1,18 +1,24 @@
 //! The real roles on a simulated clock and network.
 
+mod calls;
 mod entities;
 mod faults;
+mod living;
+mod instances;
+mod maps;
 mod placement;
 mod players;
 mod recording;
 mod regions;
 mod state;
+mod time;
+mod village;
 mod zones;
 
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use leasehold::{ChunkId, DVec3, EntityId, Op, Outcome, RngExt};
+use leasehold::{ChunkId, DVec3, EntityId, Op, Outcome, RngExt, UnitId};
 use leasehold_gateway::Gateway;
 use leasehold_proto::v1::{self, StoredEntity};
 use leasehold_testkit::{Cluster, Node, Player, simulate};
@@ -123,12 +129,14 @@ impl<'a> World<'a> {
         player
     }
 
-    /// As committed, by id.
-    async fn entities(&self) -> Vec<(StoredEntity, Diary)> {
-        let list = async || {
-            self.gateway.leader().ok()?.entities().map_ok(|page| page.entities).try_concat().await.ok()
-        };
-        let mut entities = eventually("the entities are listed", list).await;
+    async fn find(&self, request: &v1::ListEntitiesRequest) -> Vec<StoredEntity> {
+ let list = async || self.gateway.leader().ok()?.entities(request.clone()).map_ok(|page| page.entities).try_concat().await.ok();
+ eventually("the entities are listed", list).await
+}
+
+/// As committed, by id.
+async fn entities(&self) -> Vec<(StoredEntity, Diary)> {
+ let mut entities = self.find(&Default::default()).await;
         entities.sort_by_key(|entity| entity.id);
         entities
             .into_iter()
@@ -169,7 +177,12 @@ impl<'a> World<'a> {
         .await
     }
 
-    fn replace_worker(&mut self, index: usize) -> Node {
+    async fn is_claimed(&self, unit: impl Into<UnitId>) -> bool {
+ let unit = unit.into();
+ self.cluster.store().claims(None).await.unwrap().iter().any(|claim| claim.unit == unit)
+}
+
+fn replace_worker(&mut self, index: usize) -> Node {
         std::mem::replace(&mut self.workers[index], self.cluster.start_worker())
     }
 

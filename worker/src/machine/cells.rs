@@ -28,6 +28,7 @@ pub fn restore(stored: Option<&[u8]>) -> Result<(UnitImage, Outcomes), Damaged> 
             Key::Zone(name) => drop(image.zones.insert(name, unpack(value)?)),
             Key::Demand => image.script = Some(unpack(value)?),
             Key::Desk => image.desk = unpack(value)?,
+            Key::Time => image.time = Some(unpack(value)?),
         }
     }
     for (id, soul) in souls {

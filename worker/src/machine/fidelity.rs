@@ -49,6 +49,7 @@ impl Machine {
                 (Some(loadout), Some(Phase::Preparing { .. })) => self.go_live(unit, loadout),
                 (Some(loadout), Some(Phase::Live(_))) => {
                     let has_appeared = self.engine.equip(unit, loadout);
+                    self.record_steps();
                     if has_appeared {
                         self.replication.owe_snapshots(unit);
                     }

@@ -5,7 +5,10 @@ use std::{collections::VecDeque, time::Duration};
 use leasehold_engine::UnitImage;
 use leasehold_game::erased::Loadout;
 use leasehold_store::{Commit, Grant};
-use leasehold_world::{Epoch, Map, Set, UnitId, Version};
+use leasehold_world::{
+    Epoch, Map, Set, UnitId, Version,
+    entity::{Due, WakeTime},
+};
 use tokio::time::Instant;
 
 use super::{Machine, cells, outcomes::Outcomes};
@@ -243,13 +246,17 @@ impl Machine {
                     self.journal.mark_dirty(unit);
                 }
                 // It wakes once more to forget its outcomes, so that they leave no record behind.
-                live.outcomes.last_deadline().into_iter().chain(self.engine.wake_time(unit)).min()
+                live.outcomes
+                    .last_deadline()
+                    .map(Due::Utc)
+                    .into_iter()
+                    .fold(self.engine.wake_time(unit), WakeTime::or)
             }
             Phase::Damaged
             | Phase::Preparing { is_untouched: true, .. }
-            | Phase::Claimed { grant: Grant { image: None, .. }, .. } => None,
+            | Phase::Claimed { grant: Grant { image: None, .. }, .. } => WakeTime::default(),
             // Claiming it cleared its wake time, and it was never read.
-            _ => Some(now),
+            _ => WakeTime::default().or(Due::Utc(now)),
         };
         self.journal.release(unit, wake_time, || {
             cells::image(&self.engine, &self.holdings.live(unit).outcomes, unit)

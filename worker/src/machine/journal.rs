@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use leasehold_store::{Checkpoint, Commit, Envelope, format::RecordWriter};
-use leasehold_world::{Epoch, Set, UnitId, UtcMillis, stored::Key};
+use leasehold_world::{Epoch, Set, UnitId, entity::WakeTime, stored::Key};
 use serde::Serialize;
 use tokio::time::Instant;
 
@@ -75,12 +75,7 @@ impl Journal {
     }
 
     /// Call it only just before [`close`](Self::close), so that the image is the unit's last state.
-    pub fn release(
-        &mut self,
-        unit: UnitId,
-        wake_time: Option<UtcMillis>,
-        image: impl FnOnce() -> Option<Bytes>,
-    ) {
+    pub fn release(&mut self, unit: UnitId, wake_time: WakeTime, image: impl FnOnce() -> Option<Bytes>) {
         let in_round = self.round.as_mut().is_some_and(|round| round.remaining.swap_remove(&unit));
         if self.dirty.swap_remove(&unit) || in_round {
             self.checkpoint(unit, image());

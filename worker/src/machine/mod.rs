@@ -13,6 +13,7 @@ mod parcels;
 mod replication;
 mod reports;
 mod requests;
+mod skipping;
 mod ticking;
 mod uplinks;
 mod wants;
@@ -27,9 +28,9 @@ use leasehold_cluster::{
 };
 use leasehold_engine::{Engine, Errand, Loader, Want};
 use leasehold_proto::{ServerClock, exchange::Batch};
-use leasehold_store::{Commit, Receipt};
+use leasehold_store::{Commit, Receipt, Times};
 use leasehold_world::{
-    Capabilities, ChunkId, Incarnation, Map, UnitId, UtcMillis,
+    Capabilities, ChunkId, Incarnation, Map, UnitId,
     demand::{Ask, AskId},
     fidelity::Progress,
     stored,
@@ -37,6 +38,7 @@ use leasehold_world::{
 pub use replication::SubscriberId;
 use replication::{Frames, Replication};
 use requests::{Caller, HeldAnswers, Requests};
+use skipping::Skipping;
 use tokio::time::Instant;
 use tracing::Span;
 use wants::Wants;
@@ -96,6 +98,7 @@ pub struct Machine {
     outbox: Outbox,
     in_flight: Option<InFlight>,
     wants: Wants,
+    skipping: Skipping,
     /// For each chunk, how many live chunks touch it.
     borders: Map<ChunkId, u8>,
     tick: u64,
@@ -115,7 +118,7 @@ impl Machine {
         incarnation: Incarnation,
         (engine, loader): (Engine, Loader),
         table: Table,
-        time: UtcMillis,
+        time: Times,
         now: Instant,
     ) -> Self {
         let mut machine = Self {
@@ -132,6 +135,7 @@ impl Machine {
             outbox: Outbox::default(),
             in_flight: None,
             wants: Wants::default(),
+            skipping: Skipping::default(),
             borders: Map::default(),
             tick: 0,
             to_tick: VecDeque::new(),
@@ -155,9 +159,14 @@ impl Machine {
         (self.loader, self.effects)
     }
 
-    pub fn on_time(&mut self, time: UtcMillis, now: Instant) {
-        self.clock.hear(time, now);
+    pub fn on_time(&mut self, time: Times, now: Instant) {
+        self.clock.hear(time.utc, now);
+        // First, so that the new time is never read by a calendar that it has outlived.
+        let is_newer = self.engine.set_calendar(time.calendar);
         self.set_now(now);
+        if is_newer {
+            self.on_new_calendar();
+        }
     }
 
     /// Gives the keys that may have changed.
@@ -193,6 +202,7 @@ impl Machine {
                 .set_aside(set_aside.into_iter().collect())
                 .into_iter()
                 .for_each(|unit| self.follow_target(unit));
+            self.record_steps();
         }
         self.settle_claims(&commit, receipt.grants, receipt.version);
         self.deliver(receipt.parcels, receipt.more_parcels);
@@ -218,13 +228,17 @@ impl Machine {
 
     /// Whether [`advance`](Self::advance) has more to do at once.
     pub fn has_work(&self) -> bool {
-        !self.is_congested() && (!self.to_tick.is_empty() || self.holdings.has_preparing())
+        !self.is_congested()
+            && (!self.to_tick.is_empty() || self.holdings.has_preparing() || self.skipping.has_work())
     }
 
     /// When [`advance`](Self::advance) next has something to do.
     pub fn due_at(&self) -> Instant {
         let chores_at = self.requests.has_parked().then_some(self.chores_at);
-        [chores_at, self.holdings.retry_at()].into_iter().flatten().fold(self.tick_at, Instant::min)
+        [chores_at, self.holdings.retry_at(), self.ask_for_hour_at()]
+            .into_iter()
+            .flatten()
+            .fold(self.tick_at, Instant::min)
     }
 
     /// Does one turn of the work that is due.
@@ -232,6 +246,7 @@ impl Machine {
         self.set_now(now);
         self.holdings.retry_refused(now);
         self.prepare_some();
+        self.skip_some();
         self.tick_some();
         if now >= self.chores_at {
             self.chores_at = now + CHORE_INTERVAL;
@@ -253,12 +268,14 @@ impl Machine {
         self.save();
         releases.into_iter().for_each(|unit| self.release(unit));
         self.journal.next.claims = self.holdings.start_claims();
+        let is_time_to_ask = self.ask_for_hour_at().is_some_and(|time| time <= now);
         let (engine, holdings) = (&self.engine, &self.holdings);
         let mut commit =
             self.journal.close(now, |unit| cells::image(engine, &holdings.live(unit).outcomes, unit));
-        if !commit.writes() && !commit.fetch_parcels && self.outbox.is_empty() {
+        if !commit.writes() && !commit.fetch_parcels && self.outbox.is_empty() && !is_time_to_ask {
             return None;
         }
+        commit.caught_up_to = self.skipping.report(now);
         commit.incarnation = self.incarnation;
         commit.time = self.engine.now();
         commit.version = self.engine.last_version();

@@ -2,18 +2,32 @@
 //! with its effect.
 
 use leasehold_engine::Delivery;
-use leasehold_proto::{pack, unpack};
+use leasehold_proto::{Malformed, Unpacker, pack};
 use leasehold_store::{Envelope, ParcelNumber};
 use leasehold_world::{
     Address, Map, Set,
-    parcel::{Parcel, Post},
+    parcel::{Glimpse, Parcel, Post},
+    stored::Key,
 };
 
 use super::Machine;
 
 pub fn envelope(Post { route, parcel }: Post) -> Envelope {
     let carries = if let Parcel::Arrive(traveller) = &parcel { Some(traveller.id) } else { None };
-    Envelope { route, carries, body: pack(&parcel) }
+    let peeks = match parcel {
+        Parcel::LookUp { entity, .. } => vec![pack(&Key::Soul(entity)), pack(&Key::Body(entity))],
+        _ => Vec::new(),
+    };
+    Envelope { route, carries, peeks, body: pack(&parcel) }
+}
+
+/// A look-up that the store has answered has the entity's cells behind it.
+fn open(body: &[u8]) -> Result<Parcel, Malformed> {
+    let mut rest = Unpacker::new(body);
+    let parcel = rest.value()?;
+    let Parcel::LookUp { entity, .. } = parcel else { return Ok(parcel) };
+    let Some((unit, soul, body)) = rest.values().next().transpose()? else { return Ok(parcel) };
+    Ok(Parcel::LookedUp(entity, Some(Glimpse { unit, is_loaded: false, soul, body }.into())))
 }
 
 impl Machine {
@@ -35,8 +49,9 @@ impl Machine {
             if blocked.contains(&stored.to) {
                 continue;
             }
-            if self.deliver_one(&stored) == Delivery::Taken {
-                self.record_steps();
+            let delivery = self.deliver_one(&stored);
+            self.record_steps();
+            if delivery == Delivery::Taken {
                 consumed.insert((stored.to, stored.number == ParcelNumber::PARDON), stored.number);
             } else {
                 blocked.insert(stored.to);
@@ -47,7 +62,12 @@ impl Machine {
     }
 
     fn deliver_one(&mut self, stored: &leasehold_store::Parcel) -> Delivery {
-        match (stored.to, stored.number, unpack(&stored.body)) {
+        // One that is about to open would only park it again.
+        let progress = self.engine.closed_unit_of(stored.to).and_then(|unit| self.loader.progress(unit));
+        if progress.is_some_and(|progress| progress.is_busy) {
+            return Delivery::NotNow;
+        }
+        match (stored.to, stored.number, open(&stored.body)) {
             (Address::Unit(unit), ParcelNumber::PARDON, _) => self.engine.unpark(unit),
             (to, _, Ok(parcel)) => self.engine.deliver(to, parcel),
             (to, _, Err(_)) => {

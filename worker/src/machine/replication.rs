@@ -8,8 +8,8 @@ use leasehold_cluster::{
 use leasehold_engine::{Engine, Write};
 use leasehold_proto::{Packer, frame, pack};
 use leasehold_world::{
-    ChunkId, EntryEvent, GatewayId, Map, ObjectId, Seat, Set, UnitId, UtcMillis, news::ChunkNews,
-    player::OwnNews,
+    ChunkId, EntryEvent, GatewayId, Map, ObjectId, Seat, Set, UnitId, UtcMillis, calendar::Calendar,
+    news::ChunkNews, player::OwnNews,
 };
 use tokio::sync::mpsc;
 
@@ -85,6 +85,8 @@ pub struct Replication {
     gateways: Map<GatewayId, SubscriberId>,
     changes: Map<ChunkId, Map<ObjectId, Merged>>,
     news: NewsPacker,
+    /// It goes with each feed.
+    calendar: Calendar,
 }
 
 impl Replication {
@@ -97,6 +99,10 @@ impl Replication {
         );
         self.send_to(id, Feed { now, ..Feed::default() });
         id
+    }
+
+    pub fn set_calendar(&mut self, calendar: Calendar) {
+        self.calendar = calendar;
     }
 
     pub fn name_gateway(&mut self, id: SubscriberId, gateway: GatewayId) {
@@ -155,6 +161,7 @@ impl Replication {
         frames.bytes += size_of::<OwnNews>();
         frames.bytes += match &news {
             OwnNews::Event(doc)
+            | OwnNews::Reply(Ok(doc))
             | OwnNews::State(leasehold_world::player::OwnState { private: Some(doc), .. }) => {
                 doc.json().len()
             }
@@ -235,7 +242,7 @@ impl Replication {
     fn send_to(&mut self, id: SubscriberId, feed: Feed) {
         let Some(subscriber) = self.subscribers.get_mut(&id) else { return };
         subscriber.is_quiet = false;
-        if subscriber.feed.try_send(feed).is_err() {
+        if subscriber.feed.try_send(Feed { calendar: self.calendar, ..feed }).is_err() {
             self.remove(id);
         }
     }

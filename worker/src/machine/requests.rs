@@ -152,7 +152,7 @@ impl Machine {
         if let Some(slot) = self.engine.slot(unit) {
             return self.serve(caller, request, slot, remaining);
         }
-        if let Err(unknown) = self.engine.plan().require_space(request.chunk.space) {
+        if let Err(unknown) = self.engine.plan().require_chunk(request.chunk) {
             return self.reject(caller, request, unknown);
         }
         self.want(unit, Duration::ZERO);

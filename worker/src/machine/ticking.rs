@@ -8,7 +8,7 @@ use super::Machine;
 /// commits, so a crash rewinds it by under a second.
 const LEAD_LIMIT: Duration = Duration::from_millis(200);
 /// Work is done in turns, so that requests and heartbeats get in between.
-const TICKS_PER_TURN: usize = 256;
+pub const TICKS_PER_TURN: usize = 256;
 
 impl Machine {
     pub(super) fn tick_some(&mut self) {

@@ -2,7 +2,7 @@
 
 use leasehold_cluster::links::{Feed, Subscriber, Uplink};
 use leasehold_world::{
-    PlayerId, UnitId,
+    Digest, UnitId,
     parcel::{Parcel, Post},
     player::PlayerCall,
 };
@@ -33,8 +33,11 @@ impl Machine {
     fn on_player_call(&mut self, call: PlayerCall) {
         match call {
             PlayerCall::Attach(attach) => {
-                let record = UnitId::Player(PlayerId::of(&attach.player));
+                let record = UnitId::Player(Digest::of(&attach.player));
                 self.post(Post { route: vec![record.into()], parcel: Parcel::Attach(attach) });
+            }
+            PlayerCall::Service(key, call) => {
+                self.post(Post { route: vec![UnitId::Call(key).into()], parcel: Parcel::Call(call.into()) });
             }
             PlayerCall::Avatar { entity, seat, act } => {
                 self.engine.on_act(entity, seat, act);

@@ -1,9 +1,10 @@
 use bytes::Bytes;
 use leasehold_world::{
     Capabilities, ChunkId, EntityId, Epoch, GatewayId, Incarnation, UnitId, UtcMillis,
+    calendar::Calendar,
     demand::{Ask, AskId},
     fidelity::Progress,
-    player::{OwnNews, PlayerCall},
+    player::{OwnNews, PlayerCall, Vote},
 };
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,7 @@ pub enum Uplink {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Feed {
     pub now: UtcMillis,
+    pub calendar: Calendar,
     /// Set if it ends a tick of a worker that has entities.
     pub tick: Option<u64>,
     pub chunks: Vec<ChunkFrame>,
@@ -74,6 +76,8 @@ pub enum Report {
     Units(Delta<UnitId, Vec<Capabilities>>),
     Asks(Delta<AskId, Ask>),
     Progress(Delta<UnitId, Progress>),
+    /// Of a gateway's players, or `None` if it has none.
+    Vote(Option<Vote>),
     /// From a worker that wants its leases moved, and no new ones.
     Draining,
 }

@@ -43,7 +43,10 @@ pub trait CoordinatorLink: Send + Sync {
     /// The parts of the status that come from the store.
     async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError>;
     fn leases(&self) -> Replies<v1::LeasePage>;
-    fn entities(&self) -> Replies<v1::EntityPage>;
+    fn entities(&self, request: v1::ListEntitiesRequest) -> Replies<v1::EntityPage>;
+    fn maps(&self) -> Replies<v1::MapPage>;
+    /// A refusal is `Unsent`.
+    async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError>;
     async fn audit(&self) -> Result<v1::AuditReport, LinkError>;
     async fn unpark(&self) -> Result<v1::UnparkReply, LinkError>;
 }

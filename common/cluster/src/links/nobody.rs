@@ -77,7 +77,15 @@ impl CoordinatorLink for Nobody {
         self.replies()
     }
 
-    fn entities(&self) -> Replies<v1::EntityPage> {
+    fn maps(&self) -> Replies<v1::MapPage> {
+        self.replies()
+    }
+
+    async fn time(&self, _: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
+        self.error()
+    }
+
+    fn entities(&self, _: v1::ListEntitiesRequest) -> Replies<v1::EntityPage> {
         self.replies()
     }
 

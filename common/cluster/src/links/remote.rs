@@ -111,9 +111,18 @@ impl CoordinatorLink for RemoteCoordinator {
         grpc::replies(async move { client.list_leases(Nothing {}).await })
     }
 
-    fn entities(&self) -> Replies<v1::EntityPage> {
+    fn maps(&self) -> Replies<v1::MapPage> {
         let mut client = self.0.clone();
-        grpc::replies(async move { client.list_entities(Nothing {}).await })
+        grpc::replies(async move { client.list_maps(Nothing {}).await })
+    }
+
+    async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
+        Ok(self.0.clone().time(request).await?.into_inner())
+    }
+
+    fn entities(&self, request: v1::ListEntitiesRequest) -> Replies<v1::EntityPage> {
+        let mut client = self.0.clone();
+        grpc::replies(async move { client.list_entities(request).await })
     }
 
     async fn audit(&self) -> Result<v1::AuditReport, LinkError> {

@@ -81,6 +81,7 @@ impl Coordinator for CoordinatorService {
     type ListRegionsStream = ResponseStream<v1::RegionPage>;
     type ListLeasesStream = ResponseStream<LeasePage>;
     type ListEntitiesStream = ResponseStream<v1::EntityPage>;
+    type ListMapsStream = ResponseStream<v1::MapPage>;
 
     async fn attend(
         &self,
@@ -113,8 +114,19 @@ impl Coordinator for CoordinatorService {
         grpc::respond(self.0.leases()).await
     }
 
-    async fn list_entities(&self, _: Request<Nothing>) -> Result<Response<Self::ListEntitiesStream>, Status> {
-        grpc::respond(self.0.entities()).await
+    async fn list_maps(&self, _: Request<Nothing>) -> Result<Response<Self::ListMapsStream>, Status> {
+        grpc::respond(self.0.maps()).await
+    }
+
+    async fn time(&self, request: Request<v1::TimeRequest>) -> Result<Response<v1::Clock>, Status> {
+        Ok(Response::new(self.0.time(request.into_inner()).await?))
+    }
+
+    async fn list_entities(
+        &self,
+        request: Request<v1::ListEntitiesRequest>,
+    ) -> Result<Response<Self::ListEntitiesStream>, Status> {
+        grpc::respond(self.0.entities(request.into_inner())).await
     }
 
     async fn audit(&self, _: Request<Nothing>) -> Result<Response<v1::AuditReport>, Status> {

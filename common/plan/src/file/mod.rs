@@ -7,6 +7,7 @@ mod participants;
 mod profiles;
 mod regions;
 mod rules;
+mod templates;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +15,9 @@ use std::str::FromStr;
 
 use faults::Faults;
 pub use faults::WorldFileError;
-use leasehold_world::{EntryRule, Grid, Name, Set, Shape, Space, Zone, fidelity::Edition};
+use leasehold_world::{
+    EntryRule, Grid, Name, Set, Shape, Space, Zone, fidelity::Edition, limits::CLOCK_SPEED,
+};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use toml::Spanned;
@@ -34,6 +37,8 @@ struct WorldFile {
     ghost_range: Option<Spanned<f64>>,
     view_radius: Option<Spanned<f64>>,
     player_bytes_per_second: Option<Spanned<u32>>,
+    start_hour: Option<Spanned<u32>>,
+    start_speed: Option<Spanned<f64>>,
     #[serde(default)]
     spaces: Vec<Spanned<String>>,
     default_region: Option<Name>,
@@ -44,6 +49,8 @@ struct WorldFile {
     region: Vec<regions::RegionTable>,
     #[serde(default)]
     rule: Vec<rules::RuleTable>,
+    #[serde(default)]
+    template: Vec<templates::TemplateTable>,
     #[serde(default)]
     zone: Vec<ZoneTable>,
 }
@@ -82,6 +89,9 @@ fn compile(file: WorldFile, catalog: &Catalog, faults: &mut Faults) -> Plan {
     let bytes = file.player_bytes_per_second;
     let spaces = file.spaces.iter().filter_map(|space| match faults.parse(space)? {
         Space::Named(name) => Some(name),
+        Space::Instance(_) => {
+            faults.take(space.span(), Err("a name with a dot is an instance's; declare a [[template]]"))
+        }
         _ => None,
     });
     let mut plan = Plan {
@@ -110,6 +120,9 @@ fn compile(file: WorldFile, catalog: &Catalog, faults: &mut Faults) -> Plan {
             256 << 10,
             [4 << 10, 16 << 20],
         ),
+        start_hour: bounded(faults, "start_hour", file.start_hour, 0, [0, 23]),
+        start_speed: bounded(faults, "start_speed", file.start_speed, 60.0, [0.0, CLOCK_SPEED]),
+        templates: Vec::new(),
         zones: Vec::new(),
         profiles: Vec::new(),
         regions: Vec::new(),
@@ -119,6 +132,7 @@ fn compile(file: WorldFile, catalog: &Catalog, faults: &mut Faults) -> Plan {
     profiles::compile(&mut plan, file.profile, catalog, faults);
     let default_region = file.default_region.unwrap_or(Name::new("wilderness"));
     regions::compile(&mut plan, (default_region, file.default_profile), file.region, faults);
+    templates::compile(&mut plan, file.template, faults);
     rules::compile(&mut plan, file.rule, faults);
     compile_zones(&mut plan, file.zone, faults);
     let json = serde_json::to_vec(&plan).expect("a plan always serializes");
@@ -134,7 +148,7 @@ fn compile(file: WorldFile, catalog: &Catalog, faults: &mut Faults) -> Plan {
 fn compile_zones(plan: &mut Plan, tables: Vec<ZoneTable>, faults: &mut Faults) {
     let mut names = Set::default();
     for ZoneTable { name, space, shape, admit } in tables {
-        let zone = Zone { space: known_space(plan, space.as_ref(), faults), shape, admit };
+        let zone = Zone { space: known_space(plan, space.as_ref(), faults), shape, admit, map: None };
         faults.take(name.span(), zone.check().map_err(|error| format!("zone \"{name}\": {error}")));
         if !names.insert(*name.get_ref()) {
             faults.add(name.span(), format!("there is already a zone named \"{name}\""));

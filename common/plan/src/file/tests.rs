@@ -279,3 +279,34 @@ fn rules_are_checked_as_one_graph() {
             .is_sorted_by(|a, b| a < b)
     );
 }
+
+#[test]
+fn a_template_has_an_edge_an_entrance_inside_it_and_a_region() {
+    let text = format!(
+        "{CASTLE}[[template]]\nname = \"crypt\"\nchunks = [2, 1]\nentrance = [40, 0, 4]\nregion = \"castle\"\n"
+    );
+    let (plan, chunk): (Plan, fn(&str) -> ChunkId) = (text.parse().unwrap(), |text| text.parse().unwrap());
+    assert_eq!(plan.region_of(chunk("crypt.7/1,0")).as_str(), "castle");
+    let exists = ["crypt.7/1,0", "crypt.7/2,0", "crypt.7/0,-1", "cave.7/0,0"]
+        .map(|text| plan.require_chunk(chunk(text)).is_ok());
+    assert_eq!(exists, [true, false, false, false]);
+    for (edited, fault) in [
+        (
+            text.replace("[40,", "[64,"),
+            "w:8: the entrance of \"crypt\" is outside its chunks, which start at 0,0",
+        ),
+        (text.replace("[2, 1]", "[17, 1]"), "w:8: \"crypt\" must have 1 to 16 chunks along each side"),
+        (
+            text.replace("region = \"castle", "region = \"moon"),
+            "w:11: this world has no region named \"moon\"",
+        ),
+        (
+            format!("{text}[[template]]\nname = \"crypt\"\nentrance = [1, 0, 1]"),
+            "w:13: there is already a template named \"crypt\"",
+        ),
+        ("start_speed = -1".into(), "w:1: start_speed is -1, and must be from 0 to 86400"),
+        ("spaces = [\"crypt.1\"]".into(), "w:1: a name with a dot is an instance's; declare a [[template]]"),
+    ] {
+        assert_eq!(faults(&edited), fault);
+    }
+}

@@ -14,7 +14,7 @@ use leasehold_world::{
 use super::{AskKey, Planner, Term};
 
 /// How long a barrier waits for the transitions that are running.
-pub const BARRIER_WAIT: Duration = Duration::from_secs(10);
+const BARRIER_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Barrier {
     /// `None` once it is refused.

@@ -16,7 +16,7 @@ use std::{
 
 use asks::Demand;
 use barriers::Barrier;
-pub use barriers::{BARRIER_WAIT, Retried};
+pub use barriers::Retried;
 use leasehold_world::{
     Capabilities, Incarnation, Map, Set, UnitId,
     demand::AskId,
@@ -30,7 +30,7 @@ pub use views::{DemandView, RegionView, UnitView};
 use crate::Plan;
 
 /// How long a lease outlasts its demand.
-pub const LINGER: Duration = Duration::from_secs(2);
+const LINGER: Duration = Duration::from_secs(2);
 /// The time that owners get to report to a new leader.
 const HEARING: Duration = Duration::from_secs(2);
 const LONGEST_CHANGEOVER: Duration = Duration::from_secs(30);
@@ -219,6 +219,10 @@ impl Planner {
     /// `None` if the unit should have no lease.
     pub fn target(&self, id: UnitId) -> Option<Target> {
         self.units.get(&id)?.target
+    }
+
+    pub fn has_heard_owners(&self) -> bool {
+        self.term != Term::Hearing
     }
 
     pub fn is_urgent(&self, id: UnitId) -> bool {

@@ -98,9 +98,10 @@ impl Planner {
             })
         };
         let kept = unit.target.filter(|_| unit.holder.is_some() && !unit.has_new_holder);
-        let tier = match permits(unit.goal) {
-            true => unit.goal,
-            false => (unit.wanted.highest_where(|tier| tier <= unit.goal && permits(tier)))
+        let is_gated = !permits(unit.goal);
+        let tier = match is_gated {
+            false => unit.goal,
+            true => (unit.wanted.highest_where(|tier| tier <= unit.goal && permits(tier)))
                 .max(kept.map_or(Tier::OFF, |kept| kept.tier.min(unit.goal))),
         };
         let tier = foothold.filter(|foothold| permits(*foothold)).map_or(tier, |foothold| tier.min(foothold));
@@ -109,9 +110,9 @@ impl Planner {
             && unit.goal > Tier::OFF
             && (self.term == Term::Hearing
                 || unit.goal > desired
-                || !permits(unit.goal)
+                || is_gated
                 || region.is_some_and(|region| region.is_barred));
-        let is_gated = !permits(unit.goal);
+
         let wanted = (tier > Tier::OFF).then_some((tier, self.plan.edition));
         if !is_left_alone
             && (unit.has_new_holder || unit.target.map(|target| (target.tier, target.edition)) != wanted)

@@ -91,7 +91,7 @@ pub fn pardon(transaction: &WriteTransaction, last_number: &mut ParcelNumber) ->
         pardoned.insert(Address::Unit(unpack(row?.0.value())?));
     }
     for unit in pardoned.iter().filter(|pardoned| matches!(pardoned, Address::Unit(_))) {
-        let pardon = Envelope { route: vec![*unit], carries: None, body: Default::default() };
+        let pardon = Envelope { route: vec![*unit], ..Envelope::default() };
         transaction.open_table(INBOXES)?.insert((&*pack(unit), ParcelNumber::PARDON.0), &*pack(&pardon))?;
     }
     let mut again = Commit::default();

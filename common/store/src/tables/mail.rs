@@ -4,8 +4,8 @@ use leasehold_proto::{pack, unpack};
 use leasehold_world::{Address, Incarnation, UnitId};
 use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, Table, WriteTransaction};
 
-use super::{Broken, CLAIMS, ClaimRow, INBOXES, LOCATIONS, row};
-use crate::{Commit, Envelope, Parcel, ParcelNumber, Receipt};
+use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, LOCATIONS, row};
+use crate::{Commit, Envelope, Parcel, ParcelNumber, Receipt, format::read_image};
 
 const FETCH_BYTES: usize = 8 << 20;
 /// Keeps one flooded inbox from holding up the others.
@@ -15,13 +15,40 @@ const AWAITED_PER_RECEIPT: usize = 1024;
 type Blob = &'static [u8];
 
 struct PostOffice<'a> {
+    transaction: &'a WriteTransaction,
     inboxes: Table<'a, (Blob, u64), Blob>,
     locations: Table<'a, u64, Blob>,
     last_number: &'a mut ParcelNumber,
 }
 
 impl PostOffice<'_> {
+    /// The unit and the values that an envelope peeks at, if that unit sleeps and has them all.
+    fn peek(&self, Envelope { route, peeks, .. }: &Envelope) -> Result<Option<Vec<u8>>, Broken> {
+        let Some(Address::Entity(entity)) = route.first().filter(|_| !peeks.is_empty()) else {
+            return Ok(None);
+        };
+        let Some(unit) = self.locations.get(entity.0)? else { return Ok(None) };
+        if self.transaction.open_table(CLAIMS)?.get(unit.value())?.is_some() {
+            return Ok(None);
+        }
+        let checkpoints = self.transaction.open_table(CHECKPOINTS)?;
+        let image = checkpoints.get(unit.value())?;
+        let cells = read_image(image.as_ref().map(|image| image.value())).unwrap_or_default();
+        let values =
+            peeks.iter().map(|key| cells.iter().find(|(found, _)| found == key).map(|(_, value)| *value));
+        Ok([Some(unit.value())]
+            .into_iter()
+            .chain(values)
+            .collect::<Option<Vec<_>>>()
+            .map(|parts| parts.concat()))
+    }
+
     fn post(&mut self, mut envelope: Envelope) -> Result<(), Broken> {
+        if let Some(seen) = self.peek(&envelope)? {
+            envelope.route.remove(0);
+            envelope.body = [&*envelope.body, &seen].concat().into();
+        }
+        envelope.peeks.clear();
         while let Some(Address::Entity(entity)) = envelope.route.first()
             && self.locations.get(entity.0)?.is_none()
         {
@@ -51,7 +78,7 @@ pub fn commit(
     commit: &Commit,
 ) -> Result<(), Broken> {
     let (inboxes, locations) = (transaction.open_table(INBOXES)?, transaction.open_table(LOCATIONS)?);
-    let mut office = PostOffice { inboxes, locations, last_number };
+    let mut office = PostOffice { transaction, inboxes, locations, last_number };
     for (receiver, through) in &commit.consumed {
         let receiver = pack(receiver);
         office.inboxes.retain_in((&*receiver, through.0.min(1))..=(&*receiver, through.0), |_, _| false)?;

@@ -5,6 +5,7 @@ mod folding;
 mod mail;
 mod read;
 mod scan;
+mod waking;
 mod write;
 
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Call, Member, OpenError, ParcelNumber, Reply, StoreError, World,
+    Call, Member, OpenError, ParcelNumber, Reply, StoreError, Times, World,
     format::FORMAT_VERSION,
     roster::{Attendance, WallClock},
 };
@@ -34,9 +35,9 @@ const CHECKPOINTS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("checkpo
 const INBOXES: TableDefinition<(&[u8], u64), &[u8]> = TableDefinition::new("inboxes");
 /// Entity to unit.
 const LOCATIONS: TableDefinition<u64, &[u8]> = TableDefinition::new("locations");
-/// Unclaimed unit to wake time, and the same in order of time.
-const WAKE_TIMES: TableDefinition<&[u8], u64> = TableDefinition::new("wake_times");
-const WAKE_ORDER: TableDefinition<(u64, &[u8]), ()> = TableDefinition::new("wake_order");
+/// Clock and unclaimed unit to wake time, and the same in order of time.
+const WAKE_TIMES: TableDefinition<(u8, &[u8]), u64> = TableDefinition::new("wake_times");
+const WAKE_ORDER: TableDefinition<(u8, u64, &[u8]), ()> = TableDefinition::new("wake_order");
 /// Unit to the reasons for what is parked in it.
 const FAULTS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("faults");
 /// Parcel number to envelope and reason.
@@ -131,6 +132,7 @@ impl Tables {
         let meta = transaction.open_table(META)?;
         let mut attendance = self.attendance.lock();
         attendance.world = row::<World>(meta.get("world")?)?.map(|world| world.id);
+        attendance.calendar = row(meta.get("calendar")?)?.unwrap_or_default();
         self.marks = row(meta.get("marks")?)?.unwrap_or_default();
         for member in transaction.open_table(MEMBERS)?.iter()? {
             let MemberRow { member, marks, .. } = unpack(member?.1.value())?;
@@ -156,15 +158,19 @@ impl Tables {
                 *early = write::apply(&transaction, &mut self.marks, call)?;
             }
             transaction.commit()?;
+            if calls.iter().any(|call| matches!(call, Call::OpenWorld { .. } | Call::Clock { .. })) {
+                let calendar = row(self.database.begin_read()?.open_table(META)?.get("calendar")?)?;
+                self.attendance.lock().calendar = calendar.unwrap_or_default();
+            }
         }
         calls.iter().zip(early).map(|(call, early)| early.map_or_else(|| self.answer(call), Ok)).collect()
     }
 
     fn answer(&mut self, call: &Call) -> Result<Answer, Broken> {
         let reading = || self.database.begin_read();
-        let time = self.attendance.lock().time(self.marks.time);
+        let time = self.attendance.lock().times(self.marks.time);
         Ok(Ok(match call {
-            Call::OpenWorld { proposed } => {
+            Call::OpenWorld { proposed, .. } => {
                 let world: World = row(reading()?.open_table(META)?.get("world")?)?.unwrap_or(*proposed);
                 self.attendance.lock().world = Some(world.id);
                 Reply::OpenWorld(world)
@@ -195,6 +201,7 @@ impl Tables {
                 }
                 Reply::Commit(receipt)
             }
+            Call::Clock { .. } => Reply::Clock(Ok(Times { utc: self.marks.time, ..time })),
             Call::Claims { after } => Reply::Claims(read::claims(&reading()?, *after)?),
             Call::Awaited {} => Reply::Awaited(read::awaited(&reading()?, time)?),
             Call::Counts {} => Reply::Counts(read::counts(&reading()?)?),
@@ -204,8 +211,8 @@ impl Tables {
             }
             Call::Blame { .. } => Reply::Blame(()),
             Call::Faults {} => Reply::Faults(faults::list(&reading()?)?),
-            Call::OpenScan {} => return Ok(self.scans.open(reading()?, time)?.map(Reply::OpenScan)),
-            Call::ScanPage { scan } => return Ok(self.scans.page(*scan, time)?.map(Reply::ScanPage)),
+            Call::OpenScan {} => return Ok(self.scans.open(reading()?, time.utc)?.map(Reply::OpenScan)),
+            Call::ScanPage { scan } => return Ok(self.scans.page(*scan, time.utc)?.map(Reply::ScanPage)),
             Call::Heartbeat { .. } | Call::Roster {} | Call::Pardon {} => {
                 unreachable!("these are answered earlier")
             }

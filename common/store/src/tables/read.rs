@@ -2,11 +2,11 @@ use std::ops::Bound;
 
 use bytes::Bytes;
 use leasehold_proto::{pack, unpack};
-use leasehold_world::{Set, UnitId, UtcMillis};
+use leasehold_world::{Set, UnitId};
 use redb::{ReadTransaction, ReadableTable, ReadableTableMetadata};
 
-use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, JOURNAL, WAKE_ORDER, mail, row};
-use crate::{Claim, Commit, Counts, Grant};
+use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, JOURNAL, mail, row, waking};
+use crate::{Claim, Commit, Counts, Grant, Times};
 
 const PAGE_ROWS: usize = 4096;
 
@@ -26,11 +26,8 @@ pub fn grants(transaction: &ReadTransaction, commit: &Commit) -> Result<Vec<Gran
     Ok(grants)
 }
 
-pub fn awaited(transaction: &ReadTransaction, now: UtcMillis) -> Result<Vec<UnitId>, Broken> {
-    let mut units = Set::default();
-    for due in transaction.open_table(WAKE_ORDER)?.range(..(now.0 + 1, &[][..]))?.take(PAGE_ROWS) {
-        units.insert(unpack(due?.0.value().1)?);
-    }
+pub fn awaited(transaction: &ReadTransaction, now: Times) -> Result<Vec<UnitId>, Broken> {
+    let mut units = Set::from_iter(waking::due(transaction, now, PAGE_ROWS / 2)?);
     let mut inboxes = mail::Inboxes::open(transaction)?;
     while units.len() < 2 * PAGE_ROWS
         && let Some((unit, holder)) = inboxes.next()?

@@ -61,6 +61,7 @@ impl Scans {
                 let (key, image) = row?;
                 Ok(Scanned::Image(unpack(key.value())?, Bytes::copy_from_slice(image.value())))
             });
+        let claimed = claims.range_owned(..)?.map(|row| Ok(Scanned::Claimed(unpack(row?.0.value())?)));
         let locations = transaction.open_table(LOCATIONS)?.range_owned(..)?.map(|row| {
             let (entity, unit) = row?;
             Ok(Scanned::Location(EntityId(entity.value()), unpack(unit.value())?))
@@ -73,7 +74,7 @@ impl Scans {
         self.last_id = now.0.max(self.last_id + 1);
         self.open.insert(
             ScanId(self.last_id),
-            (Box::new(folded.chain(unchanged).chain(locations).chain(parcels)), now),
+            (Box::new(claimed.chain(folded).chain(unchanged).chain(locations).chain(parcels)), now),
         );
         Ok(Ok(ScanId(self.last_id)))
     }
@@ -91,7 +92,7 @@ impl Scans {
             bytes += match &item {
                 Scanned::Image(_, image) => image.len(),
                 Scanned::Parcel(envelope) => envelope.body.len(),
-                Scanned::Location(..) => 0,
+                Scanned::Claimed(_) | Scanned::Location(..) => 0,
             };
             page.push(item);
         }

@@ -1,11 +1,11 @@
 use bytes::Bytes;
 use leasehold_proto::pack;
-use leasehold_world::{Incarnation, UtcMillis};
+use leasehold_world::{Incarnation, calendar::Calendar, entity::WakeTime};
 use redb::{Database, ReadableTable, Table, WriteTransaction};
 
 use super::{
     Answer, BLAME, Broken, CHECKPOINTS, CLAIMS, ClaimRow, FAULTS, INBOXES, JOURNAL, LOCATIONS, MEMBERS, META,
-    Marks, MemberRow, PARKED, WAKE_ORDER, WAKE_TIMES, faults, folding, mail, row,
+    Marks, MemberRow, PARKED, WAKE_ORDER, WAKE_TIMES, faults, folding, mail, row, waking::WakeTimes,
 };
 use crate::{Call, Commit, Reply, StoreError, World, format::FORMAT_VERSION};
 
@@ -46,6 +46,7 @@ pub fn is_needed(call: &Call) -> bool {
                 | Call::Join { .. }
                 | Call::Evict { .. }
                 | Call::Blame { .. }
+                | Call::Clock { .. }
                 | Call::Pardon {}
         ),
     }
@@ -53,8 +54,20 @@ pub fn is_needed(call: &Call) -> bool {
 
 pub fn apply(transaction: &WriteTransaction, marks: &mut Marks, call: &Call) -> Written {
     match call {
-        Call::OpenWorld { proposed } => {
-            transaction.open_table(META)?.entry("world")?.or_insert(&*pack(proposed))?;
+        Call::OpenWorld { proposed, start: (time, speed) } => {
+            let mut meta = transaction.open_table(META)?;
+            meta.entry("world")?.or_insert(&*pack(proposed))?;
+            meta.entry("calendar")?.or_insert(&*pack(&Calendar::new(*time, *speed, marks.time)))?;
+        }
+        Call::Clock { change } => {
+            let mut meta = transaction.open_table(META)?;
+            let calendar: Calendar = row(meta.get("calendar")?)?.unwrap_or_default();
+            match change.map_or(Ok(calendar), |change| calendar.changed(change, marks.time)) {
+                Ok(changed) => meta.insert("calendar", &*pack(&changed))?,
+                Err(refusal) => return Ok(Some(Ok(Reply::Clock(Err(refusal))))),
+            };
+            // So that no restart takes back a time that was told.
+            meta.insert("marks", &*pack(marks))?;
         }
         Call::Join { world, member } => {
             let stored: Option<World> = row(transaction.open_table(META)?.get("world")?)?;
@@ -115,34 +128,6 @@ fn apply_commit(transaction: &WriteTransaction, marks: &mut Marks, commit: &Comm
     Ok(None)
 }
 
-/// Only an unclaimed unit has a wake time. Its holder gives it a new one on release.
-struct WakeTimes<'a> {
-    by_unit: Table<'a, &'static [u8], u64>,
-    in_order: Table<'a, (u64, &'static [u8]), ()>,
-}
-
-impl<'a> WakeTimes<'a> {
-    fn open(transaction: &'a WriteTransaction) -> Result<Self, Broken> {
-        Ok(Self {
-            by_unit: transaction.open_table(WAKE_TIMES)?,
-            in_order: transaction.open_table(WAKE_ORDER)?,
-        })
-    }
-
-    fn set(&mut self, unit: &[u8], time: UtcMillis) -> Result<(), Broken> {
-        self.by_unit.insert(unit, time.0)?;
-        self.in_order.insert((time.0, unit), ())?;
-        Ok(())
-    }
-
-    fn clear(&mut self, unit: &[u8]) -> Result<(), Broken> {
-        if let Some(time) = self.by_unit.remove(unit)? {
-            self.in_order.remove((time.value(), unit))?;
-        }
-        Ok(())
-    }
-}
-
 fn move_units(transaction: &WriteTransaction, marks: &mut Marks, commit: &Commit) -> Result<(), Broken> {
     let mut claims = transaction.open_table(CLAIMS)?;
     let mut checkpoints = transaction.open_table(CHECKPOINTS)?;
@@ -158,7 +143,7 @@ fn move_units(transaction: &WriteTransaction, marks: &mut Marks, commit: &Commit
         let key = pack(unit);
         if row(claims.get(&*key)?)?.is_some_and(|claim| own(&claim)) {
             claims.remove(&*key)?;
-            wake_time.map(|time| wake_times.set(&key, time)).transpose()?;
+            wake_times.set(&key, *wake_time)?;
         }
     }
     marks.epoch.0 += u64::from(!commit.claims.is_empty());
@@ -200,7 +185,7 @@ fn evict(transaction: &WriteTransaction, marks: &Marks, incarnation: Incarnation
         claims.remove(&*key)?;
         // Nobody knows when it should wake, so it is loaded once, and released properly.
         if checkpoints.get(&*key)?.is_some() {
-            wake_times.set(&key, marks.time)?;
+            wake_times.set(&key, WakeTime { utc: Some(marks.time), world: None })?;
         }
     }
     journal.retain_in((incarnation.0, 0)..=(incarnation.0, u64::MAX), |_, _| false)?;

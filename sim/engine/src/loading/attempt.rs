@@ -12,7 +12,7 @@ use leasehold_world::{
 
 use super::workshop::{Built, CUT_SHORT, Started, Workshop};
 
-pub const PREPARE_LIMIT: Duration = Duration::from_secs(60);
+const PREPARE_LIMIT: Duration = Duration::from_secs(60);
 
 /// A target, as the plan spells it out for one unit.
 #[derive(Clone)]

@@ -14,9 +14,9 @@ use leasehold_world::{
 
 use super::workshop::{Built, Started, Workshop};
 
-pub const CLEANUP_LIMIT: Duration = Duration::from_secs(30);
+const CLEANUP_LIMIT: Duration = Duration::from_secs(30);
 /// In a shutdown, a cleanup that takes longer is dropped.
-pub const SHUTDOWN_LIMIT: Duration = Duration::from_secs(5);
+const SHUTDOWN_LIMIT: Duration = Duration::from_secs(5);
 
 struct Current {
     spec: Arc<NodeSpec>,

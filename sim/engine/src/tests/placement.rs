@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use leasehold_world::{
     DVec3, Doc, EntryRule, Shape, Space, Zone,
+    door::Spot,
     entity::{Body, Motion, Refusal, Soul, Standing},
     parcel::{Applicant, Parcel},
 };
@@ -22,7 +23,7 @@ fn soul() -> Soul {
 }
 
 fn body(position: DVec3) -> Body {
-    Body { motion: Motion { position, ..Motion::default() }, input: 0 }
+    Body { motion: Motion { position, ..Motion::default() }, ..Body::default() }
 }
 
 fn guard(engine: &mut Engine, centre: DVec3, radius: f64, groups: &[&str]) {
@@ -30,7 +31,7 @@ fn guard(engine: &mut Engine, centre: DVec3, radius: f64, groups: &[&str]) {
         groups: groups.iter().map(|group| group.to_string()).collect(),
         ..EntryRule::default()
     });
-    let zone = Zone { space: Space::Overworld, shape: Shape::Sphere { centre, radius }, admit };
+    let zone = Zone { space: Space::Overworld, shape: Shape::Sphere { centre, radius }, admit, map: None };
     engine.state.set_zone(HOME.into(), "keep".parse().unwrap(), Some(zone.into()));
 }
 
@@ -93,7 +94,7 @@ fn a_teleport_whose_reservation_lapses_or_whose_rules_change_ends_where_it_began
         engine
             .state
             .insert(MOVER, state::Entity::new(NEXT_DOOR.into(), soul().into(), body(start), UtcMillis(0)));
-        engine.state.teleport(MOVER, HOME, SPOT);
+        engine.state.teleport(MOVER, Spot { space: HOME.space, position: SPOT });
         deliver_once(&mut engine);
         assert!(matches!(engine.state.posts[0].parcel, Parcel::Reserved { spot: Ok(SPOT), .. }));
         let rival = Applicant { id: EntityId(2), ..applicant() };

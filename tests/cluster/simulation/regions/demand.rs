@@ -188,3 +188,50 @@ fn a_request_is_served_while_a_higher_need_for_that_chunk_waits_for_a_rule() {
         world.await_thing("it is placed", |_, diary| diary.notes.len() == 2).await;
     });
 }
+
+#[test]
+fn a_scope_refuses_what_is_past_its_limits_and_keeps_what_it_has() {
+    with_gears(async |world, _| {
+        let long_winded = world.cluster.scope(&world.gateway, &"x".repeat(129));
+        let refusal = long_winded.demand(need("quarry", Capabilities::FULL)).await.err().unwrap();
+        assert_eq!(refusal.to_string(), "an owner's name may have 128 bytes at most");
+
+        let scope = world.scope();
+        let held = ready(&scope, need("quarry", Capabilities::FULL)).await;
+        let barriers = futures::future::join_all((0..1000).map(|_| scope.barrier("tower"))).await;
+        let refusals =
+            Vec::from_iter(barriers.iter().filter_map(|barrier| Some(barrier.as_ref().err()?.to_string())));
+        assert!(matches!(&refusals[..], [one] if one.contains("1000000 chunks at most")), "{refusals:?}");
+        assert_eq!(held.revision().readiness(), Readiness::Ready);
+    });
+}
+
+#[test]
+fn a_step_reaches_a_participant_only_in_the_tiers_that_have_it() {
+    with_gears(async |world, _| {
+        let scope = world.scope();
+        let mut demand = ready(&scope, need("quarry", Capabilities::REPRESENTED)).await;
+        world.order(QUARRY, Command::FindGear).await;
+        assert_eq!(
+            demand.update(need("quarry", Capabilities::FULL)).await.unwrap().wait().await,
+            Readiness::Ready
+        );
+        world.order(QUARRY, Command::FindGear).await;
+        assert_eq!(world.notes(QUARRY).await, "gear: false;gear: true;");
+    });
+}
+
+#[test]
+fn a_demand_on_a_chunk_that_is_set_aside_fails_until_it_is_pardoned() {
+    with_gears(async |world, gears| {
+        for _ in 0..2 {
+            world.cluster.store().blame(QUARRY.into(), None).await.unwrap();
+        }
+        let scope = world.scope();
+        let demand = scope.demand(need("quarry", Capabilities::FULL)).await.unwrap();
+        assert!(demand.revision().wait().await.reason().unwrap().contains("set aside"));
+        assert!(gears.places("prepare quarry").is_empty());
+        world.gateway.leader().unwrap().unpark().await.unwrap();
+        await_ready(&demand).await;
+    });
+}

@@ -1,0 +1,127 @@
+//! Brings units and entities up to the world clock.
+//!
+//! Each has its own time, which is committed with whatever else it changes. So a crash takes both back
+//! together, and no hour is given twice.
+
+use std::time::Duration;
+
+use leasehold_game::erased::Step;
+use leasehold_world::{
+    EntityId, Passage, Sender, UnitId, WorldTime,
+    entity::Standing,
+    limits::{CATCH_UP_BYTES, CAUSE_BYTES},
+};
+
+use crate::{Engine, Unit, state::State, steps::Panic};
+
+/// Going unsimulated for this long beyond a unit's own pace, as in a handover, is not yet sleep.
+const MOMENT: Duration = Duration::from_secs(5);
+
+/// Records have no rules that time could matter to.
+fn has_time(unit: UnitId) -> bool {
+    matches!(unit, UnitId::Region(_)) || unit.chunk().is_some_and(|chunk| !chunk.space.is_scratch())
+}
+
+impl Unit {
+    fn is_bare(&self) -> bool {
+        self.entries.weight() == 0
+            && self.members.is_empty()
+            && self.zone_copies.is_empty()
+            && *self.desk == Default::default()
+    }
+}
+
+impl State {
+    /// Call it with each durable change of a unit, so that the store never has its state with an older time.
+    #[inline]
+    pub fn save_time(&mut self, slot: usize) {
+        let (&id, unit) = self.units.get_index_mut(slot).expect("the slot is in use");
+        if has_time(id) && unit.saved_time.replace(unit.time.time) != Some(unit.time.time) {
+            self.unsaved.times.insert(id);
+        }
+    }
+
+    pub fn note_durable_step(&mut self, id: UnitId, is_catch_up: bool) {
+        let slot = self.units.get_index_of(&id).expect("a step's own unit is held");
+        if is_catch_up && !std::mem::replace(&mut self.units[slot].time.is_kept, true) {
+            self.unsaved.times.insert(id);
+        }
+        self.save_time(slot);
+    }
+
+    /// A unit that has nothing else leaves no time behind. One that was only read is not written again.
+    pub fn settle_time(&mut self, slot: usize) {
+        let (&id, unit) = self.units.get_index_mut(slot).expect("the slot is in use");
+        if unit.is_bare() && !unit.time.is_kept {
+            self.unsaved.times.extend(unit.saved_time.take().map(|_| id));
+        } else if unit.saved_time.is_none() || unit.stepped > 0 {
+            self.save_time(slot);
+        }
+    }
+
+    fn is_moment_ago(&self, time: WorldTime, unit: UnitId) -> bool {
+        let pace = self.plan.tick() * self.units[&unit].loadout.pace.unwrap_or(1);
+        !self.is_skipping
+            && self.world_time.since(time) <= (MOMENT + pace).mul_f64(self.calendar.speed_at(self.now))
+    }
+}
+
+impl Engine {
+    pub(crate) fn catch_up(&mut self, slot: usize) {
+        let (to, budget) = (self.state.world_time, self.state.spent + CATCH_UP_BYTES);
+        let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
+        unit.catch_up_at = to.next_hour();
+        let (from, is_simulated) = (unit.time.time, unit.is_simulated);
+        if has_time(id) && from < to && !unit.fixtures.is_closed && unit.desk.parked.is_none() {
+            unit.time.time = to;
+            let was_simulated = is_simulated && self.state.is_moment_ago(from, id);
+            let passage = Passage { from, to, was_simulated };
+            if let Err(reason) = self.pass_time(Sender { unit: id, entity: None }, passage, budget) {
+                self.state.units[slot].time.time = from;
+                self.state.change_desk(id).parked = Some(reason);
+            } else if is_simulated && self.state.units[slot].saved_time.is_some() {
+                self.state.save_time(slot);
+            }
+        }
+        for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
+            self.catch_up_member(member, is_simulated, budget);
+        }
+    }
+
+    /// For an entity that has just come, if it is still here.
+    pub(crate) fn catch_up_newcomer(&mut self, id: EntityId) {
+        let Some(entity) = self.state.entities.get(&id) else { return };
+        let is_same_hour = entity.body.time.hours() >= self.state.world_time.hours();
+        if !(is_same_hour && self.state.is_moment_ago(entity.body.time, entity.unit)) {
+            self.catch_up_member(id, true, self.state.spent + CAUSE_BYTES);
+        }
+    }
+
+    fn catch_up_member(&mut self, id: EntityId, is_simulated: bool, budget: usize) {
+        let (me, entity) = (self.sender_of(id), &self.state.entities[&id]);
+        let (from, to) = (entity.body.time, self.state.world_time);
+        let may_run = entity.soul.parked.is_none() && !matches!(entity.soul.standing, Standing::Dormant(_));
+        if from >= to || !may_run || self.bar(me).is_some() {
+            return;
+        }
+        let was_simulated = is_simulated && entity.soul.is_live() && self.state.is_moment_ago(from, me.unit);
+        self.state.entities[&id].body.time = to;
+        if was_simulated {
+            // Otherwise a crash would pass off all the hours in which it stood idle as sleep.
+            self.state.unsaved.body(id);
+        }
+        if let Err(reason) = self.pass_time(me, Passage { from, to, was_simulated }, budget) {
+            self.state.entities[&id].body.time = from;
+            self.state.change_soul(id).parked = Some(reason);
+        }
+    }
+
+    /// `budget` is what `State::spent` may reach.
+    fn pass_time(&mut self, me: Sender, passage: Passage, budget: usize) -> Result<(), Panic> {
+        if passage.was_simulated && passage.hours().is_empty() {
+            return Ok(());
+        }
+        let allowance = budget.saturating_sub(self.state.spent).min(CAUSE_BYTES);
+        self.step_until_struck(me, &Step::CatchUp(passage), allowance)
+    }
+}
