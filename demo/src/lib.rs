@@ -146,6 +146,7 @@ impl Game for Demo {
     fn spawned(&self, cx: &mut EntityContext<'_, Self>) {
         match cx.kind() {
             ship::SHIP => ship::fit_hold(cx),
+            routine::VILLAGER => roster::apply(cx),
             building::BUILDING => building::furnish(cx),
             _ => {}
         }
@@ -153,7 +154,9 @@ impl Game for Demo {
 
     fn spawn_failed(&self, cx: &mut Context<'_, Self>, spawn: Spawn<Self>, refusal: Refusal) {
         match (spawn.kind.as_str(), cx.as_entity()) {
-            (building::BUILDING | ship::SHIP, _) if refusal == Refusal::NotReady => _ = cx.spawn(spawn),
+            (building::BUILDING | routine::VILLAGER | ship::SHIP, _) if refusal == Refusal::NotReady => {
+                _ = cx.spawn(spawn)
+            }
             // It is in a record already, so it must stand, even if it cannot be solid.
             (building::BUILDING, _) if spawn.radius > 0.0 => _ = cx.spawn(Spawn { radius: 0.0, ..spawn }),
             (grove::TREE, Some(mut planter)) => grove::take_wood(&mut planter, grove::WOOD_IN_A_SAPLING),
@@ -203,6 +206,7 @@ impl Game for Demo {
                 life::make_bots(cx);
                 roster::sign_in(cx, visitor);
             }
+            (Message::Enrol, Address::Entity(villager), _) => roster::enrol(cx, villager),
             (Message::AskForRoll, Address::Entity(asker), _) => roster::send_roll(cx, asker),
             (Message::Roll(members), _, Some(mut asker)) => roster::call_roll(&mut asker, members),
             (Message::Raise(midnights), ..) => raising::raise(cx, midnights),

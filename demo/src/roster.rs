@@ -36,14 +36,35 @@ fn roll(cx: &Context<'_, Demo>) -> Option<Roll> {
     serde_json::from_slice(&cx.entry(ROLL)?.payload).ok()
 }
 
+fn keep(cx: &mut Context<'_, Demo>, roll: &Roll) {
+    let payload = serde_json::to_vec(roll).expect("ids are JSON");
+    assert!(cx.apply(Op::set(ROLL, Content::new(1).with_payload(payload))).is_applied());
+}
+
 /// Runs in the village's region. The first visitor finds the villagers moving in.
 pub fn sign_in(cx: &mut Context<'_, Demo>, visitor: EntityId) {
-    let mut roll = roll(cx).unwrap_or_else(|| Roll { villagers: village::found(cx), ..Roll::default() });
+    let mut roll = roll(cx).unwrap_or_else(|| {
+        village::found(cx);
+        Roll::default()
+    });
     roll.visitors.retain(|other| *other != visitor);
     roll.visitors.insert(0, visitor);
     roll.visitors.truncate(LATEST_VISITORS);
-    let payload = serde_json::to_vec(&roll).expect("ids are JSON");
-    assert!(cx.apply(Op::set(ROLL, Content::new(1).with_payload(payload))).is_applied());
+    keep(cx, &roll);
+}
+
+/// A villager does this once it is placed, because a spawn that is tried again has another id.
+pub fn apply(cx: &mut EntityContext<'_, Demo>) {
+    if cx.private().resident.as_ref().is_some_and(|resident| resident.haunts.home.is_some()) {
+        let region = village::region(cx.plan());
+        cx.send(region, &Message::Enrol);
+    }
+}
+
+pub fn enrol(cx: &mut Context<'_, Demo>, villager: EntityId) {
+    let mut roll = roll(cx).unwrap_or_default();
+    roll.villagers.push(villager);
+    keep(cx, &roll);
 }
 
 pub fn ask(cx: &mut EntityContext<'_, Demo>) {

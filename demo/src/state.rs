@@ -74,6 +74,7 @@ pub enum Message {
     Fell,
     Wood(u64),
     SignIn,
+    Enrol,
     KeepCompany,
     AskForRoll,
     Roll(Vec<EntityId>),

@@ -1,7 +1,7 @@
 //! The village as it is authored: its map, houses, building plots and people.
 
 use leasehold::{
-    Context, DVec3, Doorway, EntityId, Instance, Interior, Name, Plan, Space, Spot, UnitId,
+    Context, DVec3, Doorway, Instance, Interior, Name, Plan, Space, Spot, UnitId,
     living::{self, Authored, Plot},
 };
 
@@ -82,7 +82,7 @@ pub fn is_in_a_yard(position: DVec3, radius: f64) -> bool {
 }
 
 /// Runs once, in the region. Entering the houses in a record is what makes the leader's community.
-pub fn found(cx: &mut Context<'_, Demo>) -> Vec<EntityId> {
+pub fn found(cx: &mut Context<'_, Demo>) {
     let homes = houses().flat_map(|house| {
         BEDS[..2].iter().map(move |bed| Home {
             house: house.interior(),
@@ -104,5 +104,4 @@ pub fn found(cx: &mut Context<'_, Demo>) -> Vec<EntityId> {
         living::ask_as(cx, Some(people[0]), request).expect("the houses are in the overworld");
     }
     ship::launch(cx);
-    people
 }

@@ -53,7 +53,8 @@ function paintTable(brush: Brush, radius: number): void {
 
 function paintBarrel(brush: Brush, radius: number): void {
   oval(brush, SHADOW, 0.2, 0.25, radius * 1.15, radius * 0.7);
-  box(brush, "#8a5c33", -radius, -1.3, 2 * radius, 1.8, 0.5);
+  box(brush, "#2a1c14", -radius - 0.07, -1.37, 2 * radius + 0.14, 1.94, 0.55);
+  box(brush, "#b07a40", -radius, -1.3, 2 * radius, 1.8, 0.5);
   for (const y of [-0.55, 0.05]) line(brush, "#3a3440", 0.12, [0.05 - radius, y, radius - 0.05, y]);
   oval(brush, "#b5834d", 0, -1.15, radius * 0.92, radius * 0.5);
   ring(brush, "#593a26", 0.08, 0, -1.15, radius * 0.92, radius * 0.5);

@@ -63,8 +63,8 @@ export class Sky {
         ring(brush, "#dcecff70", 0.05, x, z, -above * 0.13, -above * 0.06);
       }
     }
-    brush.strokeStyle = "#dcecff99";
-    brush.lineWidth = 0.06;
+    brush.strokeStyle = "#eaf4ffcc";
+    brush.lineWidth = 0.075;
     brush.stroke(streaks);
   }
 }

@@ -68,7 +68,7 @@ export class Terrain {
       RUT,
       Math.max(0, rut) * 0.6 + patch * 0.25 + 0.15 + Math.max(0, off + 0.5) * 1.4,
     );
-    const bare = shore < 2 * SAND_WIDTH ? blend(DIRT, SAND, shore * 1.2) : dirt;
+    const bare = shore < 2 * SAND_WIDTH ? blend(FOAM, blend(DIRT, SAND, shore * 1.2), shore * 4) : dirt;
     return blend(bare, blend(grass, VERGE, 0.6 - off), off * 7 + 0.5);
   }
 }

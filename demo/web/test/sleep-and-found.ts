@@ -1,7 +1,7 @@
 // Run by tests/cluster/browser.rs, which gives the page's address.
 
 import assert from "node:assert/strict";
-import { gap, HOUR_MS } from "../src/rules.js";
+import { COTTAGE_RADIUS, gap, HOUR_MS } from "../src/rules.js";
 import { launchChromium } from "./chromium.js";
 import { Player } from "./player.js";
 
@@ -52,8 +52,8 @@ async function sleepUntilMorning(player: Player): Promise<void> {
   assert.equal(morning.day, 1);
   await player.page.locator("#day").getByText("Day 1").waitFor();
   await player.page.locator("#sleep").waitFor({ state: "hidden" });
-  const last = (await skips.jsonValue()).at(-1);
-  assert.deepEqual([last?.toHour, last?.forced], [30, false]);
+  // A quick skip may start and end between two frames.
+  for (const { toHour, forced } of await skips.jsonValue()) assert.deepEqual([toHour, forced], [30, false]);
 }
 
 async function fellATree(player: Player): Promise<void> {
@@ -85,6 +85,9 @@ async function found(player: Player): Promise<void> {
   );
   const cottage = await player.until("its cottage stands", ({ cottages }) => cottages.at(0));
   assert.ok(min.x < cottage.x && cottage.x < max.x && min.z < cottage.z && cottage.z < max.z);
+  await player.walkTo({ x: cottage.x, z: cottage.z + COTTAGE_RADIUS + 1.5 }, 2.5);
+  await player.page.keyboard.press("f");
+  await player.shows("#compass", "A cottage");
 }
 
 const browser = await launchChromium();

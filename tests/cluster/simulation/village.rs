@@ -1,7 +1,9 @@
 //! The demo's rules.
 
-use leasehold::{ChunkId, DVec3, EntityId, Space, WorldTime};
-use leasehold_demo::{Act, Activity, Blueprint, Demo, FIRST_NODE, FULL_NODE, Input, Looks, Pack, Resident};
+use std::collections::BTreeSet;
+
+use leasehold::{ChunkId, DVec3, EntityId, ObjectId, Op, Space, WorldTime};
+use leasehold_demo::{Act, Activity, Blueprint, Demo, FIRST_NODE, Input, Looks, Pack, Resident};
 use leasehold_proto::{
     scene::{SceneEvent, SeenEntity},
     v1::{self, Presence, StoredEntity, send_reply::Kind},
@@ -14,6 +16,8 @@ use tokio::time::timeout;
 use super::{LONGEST_TEST, World, at, pass, position};
 
 const VILLAGERS: usize = 6;
+/// Unlike a mined node's, this entry does not expire.
+const CARGO: ObjectId = ObjectId(1);
 const DOORSTEP: DVec3 = DVec3::new(48.5, 0.0, 27.5);
 
 /// The clock stands at eight on day 0 until a test skips, and a player has just watched the village move in.
@@ -240,6 +244,7 @@ fn the_ships_hold_keeps_its_state_and_lets_out_wherever_the_ship_has_sailed() {
         walk(&mut player, &[at(32.0, 33.0)]).await;
         player.send(&Input::Mine { chunk: hold, object: FIRST_NODE });
         player.until("it has ore", |player| pack(player).ore == 1).await;
+        assert!(world.apply(hold, Op::set(CARGO, 7)).await.is_applied());
 
         let (start, request) = (
             ChunkId::overworld(0, 0),
@@ -258,8 +263,8 @@ fn the_ships_hold_keeps_its_state_and_lets_out_wherever_the_ship_has_sailed() {
         assert!(ashore.distance(ship(&player)) < 8.0 && ashore.length() > 19.0, "{ashore}, beside {far}");
 
         board(&mut player).await;
-        let left = |player: &Player| Some(player.scene.chunks.get(&hold)?.entries.get(FIRST_NODE)?.value);
-        player.until("the hold is as it was left", |player| left(player) == Some(FULL_NODE - 1)).await;
+        let cargo = |player: &Player| Some(player.scene.chunks.get(&hold)?.entries.get(CARGO)?.value);
+        player.until("the hold is as it was left", |player| cargo(player) == Some(7)).await;
     });
 }
 
@@ -287,9 +292,7 @@ fn felled_trees_stay_felled_planted_ones_stay_and_others_land_is_refused() {
             ["Something is in the way.", "That ground is out of reach."]
         );
         let request = v1::ListEntitiesRequest { kind: Some("tree".into()), ..Default::default() };
-        let trees = async || {
-            std::collections::BTreeSet::from_iter(world.find(&request).await.iter().map(|tree| tree.id))
-        };
+        let trees = async || BTreeSet::from_iter(world.find(&request).await.iter().map(|tree| tree.id));
         let before = trees().await;
         player.leave();
         world.await_sleep().await;
