@@ -36,6 +36,7 @@ export class Scene {
   readonly #crowd: Crowd;
   readonly #effects: Effects;
   readonly #sky: Sky;
+  #litHour = 0;
   #rain = 0;
   #drawnMs = 0;
   #borders: Borders | undefined;
@@ -67,7 +68,9 @@ export class Scene {
     const time = this.client.worldTime() ?? { ms: 0, day: 0, hour: 12 };
     const [room, isIndoors] = [roomOf(view), (view.space ?? "overworld") !== "overworld"];
     this.#easeRain(rainOnPlayer(view, time));
-    const light = daylight(time.hour, this.#rain);
+    // A long skip passes several days a second, which would flash.
+    if (!view.clock?.skip) this.#litHour = time.hour;
+    const light = daylight(this.#litHour, this.#rain);
     const player = view.avatar ? this.#crowd.pose(view.avatar) : camera.centre;
     camera.centre = room ? middleOf(room) : player;
     camera.isIndoors = isIndoors;
