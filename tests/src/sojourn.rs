@@ -11,12 +11,16 @@ use crate::yard::{Command, Yard, note, run};
 /// A unit's [`Age`] is in this entry's payload.
 pub const AGE: ObjectId = ObjectId(3);
 
+/// While its chunk has this entry, a thing labelled "cow" gets one ore for each hour that it is given.
+pub const TROUGH: ObjectId = ObjectId(4);
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Sojourn {
     /// From now on it keeps an [`Age`], which an entity also shows as its label.
     Age,
     /// Runs once, in the next catch-up after a sleep.
     OnWaking(Box<Command>),
+
     Alarm(WorldTime, Box<Command>),
     NoteSentAt,
     Sleep(Option<u32>),
@@ -67,6 +71,16 @@ fn edit_age<T>(cx: &mut Context<'_, Yard>, edit: impl FnOnce(&mut Option<Age>) -
 }
 
 pub fn catch_up(cx: &mut Context<'_, Yard>, passage: Passage) {
+    if let Some(mut cow) = cx.as_entity().filter(|cow| cow.public() == "cow" && cow.entry(TROUGH).is_some()) {
+        cow.edit_private(|diary| diary.ore += passage.hours().count() as u32);
+    }
+    if let Some(mut crier) =
+        cx.as_entity().filter(|crier| crier.public() == "crier" && !passage.hours().is_empty())
+    {
+        let me = crier.id();
+        (0..3000).for_each(|_| crier.emit_to(me, &"x".repeat(1000)));
+        crier.edit_public(|label| *label = "hoarse".into());
+    }
     let on_waking = edit_age(cx, |age| {
         let age = age.as_mut()?;
         for step in passage.steps() {

@@ -118,7 +118,8 @@ impl Calendar {
                 return Err(ClockError::Hours);
             }
             (ClockChange::Skip { hours, is_forced, after }, None) if after == self.skips() => {
-                let from = self.at(now).hours();
+                // Workers that have not heard of it yet may get that far.
+                let from = self.at(now + SPEED_NOTICE).hours();
                 let to = from + u64::from(hours);
                 next.an_hour_on(
                     Skip { number: after + 1, from, reached: from, to, is_forced, ends_by: now },
@@ -171,6 +172,11 @@ mod tests {
                 ];
                 let next = calendar.changed(changes[choice as usize], now).unwrap_or(calendar);
                 assert!(next.at(now) >= calendar.at(now), "{calendar:?} to {next:?}");
+                let heard = now + SPEED_NOTICE;
+                assert!(
+                    next.at(heard) >= calendar.at(heard) || !calendar.is_at_speed(now),
+                    "{calendar:?} to {next:?}"
+                );
                 calendar = next;
             }
         }

@@ -23,6 +23,8 @@ pub struct ServiceCall {
 pub struct Called {
     pub call: ServiceCall,
     pub reply: Option<CallReply>,
+    /// The game gave it. Otherwise it never ran, and a later call under the same key is tried afresh.
+    pub is_final: bool,
 }
 
 impl Called {

@@ -65,7 +65,7 @@ pub enum Tenancy {
 pub struct Premises {
     /// That of the first door that led in.
     pub way_out: Option<Doorway>,
-    /// Where that was last found. It serves if there is none, or the door's entity is gone.
+    /// Where it was last entered from, or last let a lodger out. It serves if the door's entity is gone.
     pub exit: Spot,
     pub tenancy: Option<Tenancy>,
     pub awaits_slot: bool,
@@ -75,6 +75,8 @@ pub struct Premises {
     pub is_ending: bool,
     /// The avatars that are inside.
     pub visitors: BTreeSet<EntityId>,
+    /// Some have been sent to the chunks since those were last gathered.
+    pub has_lodgers_inside: bool,
 }
 
 #[cfg(test)]

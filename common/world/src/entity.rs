@@ -55,6 +55,8 @@ pub struct Soul {
     pub carries: Option<Instance>,
     /// How many freed instances have sent it on since it was last placed.
     pub detours: u8,
+    /// The game has heard that it is on its way out of one.
+    pub is_evicted: bool,
     /// How many doors it has started through.
     pub doors: u64,
     /// Rises with each teleport, and with each change that makes an earlier reservation void.

@@ -53,8 +53,8 @@ pub const CLOCK_SPEED: f64 = 86_400.0;
 pub const SKIP_HOURS: u32 = 87_600;
 /// What a player may ask for by sleeping.
 pub const SLEEP_HOURS: u32 = 168;
-/// All that the catch-up of one unit and its entities may write and send.
-pub const CATCH_UP_BYTES: usize = 16 << 20;
+/// What a look-up counts towards [`CAUSE_BYTES`], since the store reads a whole unit for it.
+pub const LOOK_UP_BYTES: usize = 8 << 10;
 /// Along each side of a template.
 pub const TEMPLATE_CHUNKS: u32 = 16;
 pub const CALL_KEY_BYTES: usize = 256;

@@ -102,7 +102,10 @@ pub enum Parcel {
         record: Digest,
         request: Doc,
     },
-    Reply(CallReply),
+    Reply {
+        reply: CallReply,
+        is_final: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,27 +19,33 @@ impl State {
             Some(first) if (first.call.to, &first.call.request) != (call.to, &call.request) => {
                 Err("this key has been used for another request".into())
             }
-            Some(Called { reply: Some(reply), .. }) => reply.clone(),
-            Some(_) => {
+            Some(Called { reply: Some(reply), is_final, call: last })
+                if *is_final || call.deadline <= last.deadline =>
+            {
+                reply.clone()
+            }
+            Some(Called { reply: None, call: last, .. }) => {
+                let call = ServiceCall { deadline: call.deadline.max(last.deadline), ..call };
                 return self
                     .change_desk(record)
                     .called
                     .iter_mut()
-                    .for_each(|first| first.call.seat = call.seat);
+                    .for_each(|called| called.call = call.clone());
             }
-            None => {
+            _ => {
                 let parcel = Parcel::Ask { record: digest, request: call.request.clone() };
                 self.posts.push(Post { route: vec![call.to, record.into()], parcel });
-                return self.change_desk(record).called = Some(Called { call, reply: None }.into());
+                return self.change_desk(record).called =
+                    Some(Called { call, reply: None, is_final: false }.into());
             }
         };
         self.own_news.push((call.seat, OwnNews::Reply(reply)));
     }
 
-    pub fn on_reply(&mut self, record: UnitId, reply: CallReply) {
+    pub fn on_reply(&mut self, record: UnitId, reply: CallReply, is_final: bool) {
         if let Some(called) = &mut self.change_desk(record).called {
             let seat = called.call.seat;
-            called.reply = Some(reply.clone());
+            (called.reply, called.is_final) = (Some(reply.clone()), is_final);
             self.own_news.push((seat, OwnNews::Reply(reply)));
         }
     }
@@ -54,17 +60,21 @@ impl State {
 
 impl Engine {
     pub(crate) fn on_ask(&mut self, me: Sender, record: Digest, request: Doc) {
-        let reply = match (me.entity, me.unit) {
+        let answer = match (me.entity, me.unit) {
             (None, UnitId::Call(_)) => Err("there is no such entity".into()),
             (None, UnitId::Player(_)) => match self.state.units[&me.unit].desk.avatar {
-                Some(avatar) => return self.state.send(avatar, Parcel::Ask { record, request }),
+                Some(avatar) => {
+                    let route = vec![avatar.into(), UnitId::Call(record).into()];
+                    return self.state.posts.push(Post { route, parcel: Parcel::Ask { record, request } });
+                }
                 None => Err("that player has never logged in".into()),
             },
-            _ => match self.step(me, Step::Call(request)) {
-                Ok(()) => self.reply.take().expect("the step replies"),
-                Err(panic) => Err(format!("the game failed: {panic}")),
-            },
+            _ => self
+                .step(me, Step::Call(request))
+                .map(|()| self.reply.take().expect("the step replies"))
+                .map_err(|panic| format!("the game failed: {panic}")),
         };
-        self.state.send(UnitId::Call(record), Parcel::Reply(reply));
+        self.state
+            .send(UnitId::Call(record), Parcel::Reply { is_final: answer.is_ok(), reply: answer.flatten() });
     }
 }

@@ -6,11 +6,7 @@
 use std::time::Duration;
 
 use leasehold_game::erased::Step;
-use leasehold_world::{
-    EntityId, Passage, Sender, UnitId, WorldTime,
-    entity::Standing,
-    limits::{CATCH_UP_BYTES, CAUSE_BYTES},
-};
+use leasehold_world::{EntityId, Passage, Sender, UnitId, WorldTime, entity::Standing, limits::CAUSE_BYTES};
 
 use crate::{Engine, Unit, state::State, steps::Panic};
 
@@ -23,6 +19,11 @@ fn has_time(unit: UnitId) -> bool {
 }
 
 impl Unit {
+    #[inline]
+    pub(crate) fn is_behind(&self, now: WorldTime) -> bool {
+        now >= self.catch_up_at || !self.behind.is_empty()
+    }
+
     fn is_bare(&self) -> bool {
         self.entries.weight() == 0
             && self.members.is_empty()
@@ -67,24 +68,35 @@ impl State {
 }
 
 impl Engine {
+    /// It stops once it has sent about as much as one commit should hold, and goes on at the next call.
     pub(crate) fn catch_up(&mut self, slot: usize) {
-        let (to, budget) = (self.state.world_time, self.state.spent + CATCH_UP_BYTES);
-        let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
-        unit.catch_up_at = to.next_hour();
-        let (from, is_simulated) = (unit.time.time, unit.is_simulated);
-        if has_time(id) && from < to && !unit.fixtures.is_closed && unit.desk.parked.is_none() {
-            unit.time.time = to;
-            let was_simulated = is_simulated && self.state.is_moment_ago(from, id);
-            let passage = Passage { from, to, was_simulated };
-            if let Err(reason) = self.pass_time(Sender { unit: id, entity: None }, passage, budget) {
-                self.state.units[slot].time.time = from;
-                self.state.change_desk(id).parked = Some(reason);
-            } else if is_simulated && self.state.units[slot].saved_time.is_some() {
-                self.state.save_time(slot);
-            }
+        if self.state.world_time >= self.state.units[slot].catch_up_at {
+            self.catch_up_unit(slot);
         }
-        for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
-            self.catch_up_member(member, is_simulated, budget);
+        let is_simulated = self.state.units[slot].is_simulated;
+        while self.state.spent <= CAUSE_BYTES
+            && let Some(member) = self.state.units[slot].behind.pop()
+        {
+            self.catch_up_member(member, is_simulated);
+        }
+    }
+
+    fn catch_up_unit(&mut self, slot: usize) {
+        let to = self.state.world_time;
+        let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");
+        (unit.catch_up_at, unit.behind) = (to.next_hour(), unit.members.iter().rev().copied().collect());
+        let (from, is_simulated) = (unit.time.time, unit.is_simulated);
+        if !has_time(id) || from >= to || unit.fixtures.is_closed || unit.desk.parked.is_some() {
+            return;
+        }
+        unit.time.time = to;
+        let passage = Passage { from, to, was_simulated: is_simulated && self.state.is_moment_ago(from, id) };
+        if let Err(reason) = self.pass_time(Sender { unit: id, entity: None }, passage) {
+            self.state.units[slot].time.time = from;
+            self.state.change_desk(id).parked = Some(reason);
+            self.state.save_time(slot);
+        } else if !passage.hours().is_empty() && self.state.units[slot].saved_time.is_some() {
+            self.state.save_time(slot);
         }
     }
 
@@ -93,11 +105,11 @@ impl Engine {
         let Some(entity) = self.state.entities.get(&id) else { return };
         let is_same_hour = entity.body.time.hours() >= self.state.world_time.hours();
         if !(is_same_hour && self.state.is_moment_ago(entity.body.time, entity.unit)) {
-            self.catch_up_member(id, true, self.state.spent + CAUSE_BYTES);
+            self.catch_up_member(id, true);
         }
     }
 
-    fn catch_up_member(&mut self, id: EntityId, is_simulated: bool, budget: usize) {
+    fn catch_up_member(&mut self, id: EntityId, is_simulated: bool) {
         let (me, entity) = (self.sender_of(id), &self.state.entities[&id]);
         let (from, to) = (entity.body.time, self.state.world_time);
         let may_run = entity.soul.parked.is_none() && !matches!(entity.soul.standing, Standing::Dormant(_));
@@ -106,22 +118,18 @@ impl Engine {
         }
         let was_simulated = is_simulated && entity.soul.is_live() && self.state.is_moment_ago(from, me.unit);
         self.state.entities[&id].body.time = to;
-        if was_simulated {
-            // Otherwise a crash would pass off all the hours in which it stood idle as sleep.
-            self.state.unsaved.body(id);
-        }
-        if let Err(reason) = self.pass_time(me, Passage { from, to, was_simulated }, budget) {
+        // Even if nothing comes of it, since the same hours could have an effect once its surroundings differ.
+        self.state.unsaved.body(id);
+        if let Err(reason) = self.pass_time(me, Passage { from, to, was_simulated }) {
             self.state.entities[&id].body.time = from;
             self.state.change_soul(id).parked = Some(reason);
         }
     }
 
-    /// `budget` is what `State::spent` may reach.
-    fn pass_time(&mut self, me: Sender, passage: Passage, budget: usize) -> Result<(), Panic> {
+    fn pass_time(&mut self, me: Sender, passage: Passage) -> Result<(), Panic> {
         if passage.was_simulated && passage.hours().is_empty() {
             return Ok(());
         }
-        let allowance = budget.saturating_sub(self.state.spent).min(CAUSE_BYTES);
-        self.step_until_struck(me, &Step::CatchUp(passage), allowance)
+        self.step_until_struck(me, &Step::CatchUp(passage))
     }
 }

@@ -78,6 +78,10 @@ impl Host for State {
         Some(self.decide(slot, op.clone()).into_outcome(op))
     }
 
+    fn is_behind(&self, unit: UnitId) -> bool {
+        self.units.get(&unit).is_some_and(|unit| unit.is_behind(self.world_time))
+    }
+
     fn loadout(&self, unit: UnitId) -> &Loadout {
         &self.units[&unit].loadout
     }

@@ -4,7 +4,6 @@ use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
     Address, Sender, UnitId,
     entity::Standing,
-    limits::CAUSE_BYTES,
     parcel::{Glimpse, Parcel, Post},
     player::OwnNews,
 };
@@ -40,7 +39,10 @@ impl Engine {
         };
         let Some(Slot(slot)) = self.slot(me.unit) else { return Delivery::NotNow };
         self.begin(slot);
-        if me.entity.is_some_and(|id| !self.state.entities.contains_key(&id)) {
+        if me.entity.is_some_and(|id| !self.state.entities.contains_key(&id))
+            || !self.state.units[slot].behind.is_empty()
+        {
+            self.state.wants_mail = true;
             return Delivery::NotNow;
         }
         self.take(me, parcel);
@@ -63,7 +65,7 @@ impl Engine {
             (Parcel::LookedUp(entity, found), _) => Step::LookedUp(entity, found),
             (own, _) => return self.take_own(me, own),
         };
-        let Err(reason) = self.step_until_struck(me, &step, CAUSE_BYTES) else { return };
+        let Err(reason) = self.step_until_struck(me, &step) else { return };
         let route = match &parcel {
             Parcel::Message { from, to, .. } if *to == me.address() => vec![*to, *from, me.unit.into()],
             Parcel::Timer(_) | Parcel::Happened(_) => vec![me.address()],
@@ -113,7 +115,7 @@ impl Engine {
             }
             (Parcel::Call(call), _) => self.state.on_call(me.unit, *call),
             (Parcel::Ask { record, request }, _) => self.on_ask(me, record, request),
-            (Parcel::Reply(reply), _) => self.state.on_reply(me.unit, reply),
+            (Parcel::Reply { reply, is_final }, _) => self.state.on_reply(me.unit, reply, is_final),
             // It was for an entity that is gone.
             _ => {}
         }

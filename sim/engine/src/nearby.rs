@@ -76,7 +76,7 @@ impl State {
 
     pub fn is_crowded(&self, chunk: ChunkId) -> bool {
         let population = match self.units.get(&UnitId::Chunk(chunk)) {
-            Some(unit) => unit.members.len(),
+            Some(unit) => unit.members.len() - unit.stowed,
             None => self.ghosts.mirror.chunk(chunk).map_or(0, |ghosts| ghosts.slots.len()),
         };
         population > ENTITIES_PER_CHUNK

@@ -73,7 +73,7 @@ impl Engine {
         };
         let is_shown = unit.is_shown();
         let mut avatars = Vec::new();
-        for id in &unit.members {
+        for id in unit.members.iter().filter(|id| !unit.behind.contains(*id)) {
             let Some(entity) = entities.get_mut(id).filter(|entity| entity.soul.is_live()) else { continue };
             match (std::mem::take(&mut entity.untold_soul), std::mem::take(&mut entity.untold_motion)) {
                 (true, _) => {
@@ -95,7 +95,7 @@ impl Engine {
         let unit = self.unit(chunk.into()).filter(|unit| unit.is_shown())?;
         let members = unit
             .members
-            .iter()
+            .difference(&unit.behind)
             .map(|id| (*id, &self.state.entities[id]))
             .filter(|(_, entity)| entity.soul.is_live());
         let shown = members.map(|(id, entity)| Sighting::of(id, &entity.soul, entity.body.motion)).collect();

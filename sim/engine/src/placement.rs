@@ -56,6 +56,9 @@ impl State {
         if !self.units[&UnitId::Chunk(home)].is_habitable(home.into()) {
             return Receipt { finding: Finding::Deferred, seals };
         }
+        if self.is_crowded(home) {
+            return Receipt { finding: Finding::Rejected(Refusal::Crowded), seals };
+        }
         let mut random = Random::seed_from_u64(applicant.id.0);
         let nearby = (1..=NEARBY_ATTEMPTS).map(|attempt| {
             let distance = self.plan.reach() * f64::from(attempt) / f64::from(NEARBY_ATTEMPTS);
@@ -86,9 +89,7 @@ impl State {
             self.obstacles_near(home, spot, *radius).next().is_some()
                 || self.has_body_near(*id, home, spot, *radius, |_| true)
         };
-        if self.is_crowded(home) {
-            Some(Refusal::Crowded)
-        } else if let Some((zone, _)) = self.forbidding_zones(home, player.as_deref(), groups, spot).next() {
+        if let Some((zone, _)) = self.forbidding_zones(home, player.as_deref(), groups, spot).next() {
             Some(Refusal::Forbidden(zone))
         } else if !self.is_open(self.plan.grid.chunk_of(home.space, spot))
             || !Bounds::around(spot, 0.0).is_within_limit()
@@ -103,8 +104,13 @@ impl State {
     pub fn settle(&mut self, id: EntityId, spot: DVec3) {
         let tenancy = self.tenancy(self.entities[&id].chunk());
         let soul = self.change_soul(id);
-        soul.detours = 0;
-        soul.slot = if let Some(Tenancy::Open(slot)) = tenancy { Some(slot) } else { None };
+        (soul.detours, soul.is_evicted) = (0, false);
+        // One that was turned back may have come to a chunk that has not heard from its record yet.
+        soul.slot = if let Some(Tenancy::Open(slot)) = tenancy {
+            Some(slot)
+        } else {
+            soul.space.instance().and(soul.slot)
+        };
         self.move_to(id, spot);
         self.flush_map(id);
         self.report_visit(id, &self.entities[&id].soul.clone(), true);
@@ -130,8 +136,7 @@ impl Engine {
             Finding::Placed(spot) => {
                 let happening =
                     if let Purpose::Spawn(_) = purpose { Happening::Spawned } else { Happening::Joined };
-                self.activate(id, spot, happening);
-                return self.catch_up_newcomer(id);
+                return self.activate(id, spot, happening);
             }
             Finding::Deferred if self.state.now.since(entity.heard_at) < DEFER_LIMIT => {
                 return self.state.want_sealed(&receipt);
@@ -157,6 +162,7 @@ impl Engine {
         self.state.change_soul(id).standing = Standing::Live;
         self.state.settle(id, spot);
         self.state.wants_mail = true;
+        self.catch_up_newcomer(id);
         self.notify(id, happening);
     }
 }

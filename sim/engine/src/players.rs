@@ -197,10 +197,11 @@ impl Engine {
         }
         entity.heard_at = self.state.now;
         let unit = entity.unit;
-        if self.state.world_time >= self.state.units[&unit].catch_up_at {
+        if self.state.units[&unit].is_behind(self.state.world_time) {
             self.begin(self.state.units.get_index_of(&unit).expect("the avatar is here"));
         }
         match act {
+            _ if self.state.units[&unit].behind.contains(&id) => {}
             // They come again when the skip has woken the player.
             Act::Inputs { .. } if self.state.is_skipping => {
                 self.review_sleep(id);

@@ -16,8 +16,9 @@ impl State {
 }
 
 impl Engine {
-    /// Takes the unit to the hour that a skip has reached, and leaves nothing of it for later saves.
-    pub fn follow_skip(&mut self, Slot(slot): Slot) {
+    /// Takes the unit to the hour that a skip has reached, and leaves nothing of it for later saves. Call it
+    /// again until it says that it is done.
+    pub fn follow_skip(&mut self, Slot(slot): Slot) -> bool {
         self.begin(slot);
         for id in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
             if self.state.entities[&id].is_body_unsaved {
@@ -27,6 +28,7 @@ impl Engine {
                 self.review_sleep(id);
             }
         }
+        self.state.units[slot].behind.is_empty()
     }
 
     /// Players sleep through a skip, and wake at its end.

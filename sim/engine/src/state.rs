@@ -64,6 +64,10 @@ pub struct Unit {
     pub(crate) saved_time: Option<WorldTime>,
     /// When it and its entities must next catch up.
     pub(crate) catch_up_at: WorldTime,
+    /// The members that are yet to do so. Nobody sees them meanwhile.
+    pub(crate) behind: Set<EntityId>,
+    /// How many members are stowed.
+    pub(crate) stowed: usize,
     /// It has been stepping since it last caught up.
     pub(crate) is_simulated: bool,
     /// Of an instance's chunk, once its record has answered.
@@ -106,6 +110,8 @@ pub struct Entity {
     /// When and where an avatar's demand was last worked out.
     pub demanded: Option<(UtcMillis, DVec2)>,
     pub sleep: Option<Sleep>,
+    /// It is stowed, and has been refused its spot since it was loaded.
+    pub was_refused: bool,
 }
 
 impl Entity {
@@ -127,6 +133,7 @@ impl Entity {
             told: None,
             demanded: None,
             sleep: None,
+            was_refused: false,
         }
     }
 

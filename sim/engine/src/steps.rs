@@ -43,7 +43,7 @@ impl Engine {
     /// Starts a cause. Catch-up and expiry go first, so that the game has reacted to them by then. Any entity
     /// but an avatar may be gone afterwards.
     pub(crate) fn begin(&mut self, slot: usize) {
-        if self.state.world_time >= self.state.units[slot].catch_up_at {
+        if self.state.units[slot].is_behind(self.state.world_time) {
             self.catch_up(slot);
         }
         self.state.allowance = CAUSE_BYTES;
@@ -73,14 +73,9 @@ impl Engine {
     }
 
     /// For a step that is not to be lost to one panic.
-    pub(crate) fn step_until_struck(
-        &mut self,
-        me: Sender,
-        step: &Step,
-        allowance: usize,
-    ) -> Result<(), Panic> {
+    pub(crate) fn step_until_struck(&mut self, me: Sender, step: &Step) -> Result<(), Panic> {
         let mut attempt = || {
-            self.state.allowance = allowance;
+            self.state.allowance = CAUSE_BYTES;
             self.step(me, step.clone())
         };
         (1..STRIKES).fold(attempt(), |result, _| result.or_else(|_| attempt()))

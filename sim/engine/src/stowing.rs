@@ -23,6 +23,7 @@ impl State {
         self.depart(id, unit, Way::Carried, |entity| {
             let (soul, motion) = (Arc::make_mut(&mut entity.soul), &mut entity.body.motion);
             (soul.standing, soul.lodges_until, soul.map) = (Standing::Stowed, lodges_until, None);
+            soul.is_evicted &= lodges_until.is_none();
             (soul.space, motion.position, motion.velocity) = (spot.space, spot.position, Default::default());
         });
     }
@@ -55,9 +56,14 @@ impl Engine {
         let receipt =
             self.state.evaluate(chunk, &Applicant::of(id, &entity.soul), entity.body.motion.position);
         match receipt.finding {
-            Finding::Placed(spot) => self.activate(id, spot, Happening::Appeared),
+            Finding::Placed(spot) => {
+                self.state.units[&unit].stowed -= 1;
+                self.activate(id, spot, Happening::Appeared);
+            }
+            // Asking again and again for a spot that it cannot have would keep its chunk awake.
+            Finding::Deferred if entity.was_refused => {}
             Finding::Deferred => self.state.want_sealed(&receipt),
-            Finding::Rejected(_) => {}
+            Finding::Rejected(_) => self.state.entities[&id].was_refused = true,
         }
     }
 }

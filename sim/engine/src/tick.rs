@@ -86,10 +86,11 @@ impl Engine {
         self.state.ghosts.mirror.expire(self.state.now);
         self.state.review_reservations();
         self.prefetch(tick);
+        let now = self.state.world_time;
         self.state
             .units
             .iter()
-            .filter(move |(_, unit)| unit.visit_at <= tick || unit.has_untold())
+            .filter(move |(_, unit)| unit.visit_at <= tick || unit.has_untold() || unit.is_behind(now))
             .map(|(id, _)| *id)
     }
 
@@ -109,6 +110,9 @@ impl Engine {
     /// Says whether the tick is whole. If it has written or sent too much for one commit, call it again.
     pub fn tick(&mut self, Slot(slot): Slot, tick: u64) -> bool {
         self.begin(slot);
+        if !self.state.units[slot].behind.is_empty() {
+            return false;
+        }
         let save_period = save_period(self.state.plan.start_of(tick));
         let (is_skipping, world_time) = (self.state.is_skipping, self.state.world_time);
         let (&id, unit) = self.state.units.get_index_mut(slot).expect("the slot is in use");

@@ -23,6 +23,7 @@ impl State {
         let slot = self.units.get_index_of(&entity.unit).expect("its unit is held");
         let unit = &mut self.units[slot];
         unit.members.insert(id);
+        unit.stowed += usize::from(entity.soul.standing == Standing::Stowed);
         unit.visit_at = 0;
         if unit.saved_time.is_none() {
             self.save_time(slot);
@@ -38,6 +39,8 @@ impl State {
         self.unindex(id, &entity);
         let unit = &mut self.units[&entity.unit];
         unit.members.swap_remove(&id);
+        unit.behind.swap_remove(&id);
+        unit.stowed -= usize::from(entity.soul.standing == Standing::Stowed);
         if entity.cell.is_some() {
             let to = to.and_then(UnitId::chunk);
             unit.untold_gone.push(Gone {
@@ -73,9 +76,7 @@ impl State {
         if entity.soul.space != before.space || !entity.soul.is_live() {
             self.report_visit(id, &before, false);
         }
-        if entity.soul.space != before.space && entity.soul.is_live() {
-            Arc::make_mut(&mut entity.soul).lodges_until = None;
-        }
+
         let Entity { soul, body, ticked, heard_at, .. } = entity;
         if let (Way::Walked(_), Some(chunk)) = (way, to.chunk()) {
             self.ghosts.mirror.expect(chunk, Sighting::of(id, &soul, body.motion), self.now);
@@ -132,6 +133,10 @@ impl Engine {
             teleported_to.or(matches!(way, Way::TurnedBack(_)).then_some(body.motion.position))
         {
             self.state.settle(id, spot);
+        }
+        if matches!(way, Way::Teleported { origin, .. } if origin.space != self.state.entities[&id].soul.space)
+        {
+            self.state.change_soul(id).lodges_until = None;
         }
         self.catch_up_newcomer(id);
         match (way, standing, teleported_to) {

@@ -110,8 +110,12 @@ impl<'a, G: Game> Context<'a, G> {
         self.host.apply(self.me.unit, op).expect("a step's own unit is held")
     }
 
-    /// Applies an operation to a chunk at once, as part of this step, if this worker holds it.
+    /// Applies an operation to a chunk at once, as part of this step, if this worker holds it. It does
+    /// not in the moment before that chunk has caught up with a new hour.
     pub fn try_apply(&mut self, chunk: ChunkId, op: Op) -> Result<Outcome, NotHeld> {
+        if self.me.unit != chunk.into() && self.host.is_behind(chunk.into()) {
+            return Err(NotHeld(chunk));
+        }
         self.host.apply(chunk.into(), op).ok_or(NotHeld(chunk))
     }
 

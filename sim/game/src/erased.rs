@@ -67,6 +67,8 @@ pub trait Host {
     fn entry(&self, unit: UnitId, object: ObjectId) -> Option<&Entry>;
     /// `None` if the unit is not held.
     fn apply(&mut self, unit: UnitId, op: Op) -> Option<Outcome>;
+    /// It is held, and yet to catch up.
+    fn is_behind(&self, unit: UnitId) -> bool;
     fn loadout(&self, unit: UnitId) -> &Loadout;
     fn desk(&self, unit: UnitId) -> &Desk;
     fn desk_mut(&mut self, unit: UnitId) -> &mut Desk;

@@ -4,6 +4,7 @@ use leasehold_world::{
     EntityId, Name, WorldTime,
     door::Spot,
     entity::Presence,
+    limits::LOOK_UP_BYTES,
     parcel::{Glimpse, Parcel},
 };
 
@@ -19,7 +20,7 @@ impl<G: Game> Context<'_, G> {
     /// Finds an entity wherever it is, without waking it. The result comes once, to [`Game::looked_up`].
     pub fn look_up(&mut self, entity: EntityId) {
         let route = [vec![entity.into()], self.me.way_back()].concat();
-        self.post(route, Parcel::LookUp { entity, by: self.me }, 0);
+        self.post(route, Parcel::LookUp { entity, by: self.me }, LOOK_UP_BYTES);
     }
 }
 

@@ -72,6 +72,7 @@ impl<G: Game> Spawn<G> {
             lodges_until: None,
             carries: None,
             detours: 0,
+            is_evicted: false,
             doors: 0,
             ticket: 0,
             teleport: None,

@@ -16,9 +16,12 @@ impl<G: Living> Steward<'_, G> {
         if actor.is_some_and(|actor| !before.allows(actor, &act)) {
             return Err(Refused::NotPermitted(id));
         }
+        // Strangers get only half, so that they can never keep leaders from acting or from taking over.
+        let is_strangers = matches!(act, Act::Deposit { .. } | Act::Claim(_))
+            && actor.is_some_and(|actor| !before.leaders.contains(&actor));
         let mut after = before.clone();
         let happening = after.apply(actor, act, self.today)?;
-        after.require_room_beside(before)?;
+        after.require_room_beside(before, if is_strangers { CHARTER_BYTES / 2 } else { CHARTER_BYTES })?;
         self.ledger.communities[index] = after;
         self.happenings.extend(happening);
         self.review_tier(index);
@@ -37,8 +40,8 @@ impl<G: Living> Steward<'_, G> {
 
 impl Community {
     /// A record that is past the limit may still shrink.
-    pub(crate) fn require_room_beside(&self, before: &Self) -> Result<(), Refused> {
-        let has_room = self.charter_bytes() <= CHARTER_BYTES.max(before.charter_bytes());
+    fn require_room_beside(&self, before: &Self, limit: usize) -> Result<(), Refused> {
+        let has_room = self.charter_bytes() <= limit.max(before.charter_bytes());
         if has_room { Ok(()) } else { Err(Refused::RecordFull) }
     }
 

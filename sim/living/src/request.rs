@@ -135,7 +135,9 @@ pub enum Refused {
     TooManyMaps,
     #[error("the limit is {BUILDINGS_PER_COMMUNITY} buildings a community")]
     TooManyBuildings,
-    #[error("the limit is {CHARTER_BYTES} bytes for a community's record without its buildings")]
+    #[error(
+        "the limit is {CHARTER_BYTES} bytes for a community's record without its buildings, or half for others' claims"
+    )]
     RecordFull,
     #[error("the region's entries cannot hold it: {0}")]
     StorageFull(String),

@@ -73,3 +73,13 @@ fn a_repeated_key_gets_the_first_reply_through_havoc() {
         );
     });
 }
+
+#[test]
+fn a_key_that_the_game_never_answered_is_tried_afresh() {
+    in_yard(async |world| {
+        let pay = async || send(&world.gateway, "player/guest:a", &Command::Ore(1), Some("k")).await;
+        assert!(pay().await.is_err());
+        let _player = world.join("a").await;
+        assert_eq!([pay().await, pay().await], [Ok("1".into()), Ok("1".into())]);
+    });
+}

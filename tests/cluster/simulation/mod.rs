@@ -3,8 +3,8 @@
 mod calls;
 mod entities;
 mod faults;
-mod living;
 mod instances;
+mod living;
 mod maps;
 mod placement;
 mod players;
@@ -130,13 +130,22 @@ impl<'a> World<'a> {
     }
 
     async fn find(&self, request: &v1::ListEntitiesRequest) -> Vec<StoredEntity> {
- let list = async || self.gateway.leader().ok()?.entities(request.clone()).map_ok(|page| page.entities).try_concat().await.ok();
- eventually("the entities are listed", list).await
-}
+        let list = async || {
+            self.gateway
+                .leader()
+                .ok()?
+                .entities(request.clone())
+                .map_ok(|page| page.entities)
+                .try_concat()
+                .await
+                .ok()
+        };
+        eventually("the entities are listed", list).await
+    }
 
-/// As committed, by id.
-async fn entities(&self) -> Vec<(StoredEntity, Diary)> {
- let mut entities = self.find(&Default::default()).await;
+    /// As committed, by id.
+    async fn entities(&self) -> Vec<(StoredEntity, Diary)> {
+        let mut entities = self.find(&Default::default()).await;
         entities.sort_by_key(|entity| entity.id);
         entities
             .into_iter()
@@ -178,11 +187,11 @@ async fn entities(&self) -> Vec<(StoredEntity, Diary)> {
     }
 
     async fn is_claimed(&self, unit: impl Into<UnitId>) -> bool {
- let unit = unit.into();
- self.cluster.store().claims(None).await.unwrap().iter().any(|claim| claim.unit == unit)
-}
+        let unit = unit.into();
+        self.cluster.store().claims(None).await.unwrap().iter().any(|claim| claim.unit == unit)
+    }
 
-fn replace_worker(&mut self, index: usize) -> Node {
+    fn replace_worker(&mut self, index: usize) -> Node {
         std::mem::replace(&mut self.workers[index], self.cluster.start_worker())
     }
 

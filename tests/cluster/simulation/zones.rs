@@ -56,7 +56,8 @@ fn a_zone_made_at_run_time_spans_workers_and_exits_everyone_when_removed() {
         await_note(&mut player, "2 present, 2 members").await;
 
         let strip = Shape::Box { min: DVec3::new(-10.0, -1.0, 104.5), max: DVec3::new(70.0, 1.0, 105.5) };
-        let zone = Zone { space: Space::Overworld, shape: strip, admit: Some(EntryRule::default()), map: None };
+        let zone =
+            Zone { space: Space::Overworld, shape: strip, admit: Some(EntryRule::default()), map: None };
         world.order(ChunkId::overworld(50, 50), Command::SetZone("strip".into(), Some(zone))).await;
         await_note(&mut player, "Enter strip").await;
         pass(&mut player, 1).await;

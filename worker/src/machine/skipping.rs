@@ -44,7 +44,9 @@ impl Machine {
             }
             let Some(unit) = self.skipping.behind.pop_front() else { break };
             if let Some(slot) = self.engine.slot(unit) {
-                self.engine.follow_skip(slot);
+                if !self.engine.follow_skip(slot) {
+                    self.skipping.behind.push_front(unit);
+                }
                 self.record_steps();
             }
         }

@@ -91,7 +91,7 @@ impl Engine {
             return;
         }
         let exit = self.state.detour(id, exit);
-        if soul.detours == 0 {
+        if !std::mem::replace(&mut self.state.change_soul(id).is_evicted, true) {
             self.notify(id, Happening::Evicted);
         }
         match self.state.entities.get(&id).map(|entity| (entity.soul.avatar.is_some(), entity.soul.teleport))

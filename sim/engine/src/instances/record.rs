@@ -37,8 +37,8 @@ impl State {
                 self.change_premises(instance).visitors.insert(avatar);
             }
             (InstanceMail::Visit(avatar, false), _) => {
-                let visitors = &mut self.change_premises(instance).visitors;
-                if visitors.remove(&avatar) && visitors.is_empty() {
+                let Premises { visitors, has_lodgers_inside, .. } = self.change_premises(instance);
+                if visitors.remove(&avatar) && visitors.is_empty() && std::mem::take(has_lodgers_inside) {
                     self.tell_chunks(instance, InstanceMail::Gather);
                 }
             }
@@ -49,7 +49,8 @@ impl State {
     }
 
     fn learn_way_out(&mut self, Interior { instance, way_out }: Interior, from: Spot) {
-        if self.premises(instance).is_none_or(|premises| premises.way_out.is_none()) {
+        let known = self.premises(instance).and_then(|premises| premises.way_out);
+        if known.is_none() || (known == Some(way_out) && from.space != Space::Instance(instance)) {
             let premises = self.change_premises(instance);
             (premises.way_out, premises.exit) = (Some(way_out), from);
         }
@@ -120,6 +121,7 @@ impl Engine {
             if state.has_outstayed(lodger) {
                 needs_way_out = true;
             } else if is_visited {
+                state.change_premises(instance).has_lodgers_inside = true;
                 state.stow_in(state.plan.chunk_at(spot).into(), lodger, spot, until);
             }
         }

@@ -109,3 +109,13 @@ fn a_full_record_refuses_more_and_is_read_in_pages() {
     };
     assert_eq!((page.buildings.len(), page.buildings[0].number, &page.leaders[..]), (PAGE, 21, &[ADA][..]));
 }
+
+#[test]
+fn strangers_cannot_fill_a_record_against_its_leaders() {
+    let mut realm = Realm::new(Settings::default());
+    let id = realm.found(ADA, 100.0, 100.0).owner;
+    let refused =
+        (100..1000).find_map(|by| realm.act(EntityId(by), id, Act::Claim(Claimed::Building(1))).err());
+    assert_eq!(refused, Some(Refused::RecordFull));
+    (0..20).for_each(|holder| realm.act(ADA, id, permit(EntityId(holder), None)).unwrap());
+}

@@ -189,3 +189,19 @@ fn ways_out_that_lead_in_a_circle_end_at_the_overworlds_zero() {
             .await;
     });
 }
+
+#[test]
+fn one_whose_door_was_refused_still_hears_that_it_is_evicted() {
+    in_yard(async |world| {
+        let (hut, mut player) = (interior("hut", 1), world.join("a").await);
+        walk_through(&mut player, Door::Into(hut)).await;
+        let into_vault = Sojourn::Use(Door::To(Doorway::At(outside(at(15.0, 215.0)))));
+        player.send(&spawn(
+            at(12.0, 12.0),
+            Command::All(vec![Command::Label("monster".into()), into_vault.into()]),
+        ));
+        world.await_thing("it is refused", |_, diary| diary.notes.len() == 2).await;
+        player.send(&Command::from(Sojourn::Free(hut.instance)));
+        until("it has despawned", async || world.audit().await.entities == 1).await;
+    });
+}

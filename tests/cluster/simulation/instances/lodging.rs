@@ -146,3 +146,15 @@ fn each_is_in_one_place_whatever_it_is_told_and_whatever_fails() {
         }));
     });
 }
+
+#[test]
+fn one_that_is_refused_its_spot_stays_stowed_and_lets_the_world_sleep() {
+    in_yard(async |world| {
+        let thing = world.make(at(3.0, 3.0), "thing", Sojourn::Appear(outside(at(15.0, 215.0)))).await;
+        let mut owner = world.join_at("owner", at(15.0, 215.0)).await;
+        pass(&mut owner, 3).await;
+        owner.leave();
+        world.await_sleep().await;
+        world.await_presence(thing, Presence::Stowed, "overworld/0,13").await;
+    });
+}

@@ -231,3 +231,82 @@ fn sleepers_are_listed_and_looked_up_without_waking() {
         assert!(!world.is_claimed(chunk).await);
     });
 }
+
+#[test]
+fn hours_that_had_no_effect_are_not_given_again_after_a_crash() {
+    in_yard(async |world| {
+        world.set_speed(0.0).await;
+        world.make(at(3.0, 3.0), "cow", Command::note("made")).await;
+        world.await_sleep().await;
+        world.skip(100).await;
+        assert!(world.apply(HOME, Op::set(leasehold_tests::sojourn::TROUGH, 1)).await.is_applied());
+        let holder = world.holder(HOME).await;
+        world.replace_worker(holder).crash();
+        world.skip(1).await;
+        world.order(HOME, Command::note("awake")).await;
+        assert_eq!(world.entities().await[0].1.ore, 1);
+    });
+}
+
+#[test]
+fn a_wake_gives_its_hours_once_at_whichever_moment_the_worker_dies() {
+    in_yard(async |world| {
+        world.set_speed(0.0).await;
+        let thing = world.make(at(3.0, 3.0), "thing", Sojourn::Age).await;
+        let (scope, mut was_cut_short) = (world.scope(), false);
+        for round in 1..=8 {
+            world.await_sleep().await;
+            world.skip(10).await;
+            let demand = scope.demand(full([HOME])).await.unwrap();
+            while !world.is_claimed(HOME).await {
+                sleep(Duration::from_millis(1)).await;
+            }
+            sleep(Duration::from_millis(round - 1)).await;
+            world.workers.drain(..).for_each(|worker| worker.crash());
+            was_cut_short |= world.age_of(thing).await.hours < 10 * round;
+            world.workers.extend([world.cluster.start_worker(), world.cluster.start_worker()]);
+            until("it has its hours", async || world.age_of(thing).await.hours >= 10 * round).await;
+            assert_eq!(world.age_of(thing).await.hours, 10 * round);
+            drop(demand);
+        }
+        assert!(was_cut_short);
+    });
+}
+
+#[test]
+fn a_chunk_that_is_only_watched_hears_each_hour() {
+    in_yard(async |world| {
+        let scope = world.scope();
+        let _demand = ready(&scope, Need { capabilities: Capabilities::REPRESENTED, ..full([HOME]) }).await;
+        world
+            .order(
+                HOME,
+                Command::All(vec![
+                    Sojourn::Age.into(),
+                    Sojourn::OnWaking(Command::note("heard").to(MINE).into()).into(),
+                ]),
+            )
+            .await;
+        sleep(Duration::from_secs(70)).await;
+        assert_eq!(world.notes(MINE).await, "heard;");
+    });
+}
+
+#[test]
+fn a_catch_up_that_sends_more_than_a_commit_holds_parks_nobody_and_shows_nobody_early() {
+    in_yard(async |world| {
+        world.set_speed(0.0).await;
+        let crier =
+            Command::Spawn { at: at(3.0, 3.0), radius: 0.0, then: Command::Label("crier".into()).into() };
+        world.order(HOME, Command::All(vec![crier; 8])).await;
+        world.await_sleep().await;
+        world.skip(1).await;
+        let mut player = world.cluster.connect(&world.gateway, "a", None);
+        player.until("it sees all", |player| player.scene.entities.len() == 9).await;
+        assert_eq!(
+            player.scene.entities.values().filter(|seen| seen.public_json == r#""hoarse""#).count(),
+            8
+        );
+        assert_eq!(world.audit().await.parked, 0);
+    });
+}
