@@ -274,7 +274,8 @@ async fn a_scan_sees_one_moment_with_the_journals_folded_in(store: Arc<dyn Store
         all.extend(page);
     }
     let image = Scanned::Image(HERE, image(1, 2).unwrap());
-    assert_eq!(all, [image, Scanned::Location(EntityId(1), HERE), Scanned::Parcel(sent[0].clone())]);
+    assert_eq!(all[..2], [HERE, THERE].map(Scanned::Claimed));
+    assert_eq!(all[2..], [image, Scanned::Location(EntityId(1), HERE), Scanned::Parcel(sent[0].clone())]);
 }
 
 async fn a_damaged_checkpoint_does_not_hold_up_the_other_units(store: Arc<dyn Store>) {

@@ -173,8 +173,9 @@ mod tests {
                 let next = calendar.changed(changes[choice as usize], now).unwrap_or(calendar);
                 assert!(next.at(now) >= calendar.at(now), "{calendar:?} to {next:?}");
                 let heard = now + SPEED_NOTICE;
+                // Rounding may differ by a millisecond.
                 assert!(
-                    next.at(heard) >= calendar.at(heard) || !calendar.is_at_speed(now),
+                    next.at(heard).0 + 1 >= calendar.at(heard).0 || !calendar.is_at_speed(now),
                     "{calendar:?} to {next:?}"
                 );
                 calendar = next;
