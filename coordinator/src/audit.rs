@@ -7,9 +7,9 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::{TryStreamExt, future::join_all};
 use leasehold_cluster::links::{Links, Whereabouts};
-use leasehold_proto::v1::AuditReport;
+use leasehold_proto::{unpack, v1::AuditReport};
 use leasehold_store::{Scanned, Store, StoreError};
-use leasehold_world::{EntityId, Map, Set, UnitId};
+use leasehold_world::{EntityId, Map, Set, UnitId, parcel::Parcel};
 use tokio::time::timeout;
 
 use crate::entities;
@@ -28,6 +28,7 @@ struct Place {
 struct Reading {
     places: Map<EntityId, Place>,
     locations: Map<EntityId, UnitId>,
+    in_escrow: u64,
     problems: Vec<String>,
 }
 
@@ -36,6 +37,7 @@ impl Reading {
         if let Scanned::Location(id, unit) = item {
             self.locations.insert(*id, *unit);
         }
+        self.in_escrow += u64::from(holds_goods(item));
         for found in entities::find(item).unwrap_or_else(|damaged| {
             self.problems.push(damaged.to_string());
             Vec::new()
@@ -82,6 +84,17 @@ impl Reading {
     }
 }
 
+fn holds_goods(item: &Scanned) -> bool {
+    match item {
+        Scanned::Image(unit @ UnitId::Exchange(_), image) => entities::desk(*unit, image)
+            .is_ok_and(|desk| desk.escrow.is_some_and(|escrow| escrow.held.is_some())),
+        Scanned::Parcel(envelope) => {
+            matches!(unpack(&envelope.body), Ok(Parcel::Exchange(_, mail)) if mail.holds_goods())
+        }
+        _ => false,
+    }
+}
+
 async fn read(store: &Arc<dyn Store>) -> Result<Reading, StoreError> {
     let (mut reading, mut pages) = (Reading::default(), pin!(entities::scan(store.clone())));
     while let Some(page) = pages.try_next().await? {
@@ -113,6 +126,7 @@ pub async fn run(store: &Arc<dyn Store>, links: &dyn Links) -> Result<AuditRepor
     Ok(AuditReport {
         entities: reading.places.len() as u64,
         in_transit: reading.places.values().filter(|place| place.is_in_transit).count() as u64,
+        in_escrow: reading.in_escrow,
         parked: store.faults().await?.1,
         problems: reading.problems,
     })

@@ -12,7 +12,7 @@ use leasehold_world::{
     Address, EntityId, Map, Set, UnitId,
     entity::{Body, Presence, Soul},
     parcel::Parcel,
-    stored::Key,
+    stored::{Desk, Key},
 };
 
 pub struct Found {
@@ -45,6 +45,18 @@ pub fn scan(store: Arc<dyn Store>) -> impl Stream<Item = Result<Vec<Scanned>, St
         })
     };
     opened.map_ok(pages).try_flatten_stream()
+}
+
+pub fn desk(unit: UnitId, image: &[u8]) -> Result<Desk, StoreError> {
+    let read = || -> Result<Desk, Damaged> {
+        for (key, value) in read_image(Some(image))? {
+            if unpack::<Key>(key)? == Key::Desk {
+                return Ok(unpack(value)?);
+            }
+        }
+        Ok(Desk::default())
+    };
+    read().map_err(|_| damaged(unit))
 }
 
 pub fn find(item: &Scanned) -> Result<Vec<Found>, StoreError> {

@@ -3,6 +3,7 @@
 
 mod assignment;
 mod audit;
+mod bans;
 mod driver;
 mod entities;
 mod link;

@@ -24,7 +24,7 @@ use leasehold_world::{
 };
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{audit, entities, maps, timekeeper};
+use crate::{audit, bans, entities, maps, timekeeper};
 
 const QUEUED_VISITS: usize = 1024;
 
@@ -142,6 +142,10 @@ impl CoordinatorLink for Handle {
         let (plan, store) = (self.ask(Visit::Plan), self.store.clone());
         let pages = async move { maps::list(store, &*plan.await?).await.map_err(unanswered) };
         pages.map_ok(|pages| stream::iter(pages).map(Ok)).try_flatten_stream().boxed()
+    }
+
+    fn bans(&self) -> Replies<v1::BanPage> {
+        bans::list(self.store.clone()).map_err(unanswered).boxed()
     }
 
     async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError> {

@@ -60,6 +60,7 @@ impl World for Gateway {
     type ListLeasesStream = ResponseStream<v1::LeasePage>;
     type ListEntitiesStream = ResponseStream<v1::EntityPage>;
     type ListMapsStream = ResponseStream<v1::MapPage>;
+    type ListBansStream = ResponseStream<v1::BanPage>;
 
     async fn get(&self, request: Request<v1::GetRequest>) -> Answer<v1::Outcome> {
         self.call(request).await
@@ -110,6 +111,15 @@ impl World for Gateway {
 
     async fn send(&self, request: Request<v1::SendRequest>) -> Answer<v1::SendReply> {
         Ok(Response::new(Gateway::send(self, request.into_inner()).await?))
+    }
+
+    async fn moderate(&self, request: Request<v1::ModerateRequest>) -> Answer<v1::Nothing> {
+        Gateway::moderate(self, request.into_inner()).await?.map_err(Status::invalid_argument)?;
+        Ok(Response::new(v1::Nothing {}))
+    }
+
+    async fn list_bans(&self, _: Request<v1::ListBansRequest>) -> Answer<Self::ListBansStream> {
+        grpc::respond(self.leader()?.bans()).await
     }
 
     async fn audit(&self, _: Request<v1::AuditRequest>) -> Answer<v1::AuditReport> {

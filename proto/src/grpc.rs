@@ -74,7 +74,7 @@ impl From<Status> for LinkError {
         let root = causes().last().map_or_else(|| status.message().to_owned(), ToString::to_string);
         if causes().any(|cause| cause.is::<tonic::ConnectError>()) {
             Self::Unsent(format!("cannot connect: {root}"))
-        } else if status.code() == Code::FailedPrecondition {
+        } else if matches!(status.code(), Code::FailedPrecondition | Code::InvalidArgument) {
             Self::Unsent(root)
         } else if status.code() == Code::Unimplemented {
             Self::Unsent("that port does not serve this call".into())

@@ -123,6 +123,8 @@ pub enum SceneEvent {
     Left(EntityId),
     /// One of the game's events, as JSON.
     Game(String),
+    /// The reply to the input of this number, as JSON.
+    Reply(u64, String),
     /// The avatar has started through a door. `DoorClosed` follows, perhaps in the same frame.
     DoorOpened,
     DoorClosed,
@@ -147,6 +149,8 @@ pub struct Scene {
     /// As of its last change. See [`world_time`](Self::world_time).
     pub clock: v1::Clock,
     pub private_json: Option<String>,
+    /// The private state of entities and records that the game shows to this player, as JSON, by address.
+    pub shown: Map<String, String>,
     /// The server's clock at the last frame.
     pub now_ms: u64,
     handles: Map<u32, EntityId>,
@@ -187,6 +191,13 @@ impl Scene {
             if let Some(chunk) = self.chunks.get_mut(&scenery.chunk.parse::<ChunkId>()?) {
                 (chunk.scenery_json, chunk.worker, chunk.maps) = (scenery.json, scenery.worker, scenery.maps);
             }
+        }
+        events.extend(frame.replies.into_iter().map(|reply| SceneEvent::Reply(reply.input, reply.json)));
+        for v1::Shown { address, json } in frame.shown {
+            match json {
+                Some(json) => self.shown.insert(address, json),
+                None => self.shown.swap_remove(&address),
+            };
         }
         for handle in frame.left {
             let id = self.handles.swap_remove(&handle).ok_or(BadMessage::Handle(handle))?;

@@ -4,6 +4,7 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::{
     FutureExt, StreamExt,
+    future::RemoteHandle,
     future::{BoxFuture, Fuse, FusedFuture},
     stream::{self, BoxStream, FuturesUnordered, SelectAll},
 };
@@ -14,7 +15,7 @@ use leasehold_cluster::{
     links::{Owner, Subscriber, Uplink},
     table::{Key, PublishedWorld, publish, to_json},
 };
-use leasehold_engine::{Done, Loader};
+use leasehold_engine::{Attempted, Done, Loader};
 use leasehold_game::Registry;
 use leasehold_plan::Plan;
 use leasehold_proto::exchange::Fate;
@@ -83,6 +84,7 @@ pub async fn live(
         leader: watch::Sender::new(None),
         absent: watch::Sender::new(true),
         calls: FuturesUnordered::new(),
+        jobs: FuturesUnordered::new(),
         uplinks: SelectAll::new(),
         neighbours: Feeds::new(Subscriber::Neighbour),
         ghost_feeds: SelectAll::new(),
@@ -147,6 +149,7 @@ struct Life<'a> {
     absent: watch::Sender<bool>,
     /// Relays and wake-ups that are under way.
     calls: FuturesUnordered<BoxFuture<'static, ()>>,
+    jobs: FuturesUnordered<RemoteHandle<Attempted>>,
     /// `None` ends a subscriber's stream.
     uplinks: SelectAll<BoxStream<'static, (SubscriberId, Option<Uplink>)>>,
     neighbours: Feeds,
@@ -207,6 +210,9 @@ impl Life<'_> {
                 },
                 1.. = finished.recv_many(&mut done, RESULTS_PER_TURN), if !self.machine.is_congested() => {
                     done.drain(..).for_each(|done| self.machine.on_done(done));
+                }
+                Some(attempted) = self.jobs.next(), if !self.machine.is_congested() => {
+                    self.machine.on_attempted(attempted, Instant::now());
                 }
                 Some((worker, feed)) = self.ghost_feeds.next() => self.machine.on_ghosts(worker, feed, &self.neighbours),
                 Some((id, uplink)) = self.uplinks.next(), if !self.machine.is_congested() => {
@@ -279,6 +285,7 @@ impl Life<'_> {
                     self.ledger.asks.set(id, ask);
                 }
                 Effect::Errand(errand) => self.worker.errands.start(errand, self.results.clone()),
+                Effect::Job(attempt) => self.jobs.push(self.worker.errands.attempt(attempt)),
                 Effect::Neighbour(chunk, true) => self.neighbours.want(chunk, self.machine.table()),
                 Effect::Neighbour(chunk, false) => self.neighbours.forget(chunk),
                 Effect::Wake(holder) => {

@@ -15,6 +15,7 @@
 //! ```
 
 mod client;
+mod moderation;
 mod player;
 mod regions;
 mod servers;
@@ -28,8 +29,8 @@ pub use leasehold_proto::{
     scene::{Pose, Scene, SceneEvent, SeenChunk, SeenEntity},
     scope::{Barrier, Demand, Revision, Scope, ScopeError},
     v1::{
-        AuditReport, Clock, ClusterStatus, DemandState, Lease, ListEntitiesRequest as EntityFilter, MapState,
-        Need as WireNeed, Presence, RegionState, RetryRegionReply, Skip, StoreStatus, StoredEntity,
+        AuditReport, Ban, Clock, ClusterStatus, DemandState, Lease, ListEntitiesRequest as EntityFilter,
+        MapState, Need as WireNeed, Presence, RegionState, RetryRegionReply, Skip, StoreStatus, StoredEntity,
         UnitState, WorkerStatus, ZoneCensus,
     },
 };

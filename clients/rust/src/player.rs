@@ -79,6 +79,8 @@ pub struct Player {
     has_joined: bool,
     heard_at: Instant,
     scene: Scene,
+    /// What happened during [`ask`](Self::ask).
+    unread: Vec<SceneEvent>,
     uncommitted: VecDeque<String>,
     last_input: u64,
     /// The last input that went out on the present connection.
@@ -99,6 +101,7 @@ impl Player {
             heard_at: Instant::now(),
             scene: Scene::default(),
             uncommitted: VecDeque::new(),
+            unread: Vec::new(),
             last_input: 0,
             last_sent: 0,
             status: None,
@@ -137,8 +140,30 @@ impl Player {
         Ok(self.last_input)
     }
 
+    /// Sends an input, and waits for its reply as JSON, or for its commit without one. A reply can be lost with a
+    /// connection or a worker. The frames that come meanwhile are applied, and the next [`next`](Self::next) gives
+    /// their events.
+    pub async fn ask(&mut self, input: &impl serde::Serialize) -> Result<Option<String>, PlayError> {
+        let number = self.send(input).await?;
+        loop {
+            let events = self.receive().await?;
+            let reply = events.iter().find_map(|event| match event {
+                SceneEvent::Reply(input, json) if *input == number => Some(json.clone()),
+                _ => None,
+            });
+            self.unread.extend(events);
+            if reply.is_some() || self.scene.committed >= number {
+                return Ok(reply);
+            }
+        }
+    }
+
     /// Applies the next frame to the scene, and gives what happened in it. Cancel safe.
     pub async fn next(&mut self) -> Result<Vec<SceneEvent>, PlayError> {
+        if self.unread.is_empty() { self.receive().await } else { Ok(std::mem::take(&mut self.unread)) }
+    }
+
+    async fn receive(&mut self) -> Result<Vec<SceneEvent>, PlayError> {
         loop {
             let error = match self.next_frame().await {
                 Ok(frame) => return self.on_frame(frame),

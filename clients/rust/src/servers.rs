@@ -78,8 +78,9 @@ impl Servers {
         Ok(items(pages, |page| page.maps))
     }
 
-    /// Hands a request to the game's code at a chunk, `region/NAME`, `entity/ID` or `player/NAME`, and gives
-    /// its reply or why nothing was done. Only one that has a key is sent again to another server.
+    /// Hands a request to the game's code at a chunk, `region/NAME`, `record/KIND/KEY`, `entity/ID` or
+    /// `player/NAME`, and gives its reply or why nothing was done. Only one that has a key is sent again to
+    /// another server.
     pub async fn send(
         &self,
         address: &str,
@@ -142,7 +143,7 @@ impl Servers {
     }
 }
 
-fn items<P: 'static, T: Send + 'static>(pages: Streaming<P>, of: fn(P) -> Vec<T>) -> Replies<T> {
+pub(crate) fn items<P: 'static, T: Send + 'static>(pages: Streaming<P>, of: fn(P) -> Vec<T>) -> Replies<T> {
     pages.map_err(LinkError::from).map_ok(move |page| stream::iter(of(page)).map(Ok)).try_flatten().boxed()
 }
 

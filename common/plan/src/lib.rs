@@ -11,8 +11,8 @@ use std::{sync::Arc, time::Duration};
 pub use catalog::{Catalog, ParticipantType};
 pub use file::WorldFileError;
 use leasehold_world::{
-    ChunkId, DVec3, Foundation, Grid, Instance, Name, Rejection, Space, UtcMillis, Zone, door::Spot,
-    fidelity::Edition,
+    ChunkId, DVec3, Foundation, Grid, Instance, Name, RecordId, Rejection, Space, UtcMillis, Zone,
+    door::Spot, fidelity::Edition,
 };
 pub use profile::{Kind, NodeSpec, NodeSpecs, Profile, Rung};
 use region::Region;
@@ -37,9 +37,12 @@ pub struct Plan {
     /// What the world clock starts from, in a new world.
     pub start_hour: u32,
     pub start_speed: f64,
+    /// How long a call's key is remembered.
+    pub call_key_days: u32,
     pub zones: Vec<(Name, Arc<Zone>)>,
     pub edition: Edition,
     spaces: Vec<Name>,
+    records: Vec<Name>,
     templates: Vec<Template>,
     profiles: Vec<Profile>,
     regions: Vec<Region>,
@@ -108,6 +111,10 @@ impl Plan {
             }
             _ => Ok(()),
         }
+    }
+
+    pub fn has_record(&self, record: RecordId) -> bool {
+        self.records.iter().any(|kind| kind.as_str() == record.kind())
     }
 
     pub fn require_chunk(&self, chunk: ChunkId) -> Result<(), Rejection> {

@@ -3,7 +3,7 @@ use std::{fmt, num::ParseIntError, str::FromStr};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::{ChunkId, UnitId, unit::text_in_json};
+use crate::{ChunkId, RecordId, UnitId, unit::text_in_json};
 
 /// Stays with an entity for its life, and is never given to another. In JSON it is a string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -62,6 +62,12 @@ impl From<UnitId> for Address {
 impl From<ChunkId> for Address {
     fn from(chunk: ChunkId) -> Self {
         Self::Unit(chunk.into())
+    }
+}
+
+impl From<RecordId> for Address {
+    fn from(record: RecordId) -> Self {
+        Self::Unit(UnitId::Record(record))
     }
 }
 

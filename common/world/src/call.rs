@@ -2,16 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Doc, Seat, UtcMillis};
+use crate::{Address, Doc, Seat, UtcMillis, moderation::Sanction};
 
 /// The game's reply, or why nothing was done.
 pub type CallReply = Result<Doc, String>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CallRequest {
+    Game(Doc),
+    Moderate(Sanction),
+}
 
 /// The gateway repeats it until it is answered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ServiceCall {
     pub to: Address,
-    pub request: Doc,
+    pub request: CallRequest,
     pub seat: Seat,
     /// A copy that comes after this is dropped.
     pub deadline: UtcMillis,

@@ -20,6 +20,10 @@ impl Doc {
         Self(Arc::new(Shared { json, decoded: OnceLock::new() }))
     }
 
+    pub fn null() -> Self {
+        Self::new("null".into())
+    }
+
     pub fn json(&self) -> &str {
         &self.0.json
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Doc, Instance, Name, Sender, Session, Space, UtcMillis, WorldTime,
+    broadcast::Viewers,
     door::{InstanceSlot, Spot},
 };
 
@@ -43,6 +44,10 @@ pub struct Soul {
     pub private: Doc,
     pub audience: Audience,
     pub groups: Vec<String>,
+    pub channels: Arc<[Arc<str>]>,
+    pub viewers: Option<Box<Viewers>>,
+    /// It is never stored, and has no location.
+    pub is_transient: bool,
     pub timers: Timers,
     /// The zone that the game has been told it is in.
     pub zone: Option<Name>,

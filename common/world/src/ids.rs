@@ -37,6 +37,14 @@ number!(
     WorldId, "{:016x}"
 );
 number!(
+    /// Names one exchange, and is never given to another.
+    ExchangeId, "{}"
+);
+number!(
+    /// Names one job through all its attempts, and is never given to another.
+    JobId, "{}"
+);
+number!(
     /// Milliseconds since 1970 on the server's clock.
     UtcMillis, "{}"
 );

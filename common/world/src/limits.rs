@@ -58,3 +58,17 @@ pub const LOOK_UP_BYTES: usize = 8 << 10;
 /// Along each side of a template.
 pub const TEMPLATE_CHUNKS: u32 = 16;
 pub const CALL_KEY_BYTES: usize = 256;
+pub const RECORD_KIND_BYTES: usize = 16;
+/// The state of a record, a chunk or a region.
+pub const UNIT_STATE_BYTES: usize = 64 << 10;
+/// That one avatar is in.
+pub const CHANNELS: usize = 32;
+pub const CHANNEL_NAME_BYTES: usize = 64;
+/// That one player is sent again on connecting.
+pub const SHOWN_PER_PLAYER: usize = 256;
+/// Of a kick, a ban or a refused login.
+pub const REASON_BYTES: usize = 1 << 10;
+/// A cast's length, in chunk sides.
+pub const CAST_CHUNKS: f64 = 16.0;
+/// How far back a cast can look.
+pub const REWIND: std::time::Duration = std::time::Duration::from_millis(250);

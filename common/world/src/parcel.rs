@@ -6,14 +6,17 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, ChunkId, Digest, Doc, EntityId, Instance, Name, Op, Outcome, Sender, UnitId, UtcMillis,
-    WorldTime, Zone,
-    call::{CallReply, ServiceCall},
+    Address, ChunkId, Digest, Doc, EntityId, ExchangeId, Instance, JobId, Name, Op, Outcome, Sender, UnitId,
+    UtcMillis, WorldTime, Zone,
+    call::{CallReply, CallRequest, ServiceCall},
     demand::{Need, Readiness},
     door::{Door, InstanceSlot, Interior, Spot, Tenancy},
     entity::{Body, Motion, Refusal, Soul},
+    escrow::ExchangeMail,
+    job::QueuedJob,
+    moderation::Sanction,
     news::NearEvent,
-    player::Attach,
+    player::{Attach, Dismissal},
 };
 
 /// A parcel on its way out.
@@ -100,12 +103,27 @@ pub enum Parcel {
     /// From there to its receiver. If it comes back, there is none.
     Ask {
         record: Digest,
-        request: Doc,
+        request: CallRequest,
     },
     Reply {
         reply: CallReply,
         is_final: bool,
     },
+    Exchange(ExchangeId, Box<ExchangeMail>),
+    /// To the job's record.
+    Job(Box<QueuedJob>),
+    JobDone {
+        job: JobId,
+        request: Doc,
+        result: Result<Doc, String>,
+    },
+    Sanction(Box<Sanction>),
+    /// From a player's record to the avatar.
+    Dismiss(Dismissal),
+    /// To a player's record: the player is shown this, or with `false` no longer.
+    Viewing(Address, bool),
+    /// From a player's record, for a new connection. If it comes back, what was shown is gone.
+    ShowAgain(Address),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

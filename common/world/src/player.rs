@@ -63,6 +63,8 @@ pub enum Act {
 pub enum OwnNews {
     State(OwnState),
     Event(Doc),
+    /// To the input of this number.
+    InputReply(u64, Doc),
     /// The answer to a touch.
     Here,
     Closed(Dismissal),
@@ -83,6 +85,8 @@ pub struct OwnState {
     pub is_fresh: bool,
     /// When it is fresh or has changed.
     pub private: Option<Doc>,
+    /// When it is fresh or they may have changed.
+    pub channels: Option<Arc<[Arc<str>]>>,
 }
 
 /// Where and how an avatar is, as far as the server says so.
@@ -121,7 +125,7 @@ impl Vote {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Dismissal {
     #[error("the player has logged in elsewhere")]
     Replaced,
@@ -129,6 +133,12 @@ pub enum Dismissal {
     Ended,
     #[error("the avatar cannot be placed: {0}")]
     Unplaced(Refusal),
-    #[error("the game failed to make an avatar")]
+    #[error("the game failed to admit the player")]
     GameFailed,
+    #[error("{0}")]
+    Refused(String),
+    #[error("kicked: {0}")]
+    Kicked(String),
+    #[error("banned: {0}")]
+    Banned(String),
 }

@@ -5,11 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EntityId, Name, ObjectId, Seat, Sender, Shape, UtcMillis, WorldTime,
+    Address, Doc, EntityId, Name, ObjectId, Seat, Sender, Shape, UtcMillis, WorldTime,
+    broadcast::Viewers,
     call::Called,
     demand::{Need, Readiness},
     door::Premises,
     entity::Timers,
+    escrow::Escrow,
+    job::QueuedJob,
+    moderation::Ban,
 };
 
 /// Each variant says what its value is.
@@ -69,4 +73,22 @@ pub struct Desk {
     pub premises: Option<Box<Premises>>,
     /// Of a call's record.
     pub called: Option<Box<Called>>,
+    pub escrow: Option<Box<Escrow>>,
+    pub job: Option<Box<QueuedJob>>,
+    /// The game's, unless it is the default.
+    pub state: Option<Doc>,
+    pub viewers: Option<Box<Viewers>>,
+    /// Of a player's record: all that the player is shown, oldest first.
+    pub shown: Vec<Address>,
+    pub ban: Option<Box<Ban>>,
+}
+
+impl Desk {
+    /// When a record next has something of its own to do.
+    pub fn due_at(&self) -> Option<UtcMillis> {
+        (self.called.as_deref().and_then(Called::forgotten_at))
+            .or(self.escrow.as_ref().map(|escrow| escrow.deadline))
+            .or(self.job.as_ref().map(|job| job.start_at))
+            .or(self.ban.as_ref().and_then(|ban| ban.until))
+    }
 }

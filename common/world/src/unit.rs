@@ -2,10 +2,13 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{Digest, limits::NAME_BYTES};
+use crate::{Digest, ExchangeId, JobId, RecordId, limits::NAME_BYTES};
 
 /// These start other addresses.
-const RESERVED_SPACES: [&str; 7] = ["region", "player", "zone", "demand", "instance", "call", "entity"];
+const RESERVED_SPACES: [&str; 11] = [
+    "record", "exchange", "job", "physics", "region", "player", "zone", "demand", "instance", "call",
+    "entity",
+];
 
 /// Serde for a type that derives it with `remote = "Self"`: text in JSON, and the derived form elsewhere.
 macro_rules! text_in_json {
@@ -46,6 +49,10 @@ pub enum ParseError {
     ReservedSpace,
     #[error("{0:?} is not an instance: write template.number, such as house.7")]
     Instance(String),
+    #[error(
+        "{0:?} is not a record: write kind/key, each of a-z, 0-9, '-' and '_', with up to 16 and 32 of them"
+    )]
+    Record(String),
     #[error(
         "{0:?} is not a capability: write represented, background, enterable or full, or namespace.name for \
          one of the game's. The namespace \"leasehold\" is reserved"
@@ -292,6 +299,14 @@ pub enum UnitId {
     Slots,
     /// The record of a service's call. It remembers the reply.
     Call(Digest),
+    /// One of the game's own.
+    Record(RecordId),
+    /// It holds the first half until the second has come.
+    Exchange(ExchangeId),
+    /// Its holder runs the job.
+    Job(JobId),
+    /// It only takes the blame for a space's physics.
+    Physics(Space),
 }
 
 impl UnitId {
@@ -313,6 +328,7 @@ impl FromStr for UnitId {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
+        let number = |id: &str| id.parse().map_err(|_| ParseError::Name(excerpt(id)));
         let digest = |id| Digest::from_hex(id).ok_or_else(|| ParseError::Name(excerpt(id)));
         match text.split_once('/') {
             Some(("region", name)) => name.parse().map(Self::Region),
@@ -320,6 +336,10 @@ impl FromStr for UnitId {
             Some(("demand", name)) => name.parse().map(Self::Demand),
             Some(("player", id)) => digest(id).map(Self::Player),
             Some(("call", id)) => digest(id).map(Self::Call),
+            Some(("record", id)) => id.parse().map(Self::Record),
+            Some(("exchange", id)) => number(id).map(|id| Self::Exchange(ExchangeId(id))),
+            Some(("job", id)) => number(id).map(|id| Self::Job(JobId(id))),
+            Some(("physics", space)) => space.parse().map(Self::Physics),
             Some(("instance", "slots")) => Ok(Self::Slots),
             Some(("instance", instance)) => instance.parse().map(Self::Instance),
             _ => text.parse().map(Self::Chunk),
@@ -338,6 +358,10 @@ impl fmt::Display for UnitId {
             Self::Instance(instance) => write!(f, "instance/{instance}"),
             Self::Slots => f.write_str("instance/slots"),
             Self::Call(id) => write!(f, "call/{id}"),
+            Self::Record(id) => write!(f, "record/{id}"),
+            Self::Exchange(id) => write!(f, "exchange/{id}"),
+            Self::Job(id) => write!(f, "job/{id}"),
+            Self::Physics(space) => write!(f, "physics/{space}"),
         }
     }
 }
@@ -359,6 +383,10 @@ mod tests {
             "house.7/0,0",
             "instance/house.7",
             "instance/slots",
+            "record/guild/ravens",
+            "job/7",
+            "exchange/7",
+            "physics/house.7",
         ] {
             assert_eq!(text.parse::<UnitId>().unwrap().to_string(), text);
         }

@@ -1,6 +1,7 @@
 //! Who sees what. Each chunk is subscribed to once, and mirrored, however many see it.
 
 mod atlas;
+mod audiences;
 mod entries;
 mod frames;
 mod players;
@@ -87,6 +88,7 @@ pub struct Hub {
     entities: Mirror,
     watchers: Map<WatcherId, Watcher>,
     players: Map<WatcherId, Player>,
+    audiences: audiences::Audiences,
     last_watcher: u64,
     /// The last tick that each worker has reported.
     ticks: Map<Incarnation, u64>,
@@ -107,6 +109,7 @@ impl Hub {
             entities: Mirror::default(),
             watchers: Map::default(),
             players: Map::default(),
+            audiences: Default::default(),
             last_watcher: 0,
             ticks: Map::default(),
             sent_tick: 0,
@@ -207,6 +210,7 @@ impl Hub {
                 (id, news) => self.on_own_news(worker, id, news, feed.now),
             }
         }
+        feed.broadcasts.into_iter().for_each(|broadcast| self.on_broadcast(broadcast));
         let tick = feed.tick?;
         self.ticks.insert(worker, tick);
         self.ticks.retain(|_, reported| *reported + 1 >= tick);

@@ -14,7 +14,7 @@ use leasehold_world::{
 };
 use tokio::sync::mpsc;
 
-use super::{Hub, WatcherId, sight::Sight};
+use super::{Hub, WatcherId, audiences::Memberships, sight::Sight};
 use crate::Outlet;
 
 const LOGIN_LIMIT: Duration = Duration::from_secs(20);
@@ -66,7 +66,9 @@ pub struct Player {
     uncommitted: VecDeque<Doc>,
     is_leaving: bool,
     events: Vec<String>,
+    replies: Vec<v1::Reply>,
     event_bytes: usize,
+    pub memberships: Memberships,
     pub position: DVec3,
     /// Where the player was when their chunks were worked out.
     pub interest_at: Option<(Space, DVec3)>,
@@ -79,13 +81,16 @@ pub struct Player {
 }
 
 impl Player {
-    /// Others cause these, so too many are dropped, and never cost the player the connection.
     pub fn hear(&mut self, near: &NearEvent) {
-        if self.event_bytes < QUEUED_EVENT_BYTES / 2
-            && self.interest_at.is_some()
-            && self.position.distance(near.point) <= near.radius
-        {
-            self.queue_event(&near.event);
+        if self.interest_at.is_some() && self.position.distance(near.point) <= near.radius {
+            self.overhear(&near.event);
+        }
+    }
+
+    /// Others cause these, so too many are dropped, and never cost the player the connection.
+    pub fn overhear(&mut self, event: &Doc) {
+        if self.event_bytes < QUEUED_EVENT_BYTES / 2 {
+            self.queue_event(event);
         }
     }
 
@@ -107,6 +112,8 @@ impl Player {
         }
         self.event_bytes = 0;
         frame.events = std::mem::take(&mut self.events);
+        frame.replies = std::mem::take(&mut self.replies);
+        frame.shown = self.memberships.take_untold();
         if let Some((own, _)) = self.own.as_mut().filter(|_| std::mem::take(&mut self.is_own_untold)) {
             frame.joined = self.welcome.take().map(|world| v1::Joined {
                 world: Some(world),
@@ -222,6 +229,8 @@ impl Hub {
             uncommitted: VecDeque::new(),
             is_leaving: false,
             events: Vec::new(),
+            replies: Vec::new(),
+            memberships: Memberships::default(),
             event_bytes: 0,
             position: DVec3::ZERO,
             interest_at: None,
@@ -232,17 +241,20 @@ impl Hub {
             told_clock: (0, false),
         };
         player.keep_in_touch(&self.feeds, table, now).ok();
+        self.audiences.names.add(&player.attach.player, id);
         self.players.insert(id, player);
         id
     }
 
-    pub(super) fn remove_player(&mut self, id: WatcherId) {
-        self.players.swap_remove(&id).into_iter().for_each(|player| player.act(&self.feeds, Act::Dropped));
+    pub(super) fn remove_player(&mut self, id: WatcherId) -> Option<Player> {
+        let mut player = self.players.swap_remove(&id)?;
+        self.audiences.forget(id, &player.attach.player, &mut player.memberships);
+        player.act(&self.feeds, Act::Dropped);
+        Some(player)
     }
 
     pub(super) fn dismiss(&mut self, id: WatcherId, farewell: Farewell) {
-        if let Some(player) = self.players.swap_remove(&id) {
-            player.act(&self.feeds, Act::Dropped);
+        if let Some(player) = self.remove_player(id) {
             player.turns.try_send(Err(farewell)).ok();
         }
     }
@@ -285,6 +297,12 @@ impl Hub {
             OwnNews::Here | OwnNews::Reply(_) => {}
             OwnNews::Closed(why) => self.dismiss(id, why.into()),
             OwnNews::Event(event) => player.queue_event(&event),
+            OwnNews::InputReply(input, _)
+                if player.own.as_ref().is_none_or(|(own, _)| input <= own.committed) => {}
+            OwnNews::InputReply(input, reply) => {
+                player.event_bytes += size_of::<v1::Reply>() + reply.json().len();
+                player.replies.push(v1::Reply { input, json: reply.json().into() });
+            }
             OwnNews::State(state) if player.own.as_ref().is_some_and(|own| is_stale(&state, own)) => {}
             OwnNews::State(mut state) => {
                 let before = player.own.take();
@@ -297,6 +315,9 @@ impl Hub {
                     .uncommitted
                     .drain(..player.uncommitted.len().min((state.committed - committed) as usize));
                 state.private = state.private.or(private);
+                if let Some(channels) = state.channels.take() {
+                    self.audiences.set_channels(id, &mut player.memberships, channels);
+                }
                 let is_fresh = state.is_fresh;
                 (player.own, player.is_own_untold) = (Some((state, worker)), true);
                 if is_fresh {

@@ -33,12 +33,12 @@ fn presence(entity: &StoredEntity) -> String {
 }
 
 pub async fn audit(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
-    let AuditReport { entities, in_transit, parked, problems } = servers.audit().await?;
+    let AuditReport { entities, in_transit, in_escrow, parked, problems } = servers.audit().await?;
     let verdict =
         if problems.is_empty() { "ok: each exists exactly once".into() } else { problems.join("\n") };
     output.say(
-        &json!({ "ok": problems.is_empty(), "entities": entities, "in_transit": in_transit, "parked": parked, "problems": problems }),
-        &format!("{entities} entities, {in_transit} of them in transit; {parked} things parked\n{verdict}"),
+        &json!({ "ok": problems.is_empty(), "entities": entities, "in_transit": in_transit, "in_escrow": in_escrow, "parked": parked, "problems": problems }),
+        &format!("{entities} entities, {in_transit} of them in transit; {in_escrow} halves of exchanges in escrow; {parked} things parked\n{verdict}"),
     )?;
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -5,13 +5,14 @@ mod cluster;
 mod demand;
 mod entities;
 mod maps;
+mod moderation;
 mod output;
 mod regions;
 mod send;
 mod state;
 mod time;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
@@ -64,6 +65,31 @@ pub enum Command {
         #[command(flatten)]
         connection: Connection,
     },
+    /// End a player's session. They may log in again
+    Kick {
+        #[command(flatten)]
+        target: moderation::Target,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// End a player's session, and refuse their logins and resumes
+    Ban {
+        #[command(flatten)]
+        target: moderation::Target,
+        /// Such as 30m or 2d. Without it, the ban lasts until it is lifted
+        #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
+        time: Option<Duration>,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Lift a player's ban
+    Unban {
+        player: String,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// List the bans that are in force
+    Bans(Connection),
     /// Show who is in a zone, in the chunks that are loaded
     Zone {
         name: String,
@@ -107,6 +133,10 @@ impl Command {
         | Self::Entities { connection, .. }
         | Self::Time { connection, .. }
         | Self::Send { connection, .. }
+        | Self::Kick { connection, .. }
+        | Self::Ban { connection, .. }
+        | Self::Unban { connection, .. }
+        | Self::Bans(connection)
         | Self::Unpark(connection)
         | Self::Regions { connection, .. }
         | Self::Demand { connection, .. }
@@ -126,6 +156,10 @@ impl Command {
             Self::Maps(_) => maps::list(&servers, output).await,
             Self::Time { command, .. } => command.run(&servers, output).await,
             Self::Send { options, .. } => send::run(&servers, options, output).await,
+            Self::Kick { target, .. } => moderation::kick(&servers, target, output).await,
+            Self::Ban { target, time, .. } => moderation::ban(&servers, target, time, output).await,
+            Self::Unban { player, .. } => moderation::unban(&servers, &player, output).await,
+            Self::Bans(_) => moderation::list(&servers, output).await,
             Self::Zone { name, .. } => entities::zone(&servers, &name, output).await,
             Self::Unpark(_) => entities::unpark(&servers, output).await,
             Self::State { command, .. } => command.run(&servers, output).await,

@@ -8,7 +8,7 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use comfy_table::{Table, presets};
-use leasehold_client::{Entry, Outcome};
+use leasehold_client::{Entry, Outcome, UtcMillis};
 use serde::{Serialize, Serializer};
 
 /// The last second of the year 9999, past which a date cannot be written.
@@ -41,6 +41,11 @@ impl Output {
 /// Exits with 2.
 pub fn wrong_usage(cause: impl fmt::Display) -> clap::Error {
     clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{cause}\n"))
+}
+
+pub fn date(time: UtcMillis) -> String {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(time.0.min(LAST_DATE_MS)))
+        .to_string()
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
@@ -98,8 +103,7 @@ impl fmt::Display for ShownEntry<'_> {
         let entry = self.0;
         write!(f, "value {}, version {}", entry.value, entry.version)?;
         if let Some(time) = entry.expires_at {
-            let time = UNIX_EPOCH + Duration::from_millis(time.0.min(LAST_DATE_MS));
-            write!(f, ", expires {}", humantime::format_rfc3339_seconds(time))?;
+            write!(f, ", expires {}", date(time))?;
         }
         // Escaped, so that a payload cannot steer the terminal.
         match std::str::from_utf8(&entry.payload) {

@@ -11,13 +11,13 @@ use crate::output::{Output, plain};
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// A chunk, region/NAME, entity/ID or player/NAME. A guest's name starts with "guest:"
+    /// A chunk, region/NAME, record/KIND/KEY, entity/ID or player/NAME. A guest's name starts with "guest:"
     #[arg(allow_hyphen_values = true)]
     address: String,
     /// The request, such as '{"grant": {"ore": 5}}'
     #[arg(value_name = "JSON", allow_hyphen_values = true, value_parser = |text: &str| text.parse::<Value>())]
     request: Value,
-    /// For 7 days, the same request under this key gets the first reply and does nothing
+    /// For call_key_days (7), the same request under this key gets the first reply and does nothing
     #[arg(long)]
     key: Option<String>,
 }

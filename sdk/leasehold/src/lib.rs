@@ -38,22 +38,29 @@ mod world_file;
 use std::{process::ExitCode, sync::Arc};
 
 pub use leasehold_game::{
-    ChunkContext, Context, EntityContext, Failure, Game, Json, Member, Node, NotHeld, Participant, Parts,
-    PlayerDemand, Pooled, Random, Registry, Rings, Seen, Site, Spawn, State, StoredState, Value, Wake,
-    ZoneEvent,
+    ChunkContext, Context, EntityContext, Failure, Game, Hit, Job, Json, Member, Node, NotHeld, Participant,
+    Parts, Physics, PlayerDemand, Pooled, Random, Ray, Registry, Rings, Seen, Site, SpaceContext, Spawn,
+    State, StoredState, Terms, Value, Wake, ZoneEvent,
 };
 pub use leasehold_living as living;
 pub use leasehold_plan::Plan;
 pub use leasehold_world::{
     Address, Bounds, Capabilities, ChunkId, Content, DVec2, DVec3, EntityId, Entry, EntryEvent, EntryRule,
-    Expect, Grid, Instance, Name, ObjectId, Op, Outcome, Passage, Payload, Rejection, Shape, Space, TimeStep,
-    Transaction, UnitId, UtcMillis, Version, WorldTime, Zone,
+    ExchangeId, Expect, Grid, Instance, JobId, Name, ObjectId, Op, Outcome, Passage, Payload, RecordId,
+    Rejection, Shape, Space, TimeStep, Transaction, UnitId, UtcMillis, Version, WorldTime, Zone,
     demand::{BadNeed, Coverage, Need, Readiness},
     door::{Door, Doorway, Interior, Spot},
     entity::{Audience, Motion, Presence, Refusal},
+    escrow::Settlement,
     limits,
 };
 pub use rand::RngExt;
+
+/// Runs slow work that does not await, such as pathfinding, on a thread of a pool. It is for [`Game::job`] and
+/// [`Participant::prepare`]. A panic comes back as an error.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
+    Ok(tokio::task::spawn_blocking(work).await?)
+}
 
 /// The whole command line for this game: every role and every client command.
 pub fn main(game: impl Game) -> ExitCode {

@@ -206,6 +206,11 @@ impl CoordinatorLink for Far<dyn CoordinatorLink> {
         self.network.stream(move || leader.maps())
     }
 
+    fn bans(&self) -> Replies<v1::BanPage> {
+        let leader = self.target.clone();
+        self.network.stream(move || leader.bans())
+    }
+
     async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
         self.ask(LinkError::Broken, |leader| async move { leader.time(request).await }).await
     }

@@ -3,7 +3,7 @@
 use leasehold_game::erased::Step;
 use leasehold_world::{
     Digest, Doc, Sender, UnitId,
-    call::{CallReply, Called, ServiceCall},
+    call::{CallReply, CallRequest, Called, ServiceCall},
     parcel::{Parcel, Post},
     player::OwnNews,
 };
@@ -59,20 +59,29 @@ impl State {
 }
 
 impl Engine {
-    pub(crate) fn on_ask(&mut self, me: Sender, record: Digest, request: Doc) {
+    pub(crate) fn on_ask(&mut self, me: Sender, record: Digest, request: CallRequest) {
+        let request = match request {
+            CallRequest::Game(request) => request,
+            CallRequest::Moderate(sanction) => {
+                self.state.sanction(me.unit, sanction);
+                return self
+                    .state
+                    .send(UnitId::Call(record), Parcel::Reply { is_final: true, reply: Ok(Doc::null()) });
+            }
+        };
         let answer = match (me.entity, me.unit) {
             (None, UnitId::Call(_)) => Err("there is no such entity".into()),
             (None, UnitId::Player(_)) => match self.state.units[&me.unit].desk.avatar {
                 Some(avatar) => {
                     let route = vec![avatar.into(), UnitId::Call(record).into()];
-                    return self.state.posts.push(Post { route, parcel: Parcel::Ask { record, request } });
+                    return self.state.posts.push(Post {
+                        route,
+                        parcel: Parcel::Ask { record, request: CallRequest::Game(request) },
+                    });
                 }
                 None => Err("that player has never logged in".into()),
             },
-            _ => self
-                .step(me, Step::Call(request))
-                .map(|()| self.reply.take().expect("the step replies"))
-                .map_err(|panic| format!("the game failed: {panic}")),
+            _ => self.ask(me, Step::Call(request)),
         };
         self.state
             .send(UnitId::Call(record), Parcel::Reply { is_final: answer.is_ok(), reply: answer.flatten() });

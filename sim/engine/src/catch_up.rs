@@ -13,9 +13,10 @@ use crate::{Engine, Unit, state::State, steps::Panic};
 /// Going unsimulated for this long beyond a unit's own pace, as in a handover, is not yet sleep.
 const MOMENT: Duration = Duration::from_secs(5);
 
-/// Records have no rules that time could matter to.
+/// The engine's own records have no rules that time could matter to.
 fn has_time(unit: UnitId) -> bool {
-    matches!(unit, UnitId::Region(_)) || unit.chunk().is_some_and(|chunk| !chunk.space.is_scratch())
+    matches!(unit, UnitId::Region(_) | UnitId::Record(_))
+        || unit.chunk().is_some_and(|chunk| !chunk.space.is_scratch())
 }
 
 impl Unit {
@@ -122,7 +123,7 @@ impl Engine {
         self.state.unsaved.body(id);
         if let Err(reason) = self.pass_time(me, Passage { from, to, was_simulated }) {
             self.state.entities[&id].body.time = from;
-            self.state.change_soul(id).parked = Some(reason);
+            self.state.park(id, reason);
         }
     }
 

@@ -9,7 +9,7 @@ use leasehold_world::{
     demand::{Answer, Need, Readiness},
     limits::PLAYER_CHUNKS,
     news::Sighting,
-    parcel::{Parcel, Post},
+    parcel::Parcel,
     stored::ScriptDemand,
 };
 
@@ -73,7 +73,7 @@ impl State {
     }
 
     fn tell_readiness(&mut self, to: Sender, demand: Name, readiness: Readiness) {
-        self.posts.push(Post { route: to.way_back(), parcel: Parcel::Readiness { demand, readiness } });
+        self.send_back(to, Parcel::Readiness { demand, readiness });
     }
 }
 

@@ -1,21 +1,23 @@
 //! What a step can do. Each change is logged, so that a panic can undo it.
 
 use leasehold_game::{
-    Random,
+    Random, Ray,
     erased::{Census, Exit, Found, Host, Loadout},
 };
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, ChunkId, Doc, EntityId, Entry, Name, ObjectId, Op, Outcome, Space, UnitId, UtcMillis,
-    WorldTime,
+    Address, Bounds, ChunkId, DVec3, Doc, EntityId, Entry, Name, ObjectId, Op, Outcome, Sender, Space,
+    UnitId, UtcMillis, WorldTime,
+    broadcast::Broadcast,
     call::CallReply,
     door::{Door, Spot},
-    entity::{Motion, Refusal, Soul},
+    entity::{Motion, Refusal, Soul, Standing},
     news::NearEvent,
-    parcel::{Parcel, Post, Search},
+    parcel::{Parcel, Post, Search, Traveller},
     player::OwnNews,
     stored::Desk,
 };
+use std::sync::Arc;
 
 use crate::state::{State, Undo};
 
@@ -26,6 +28,11 @@ impl State {
     /// For the engine's own parcels.
     pub fn send(&mut self, to: impl Into<Address>, parcel: Parcel) {
         self.posts.push(Post { route: vec![to.into()], parcel });
+    }
+
+    /// To whoever asked, or to its unit if that entity is gone.
+    pub fn send_back(&mut self, to: Sender, parcel: Parcel) {
+        self.posts.push(Post { route: to.way_back(), parcel });
     }
 
     /// Says whether the entity is in the world, and so can go.
@@ -109,7 +116,7 @@ impl Host for State {
     }
 
     fn motion_mut(&mut self, entity: EntityId) -> &mut Motion {
-        if !matches!(self.undo.last(), Some(Undo::Motion(..))) {
+        if !matches!(self.undo.last(), Some(Undo::Motion(last, _)) if *last == entity) {
             self.undo.push(Undo::Motion(entity, *self.motion(entity)));
         }
         self.change_motion(entity)
@@ -160,9 +167,66 @@ impl Host for State {
         }
     }
 
-    fn exit(&mut self, exit: Exit) {
+    fn exit(&mut self, entity: EntityId, exit: Exit) {
         self.pay(0);
-        self.exit = self.exit.filter(|earlier| *earlier == Exit::Despawn).or(Some(exit));
+        if self.exits.get(&entity) != Some(&Exit::Despawn) {
+            self.exits.insert(entity, exit);
+        }
+    }
+
+    fn reach(&self, id: EntityId, state_version: u32) -> Option<UnitId> {
+        let entity = self.entities.get(&id)?;
+        let (soul, unit) = (&entity.soul, &self.units[&entity.unit]);
+        let may_run = soul.state_version == state_version
+            && soul.parked.is_none()
+            && !matches!(soul.standing, Standing::Dormant(_))
+            && !unit.fixtures.is_closed
+            && !self.set_aside.contains(&Address::Entity(id));
+        let is_behind = self.world_time >= unit.catch_up_at || unit.behind.contains(&id);
+        (may_run && !is_behind).then_some(entity.unit)
+    }
+
+    fn launch(&mut self, chunk: ChunkId, traveller: Traveller, bytes: usize) {
+        self.pay(bytes);
+        if traveller.soul.is_transient && self.units.contains_key(&UnitId::Chunk(chunk)) {
+            self.newborn.push((chunk, traveller));
+        } else {
+            self.send(chunk, Parcel::Arrive(traveller.into()));
+        }
+    }
+
+    fn emit_in(&mut self, channel: Arc<str>, event: Doc) {
+        self.pay(event.json().len());
+        self.broadcasts.push(Broadcast::Channel(channel, event));
+    }
+
+    fn reply_to_input(&mut self, avatar: EntityId, reply: Doc) {
+        self.pay(reply.json().len());
+        let entity = &self.entities[&avatar];
+        self.own_news.extend(
+            entity
+                .soul
+                .session()
+                .map(|session| (session.seat, OwnNews::InputReply(entity.body.input, reply))),
+        );
+    }
+
+    fn displace(&mut self, entity: EntityId, position: DVec3) -> bool {
+        let may_go = self.may_be_put_at(entity, position);
+        if may_go {
+            self.motion_mut(entity);
+            self.move_to(entity, position);
+            self.entities[&entity].displaced_in = self.tick;
+        }
+        may_go
+    }
+
+    fn bodies_in(&self, chunk: ChunkId) -> Vec<Found> {
+        self.sightings_of_chunk(chunk)
+    }
+
+    fn cast(&self, space: Space, ray: Ray) -> Vec<(f64, Option<Found>)> {
+        self.hits_along(space, ray)
     }
 
     fn set_sleep(&mut self, avatar: EntityId, hours: Option<Option<u32>>) {

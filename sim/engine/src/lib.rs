@@ -2,26 +2,33 @@
 //! time, and leaves writes, parcels and news for the worker to commit and send.
 
 mod calls;
+mod cast;
 mod catch_up;
 mod cells;
 mod demand;
 mod doors;
 mod entries;
 mod equipping;
+mod errand;
+mod exchanges;
 mod host;
 mod instances;
+mod jobs;
 mod loading;
 mod mail;
+mod moderation;
 mod motion;
 mod nearby;
 mod news;
 mod ops;
+mod physics;
 mod placement;
 mod players;
 mod receipt;
 mod recent;
 mod running;
 mod saving;
+mod showing;
 mod sleep;
 mod state;
 mod steps;
@@ -30,22 +37,28 @@ mod teleport;
 #[cfg(test)]
 mod tests;
 mod tick;
+mod trails;
 mod travel;
 mod unsaved;
 mod zones;
 
-use std::{collections::BTreeMap, sync::Arc, vec::Drain};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+    vec::Drain,
+};
 
 pub use demand::Want;
 pub use entries::Entries;
+pub use jobs::{Attempt, Attempted};
 use leasehold_game::{
     Random,
-    erased::{Census, Host, Rules},
+    erased::{Census, Exit, Host, Rules},
 };
 use leasehold_plan::Plan;
 use leasehold_world::{
-    EntityId, Name, Seat, UnitId, UtcMillis, Version, calendar::Calendar, call::CallReply, parcel::Post,
-    player::OwnNews,
+    ChunkId, EntityId, Map, Name, ObjectId, Seat, Space, UnitId, UtcMillis, Version, broadcast::Broadcast,
+    calendar::Calendar, call::CallReply, parcel::Post, player::OwnNews,
 };
 pub use loading::{Done, Errand, Loader};
 pub use mail::Delivery;
@@ -65,8 +78,12 @@ pub struct Engine {
     state: State,
     /// The game has heard of the writes before this one.
     heard: usize,
-    /// Of the last step that served a call.
+    /// Of the last step that could refuse.
     reply: Option<CallReply>,
+    /// The entities that steps have sent out of the world, and that are still here.
+    leaving: VecDeque<(EntityId, Exit)>,
+    jobs: jobs::Jobs,
+    physics: Map<Space, physics::SpacePhysics>,
     handovers_by_ms: BTreeMap<u32, u64>,
 }
 
@@ -85,6 +102,9 @@ impl Engine {
             state: State::new(plan, random, first_id),
             heard: 0,
             reply: None,
+            leaving: VecDeque::new(),
+            jobs: Default::default(),
+            physics: Map::default(),
             handovers_by_ms: BTreeMap::new(),
         }
     }
@@ -161,9 +181,13 @@ impl Engine {
         self.state.entities.values().filter(|entity| entity.soul.is_live()).count()
     }
 
-    /// Each entity with its unit.
+    /// Each stored entity with its unit.
     pub fn whereabouts(&self) -> impl Iterator<Item = (EntityId, UnitId)> {
-        self.state.entities.iter().map(|(id, entity)| (*id, entity.unit))
+        self.state
+            .entities
+            .iter()
+            .filter(|(_, entity)| !entity.soul.is_transient)
+            .map(|(id, entity)| (*id, entity.unit))
     }
 
     /// Of this worker's own entities.
@@ -182,8 +206,10 @@ impl Engine {
 
     /// Whether the calls below would all give nothing, as after most ticks.
     pub fn is_quiet(&self) -> bool {
-        let State { writes, posts, parked, own_news, wants, wants_mail, spent, .. } = &self.state;
-        writes.len() + posts.len() + parked.len() + own_news.len() + wants.len() + spent == 0 && !wants_mail
+        let State { writes, posts, parked, own_news, broadcasts, wants, wants_mail, spent, .. } = &self.state;
+        writes.len() + posts.len() + parked.len() + own_news.len() + broadcasts.len() + wants.len() + spent
+            == 0
+            && !wants_mail
     }
 
     /// The entries written and the parcels sent since the last call. They must go into the same commit as
@@ -201,6 +227,16 @@ impl Engine {
     /// What players are to be told once the next commit is made.
     pub fn take_own_news(&mut self) -> Drain<'_, (Seat, OwnNews)> {
         self.state.own_news.drain(..)
+    }
+
+    /// What all gateways are to be told once the next commit is made.
+    pub fn take_broadcasts(&mut self) -> Drain<'_, Broadcast> {
+        self.state.broadcasts.drain(..)
+    }
+
+    /// Whether players and watchers may be sent this entry.
+    pub fn is_public(&self, chunk: ChunkId, object: ObjectId) -> bool {
+        !steps::rules_in(&self.rules, chunk.space).server_only().iter().any(|range| range.contains(&object.0))
     }
 
     /// What players, placements and named demands need loaded.

@@ -4,6 +4,7 @@ use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
     Address, Sender, UnitId,
     entity::Standing,
+    escrow::ExchangeMail,
     parcel::{Glimpse, Parcel, Post},
     player::OwnNews,
 };
@@ -63,6 +64,12 @@ impl Engine {
             (Parcel::Happened(happening), Some(id)) => Step::Entity(id, EntityStep::Happened(happening)),
             (Parcel::LookUp { entity, .. }, own) if own != Some(entity) => Step::LookedUp(entity, None),
             (Parcel::LookedUp(entity, found), _) => Step::LookedUp(entity, found),
+            (Parcel::JobDone { job, request, result }, _) => Step::JobDone { job, request, result },
+            (Parcel::Exchange(id, mail), _) => match *mail {
+                ExchangeMail::Goods(goods, settlement) => Step::ReceiveGoods(goods, settlement),
+                ExchangeMail::Ended(result) => Step::Exchanged(id, result),
+                mail => return self.on_exchange_mail(me, id, mail),
+            },
             (own, _) => return self.take_own(me, own),
         };
         let Err(reason) = self.step_until_struck(me, &step) else { return };
@@ -80,9 +87,7 @@ impl Engine {
             (Parcel::Request { from, op, note }, _) => {
                 let slot = self.slot(me.unit).expect("the receiver is held");
                 let outcome = self.decide(slot, op.clone()).into_outcome(op);
-                self.state
-                    .posts
-                    .push(Post { route: from.way_back(), parcel: Parcel::Answer { note, outcome } });
+                self.state.send_back(from, Parcel::Answer { note, outcome });
             }
             (Parcel::Arrive(traveller), _) => self.arrive(me.unit, *traveller),
             (Parcel::Reserve { applicant, ticket, target }, _) => {
@@ -108,14 +113,24 @@ impl Engine {
                 let found = &self.state.entities[&entity];
                 let glimpse =
                     Glimpse { unit: me.unit, is_loaded: true, soul: found.soul.clone(), body: found.body };
-                self.state.posts.push(Post {
-                    route: by.way_back(),
-                    parcel: Parcel::LookedUp(entity, Some(glimpse.into())),
-                });
+                self.state.send_back(by, Parcel::LookedUp(entity, Some(glimpse.into())));
             }
             (Parcel::Call(call), _) => self.state.on_call(me.unit, *call),
             (Parcel::Ask { record, request }, _) => self.on_ask(me, record, request),
             (Parcel::Reply { reply, is_final }, _) => self.state.on_reply(me.unit, reply, is_final),
+            (Parcel::Job(job), _) => {
+                if let UnitId::Job(id) = me.unit {
+                    self.state.change_desk(me.unit).job = Some(job);
+                    self.review_job(id);
+                }
+            }
+            (Parcel::Sanction(sanction), _) => self.state.sanction(me.unit, *sanction),
+            (Parcel::Dismiss(why), Some(id)) if self.state.entities[&id].soul.session().is_some() => {
+                self.log_out(id, why)
+            }
+            (Parcel::Viewing(address, is_viewing), _) => self.state.set_viewing(me.unit, address, is_viewing),
+            (Parcel::ShowAgain(address), _) if address == me.address() => self.state.show_again(address),
+            (Parcel::ShowAgain(address), _) => self.state.set_viewing(me.unit, address, false),
             // It was for an entity that is gone.
             _ => {}
         }

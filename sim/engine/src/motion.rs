@@ -18,12 +18,18 @@ const POINT_STRIDE: f64 = 0.5;
 
 impl State {
     pub fn move_to(&mut self, id: EntityId, position: DVec3) {
-        self.change_motion(id).position = position;
+        let before = std::mem::replace(&mut self.change_motion(id).position, position);
+        if before != position && self.entities[&id].soul.radius > 0.0 {
+            self.trails.record(id, self.tick, before, position);
+        }
         self.reindex(id);
     }
 
     /// It stops early where it is due to change chunk.
     pub fn advance(&mut self, id: EntityId, ticks: u32) {
+        if self.entities[&id].displaced_in == self.tick {
+            return;
+        }
         for left in (0..ticks).rev() {
             self.advance_once(id);
             let entity = &self.entities[&id];
@@ -57,25 +63,34 @@ impl State {
         }
     }
 
-    /// What a body already overlaps never holds it, so long as it goes no deeper.
-    fn can_step(&self, id: EntityId, soul: &Soul, home: ChunkId, from: DVec3, to: DVec3) -> bool {
+    /// For physics, which answers for obstacles and bodies itself.
+    pub fn may_be_put_at(&self, id: EntityId, to: DVec3) -> bool {
+        let (entity, farthest) = (&self.entities[&id], self.plan.ghost_range / 2.0);
+        let (home, from) = (entity.chunk(), entity.body.motion.position);
+        from.distance(to) <= farthest
+            && self.plan.grid.distance(home, to) <= farthest + self.plan.overhang()
+            && self.may_enter(&entity.soul, home, from, to)
+    }
+
+    fn may_enter(&self, soul: &Soul, home: ChunkId, from: DVec3, to: DVec3) -> bool {
         let grid = self.plan.grid;
         let chunk = grid.chunk_of(home.space, to);
         let is_leaving = chunk != home && grid.distance(home, to) > grid.distance(home, from);
-        if !Bounds::around(to, 0.0).is_within_limit() || (is_leaving && !self.is_open(chunk)) {
-            return false;
-        }
         let player = soul.player().map(|name| &**name);
-        if self.forbidding_zones(home, player, &soul.groups, to).any(|(_, shape)| !shape.contains(from)) {
-            return false;
-        }
-        soul.radius == 0.0
-            || !(self
-                .obstacles_near(home, to, soul.radius)
-                .any(|shape| shape.distance(to) < shape.distance(from))
+        Bounds::around(to, 0.0).is_within_limit()
+            && (!is_leaving || self.is_open(chunk))
+            && self.forbidding_zones(home, player, &soul.groups, to).all(|(_, shape)| shape.contains(from))
+    }
+
+    /// What a body already overlaps never holds it, so long as it goes no deeper.
+    fn can_step(&self, id: EntityId, soul: &Soul, home: ChunkId, from: DVec3, to: DVec3) -> bool {
+        let is_blocked = || {
+            self.obstacles_near(home, to, soul.radius).any(|shape| shape.distance(to) < shape.distance(from))
                 || self.has_body_near(id, home, to, soul.radius, |other| {
                     other.distance(to) < other.distance(from)
-                }))
+                })
+        };
+        self.may_enter(soul, home, from, to) && (soul.radius == 0.0 || !is_blocked())
     }
 
     /// The zones at `point` that do not admit this entity. `home` must be held, and near.
@@ -105,11 +120,8 @@ impl State {
     }
 
     pub fn obstacles_near(&self, home: ChunkId, centre: DVec3, radius: f64) -> impl Iterator<Item = &Shape> {
-        let known = |chunk| self.fixtures(chunk).or_else(|| Some(&self.ghosts.mirror.chunk(chunk)?.fixtures));
-        let obstacles = self
-            .chunks_around(home, centre, radius)
-            .filter_map(known)
-            .flat_map(|fixtures| &*fixtures.obstacles);
+        let obstacles =
+            self.chunks_around(home, centre, radius).flat_map(|chunk| self.known_obstacles(chunk));
         obstacles.filter(move |shape| shape.distance(centre) < radius)
     }
 
@@ -143,6 +155,7 @@ impl State {
     /// Call it when the terrain or the collision has changed, or the game has changed an obstacle.
     pub fn gather_obstacles(&mut self, id: UnitId) {
         let revision = self.new_revision();
+        self.changed_chunks.extend(id.chunk());
         let unit = &mut self.units[&id];
         let generated = unit.loadout.terrain.iter().flat_map(|generated| &generated.obstacles);
         let kept =

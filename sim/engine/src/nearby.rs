@@ -2,7 +2,7 @@
 
 use leasehold_game::erased::Found;
 use leasehold_world::{
-    Bounds, ChunkId, DVec3, EntityId, Space, UnitId, UtcMillis,
+    Bounds, ChunkId, DVec3, EntityId, Shape, Space, UnitId, UtcMillis,
     limits::ENTITIES_PER_CHUNK,
     mirror::Mirrored,
     news::{ChunkNews, Fixtures, Sighting},
@@ -14,10 +14,24 @@ use crate::{
 };
 
 impl Engine {
-    pub fn on_ghost_news(&mut self, chunk: ChunkId, news: ChunkNews) {
-        if !self.state.units.contains_key(&UnitId::Chunk(chunk)) {
-            self.state.ghosts.mirror.apply(chunk, news, self.state.now);
+    /// `tick` is the holder's, if it has said.
+    pub fn on_ghost_news(&mut self, chunk: ChunkId, news: ChunkNews, tick: Option<u64>) {
+        let State { units, ghosts, trails, changed_chunks, now, tick: own_tick, .. } = &mut self.state;
+        if units.contains_key(&UnitId::Chunk(chunk)) {
+            return;
         }
+        let shown = news.shown.iter().map(|sighting| (sighting.id, sighting.motion));
+        for (id, motion) in shown.chain(news.moved.iter().copied()) {
+            if let Some(ghost) = ghosts.mirror.slot_of(id).map(|slot| ghosts.mirror.at(slot))
+                && ghost.chunk.space == chunk.space
+                && ghost.sighting.radius > 0.0
+                && ghost.sighting.motion.position != motion.position
+            {
+                trails.record(id, tick.unwrap_or(*own_tick), ghost.sighting.motion.position, motion.position);
+            }
+        }
+        changed_chunks.extend(news.fixtures.as_ref().map(|_| chunk));
+        ghosts.mirror.apply(chunk, news, *now);
     }
 
     /// The holder of these chunks has said that its news is complete up to `time`.
@@ -32,6 +46,7 @@ impl Engine {
 
     pub fn forget_ghosts(&mut self, chunk: ChunkId) {
         self.state.ghosts.mirror.forget(chunk);
+        self.state.changed_chunks.insert(chunk);
         self.state.ghosts.heard_at.swap_remove(&chunk);
     }
 }
@@ -72,6 +87,15 @@ impl State {
                 .filter(|ghosts| ghosts.is_current)
                 .map(|ghosts| &ghosts.fixtures),
         }
+    }
+
+    /// The last that was heard, even from an earlier holder.
+    pub fn known_fixtures(&self, chunk: ChunkId) -> Option<&Fixtures> {
+        self.fixtures(chunk).or_else(|| Some(&self.ghosts.mirror.chunk(chunk)?.fixtures))
+    }
+
+    pub fn known_obstacles(&self, chunk: ChunkId) -> &[Shape] {
+        self.known_fixtures(chunk).map_or(&[], |fixtures| &fixtures.obstacles)
     }
 
     pub fn is_crowded(&self, chunk: ChunkId) -> bool {
@@ -138,6 +162,19 @@ impl State {
         });
         self.each_ghost(space, bounds, |ghost| found.extend(self.ghost_in_range(ghost)));
         found
+    }
+
+    pub fn sightings_of_chunk(&self, chunk: ChunkId) -> Vec<Found> {
+        let mirror = &self.ghosts.mirror;
+        match self.units.get(&UnitId::Chunk(chunk)) {
+            Some(unit) => unit.members.iter().filter_map(|id| self.sighting_of(chunk.space, *id)).collect(),
+            None => (mirror.chunk(chunk).into_iter())
+                .flat_map(|ghosts| &ghosts.slots)
+                .map(|slot| mirror.at(*slot))
+                .filter(|ghost| !self.entities.contains_key(&ghost.sighting.id))
+                .filter_map(|ghost| self.ghost_in_range(ghost))
+                .collect(),
+        }
     }
 
     pub fn sighting_of(&self, space: Space, id: EntityId) -> Option<Found> {

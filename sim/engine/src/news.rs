@@ -53,8 +53,18 @@ impl State {
             committed,
             is_fresh: before.is_none(),
             private: before.is_none_or(|told| told.private != *private).then(|| private.clone()),
+            channels: before
+                .is_none_or(|told| told.channels != entity.soul.channels)
+                .then(|| entity.soul.channels.clone()),
         };
-        entity.told = Some(Told { hop, applied, committed, private: private.clone(), is_outdated: false });
+        entity.told = Some(Told {
+            hop,
+            applied,
+            committed,
+            private: private.clone(),
+            channels: entity.soul.channels.clone(),
+            is_outdated: false,
+        });
         self.own_news.push((session.seat, OwnNews::State(state)));
     }
 }
@@ -117,5 +127,6 @@ impl Engine {
             .values_mut()
             .filter(|entity| is_there(entity.soul.session()))
             .for_each(|entity| entity.told = None);
+        Vec::from_iter(self.units()).into_iter().for_each(|unit| self.state.show_unit_again(unit));
     }
 }

@@ -10,7 +10,7 @@ use leasehold_world::{
     Bounds, Capabilities, ChunkId, DVec3, EntityId, UnitId,
     door::Tenancy,
     entity::{Purpose, Refusal, Standing},
-    parcel::{Applicant, Happening, Parcel, Post},
+    parcel::{Applicant, Happening, Parcel},
 };
 use rand::{RngExt, SeedableRng};
 
@@ -131,6 +131,9 @@ impl Engine {
         }
         let entity = &self.state.entities[&id];
         let (soul, motion) = (entity.soul.clone(), entity.body.motion);
+        if soul.is_transient && self.state.is_open(entity.chunk()) {
+            return self.activate(id, motion.position, Happening::Spawned);
+        }
         let receipt = self.state.evaluate(entity.chunk(), &Applicant::of(id, &soul), motion.position);
         let refusal = match receipt.finding {
             Finding::Placed(spot) => {
@@ -138,6 +141,7 @@ impl Engine {
                     if let Purpose::Spawn(_) = purpose { Happening::Spawned } else { Happening::Joined };
                 return self.activate(id, spot, happening);
             }
+            Finding::Deferred if soul.is_transient => Refusal::NotReady,
             Finding::Deferred if self.state.now.since(entity.heard_at) < DEFER_LIMIT => {
                 return self.state.want_sealed(&receipt);
             }
@@ -147,10 +151,7 @@ impl Engine {
         match purpose {
             Purpose::Spawn(by) => {
                 self.state.destroy(id);
-                self.state.posts.push(Post {
-                    route: by.way_back(),
-                    parcel: Parcel::SpawnFailed { soul, motion, refusal },
-                });
+                self.state.send_back(by, Parcel::SpawnFailed { soul, motion, refusal });
             }
             // A delay passes, and is no reason to give up the player's place.
             Purpose::Login if refusal != Refusal::NotReady => self.log_in_at_start(id, refusal),
@@ -161,7 +162,7 @@ impl Engine {
     pub(crate) fn activate(&mut self, id: EntityId, spot: DVec3, happening: Happening) {
         self.state.change_soul(id).standing = Standing::Live;
         self.state.settle(id, spot);
-        self.state.wants_mail = true;
+        self.state.wants_mail |= !self.state.entities[&id].soul.is_transient;
         self.catch_up_newcomer(id);
         self.notify(id, happening);
     }

@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use leasehold_game::erased::EntityStep;
+use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
     DVec3, Digest, EntityId, Seat, Sender, Session, Space, UnitId,
     entity::{Avatar, Body, Motion, Purpose, Refusal, Soul, Standing},
@@ -50,7 +50,9 @@ impl State {
 
     fn store_avatar(&mut self, id: EntityId, why: Dismissal) {
         let soul = self.entities[&id].soul.clone();
-        soul.session().into_iter().for_each(|session| self.dismiss(session.seat, why));
+        if let Some(session) = soul.session() {
+            self.dismiss(session.seat, why);
+        }
         self.abandon_teleport(id, Refusal::Away);
         self.set_session(id, None);
         self.halt(id);
@@ -74,6 +76,9 @@ impl Engine {
 
     pub(crate) fn attach_to_record(&mut self, record: UnitId, attach: Attach) {
         let (now, seat) = (self.state.now, attach.session.seat);
+        if let Some(reason) = self.state.review_ban(record) {
+            return self.state.dismiss(seat, Dismissal::Banned(reason));
+        }
         let desk = &self.state.units[&record].desk;
         if attach.intent == Intent::Probe {
             return match desk.avatar {
@@ -88,7 +93,14 @@ impl Engine {
         {
             return;
         }
-        let avatar = match desk.avatar {
+        if attach.intent == Intent::Login && attach.scratch.is_none() {
+            match self.ask(Sender { unit: record, entity: None }, Step::Login(attach.player.clone())) {
+                Ok(Ok(_)) => {}
+                Ok(Err(reason)) => return self.state.dismiss(seat, Dismissal::Refused(reason)),
+                Err(_) => return self.state.dismiss(seat, Dismissal::GameFailed),
+            }
+        }
+        let avatar = match self.state.units[&record].desk.avatar {
             Some(avatar) => avatar,
             None if attach.intent == Intent::Resume => return self.state.dismiss(seat, Dismissal::Ended),
             None => match self.create_avatar(record, &attach) {
@@ -100,6 +112,7 @@ impl Engine {
         desk.avatar = Some(avatar);
         desk.logins.retain(|(_, deadline)| *deadline > now);
         desk.logins.push((seat, attach.deadline));
+        desk.shown.clone().into_iter().for_each(|address| self.state.ask_to_show(record, address));
         self.state.send(avatar, Parcel::Attach(attach));
     }
 
@@ -172,7 +185,7 @@ impl Engine {
         let silence = self.state.now.since(entity.heard_at);
         // A player in a chunk that is closed can then log in again, and is placed where new players start.
         if silence > RESUME_WINDOW + TOUCH_INTERVAL || self.state.units[&entity.unit].fixtures.is_closed {
-            self.log_out(id);
+            self.log_out(id, Dismissal::Ended);
             return false;
         }
         if silence > SILENCE {
@@ -181,10 +194,10 @@ impl Engine {
         true
     }
 
-    fn log_out(&mut self, id: EntityId) {
+    pub(crate) fn log_out(&mut self, id: EntityId, why: Dismissal) {
         self.exit_zone(id).ok();
         self.notify(id, Happening::Left);
-        self.state.store_avatar(id, Dismissal::Ended);
+        self.state.store_avatar(id, why);
     }
 
     /// What comes for an avatar that is not here is dropped. Its gateway sends it again.
@@ -208,7 +221,7 @@ impl Engine {
                 self.state.own_news.push((seat, OwnNews::Here));
             }
             Act::Dropped => self.state.halt(id),
-            Act::Leave => self.log_out(id),
+            Act::Leave => self.log_out(id, Dismissal::Ended),
             Act::Inputs { first, inputs } => {
                 self.state.own_news.extend(inputs.is_empty().then_some((seat, OwnNews::Here)));
                 for (input, number) in inputs.into_iter().zip(first..=u64::MAX) {

@@ -5,7 +5,6 @@ use std::{sync::Arc, time::Duration};
 use leasehold_game::erased::Loadout;
 use leasehold_world::{
     EntityId, Entry, Map, Name, UnitId, Version, Zone,
-    call::Called,
     entity::{Body, Due, Soul, WakeTime},
     stored::{Desk, Key, ScriptDemand, UnitTime},
 };
@@ -93,12 +92,18 @@ impl Engine {
         self.state.units[slot].saved_faults = self.faults(id);
         id.chunk().into_iter().for_each(|chunk| self.forget_ghosts(chunk));
         self.open(slot);
+        self.state.show_unit_again(id);
         self.begin(slot);
     }
 
     /// Makes sure that the next [`save`](Self::save) leaves nothing of the unit unsaved. Gives its rough size.
     pub fn prepare_unload(&mut self, id: UnitId) -> usize {
         let Some(unit) = self.state.units.get(&id) else { return 0 };
+        let is_transient = |member: &EntityId| self.state.entities[member].soul.is_transient;
+        Vec::from_iter(unit.members.iter().copied().filter(is_transient))
+            .into_iter()
+            .for_each(|member| self.state.destroy(member));
+        let unit = &self.state.units[&id];
         let souls = unit.members.iter().map(|member| &self.state.entities[member].soul);
         let bytes = unit.entries.weight() + souls.map(|soul| soul_bytes(soul)).sum::<usize>();
         unit.members
@@ -136,7 +141,7 @@ impl Engine {
         let is_unfinished = unit.script.is_some() || souls().any(|soul| soul.is_restless());
         timers
             .chain(souls().filter_map(|soul| soul.lodges_until).map(Due::World))
-            .chain(unit.desk.called.as_deref().and_then(Called::forgotten_at).map(Due::Utc))
+            .chain(unit.desk.due_at().map(Due::Utc))
             .chain(is_unfinished.then_some(Due::Utc(state.now)))
             .fold(WakeTime::default(), WakeTime::or)
     }
@@ -149,10 +154,14 @@ impl Engine {
             self.state.unindex(member, &entity);
         }
         self.state.units.swap_remove(&id);
+        self.state.changed_chunks.extend(id.chunk());
+        if let UnitId::Job(job) = id {
+            self.jobs.abandon(job);
+        }
         self.state.reservations.retain(|_, reservation| UnitId::Chunk(reservation.chunk) != id);
         // Its entities stay as ghosts until its next holder is heard.
         if let Some((chunk, news)) = last_news {
-            self.on_ghost_news(chunk, news);
+            self.on_ghost_news(chunk, news, None);
             self.mark_ghosts_stale(chunk);
         }
     }
@@ -163,8 +172,9 @@ impl Engine {
 
     /// Hands over each cell that has changed. `None` deletes it.
     pub fn save(&mut self, mut write: impl FnMut(UnitId, Key, Option<Cell<'_>>)) -> Saved {
-        let Unsaved { entities, mut departed, destroyed, desks, scripts, times, zones, .. } =
+        let Unsaved { mut entities, mut departed, destroyed, desks, scripts, times, zones, .. } =
             std::mem::take(&mut self.state.unsaved);
+        entities.retain(|id, _| !self.state.entities[id].soul.is_transient);
         let mut saved =
             Saved { locations: destroyed.into_iter().map(|id| (id, None)).collect(), faults: Vec::new() };
         let mut reviewed = desks.clone();
@@ -219,6 +229,9 @@ impl Engine {
         unit.entries.iter().for_each(|(object, entry)| put(Key::Entry(object), Cell::Entry(entry)));
         for member in &unit.members {
             let entity = &self.state.entities[member];
+            if entity.soul.is_transient {
+                continue;
+            }
             put(Key::Soul(*member), Cell::Soul(&entity.soul));
             put(Key::Body(*member), Cell::Body(&entity.body));
         }

@@ -21,10 +21,12 @@ impl Engine {
     pub fn follow_skip(&mut self, Slot(slot): Slot) -> bool {
         self.begin(slot);
         for id in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
-            if self.state.entities[&id].is_body_unsaved {
+            let Some(entity) = self.state.entities.get(&id) else { continue };
+            let has_session = entity.soul.session().is_some();
+            if entity.is_body_unsaved {
                 self.state.unsaved.body(id);
             }
-            if self.state.entities[&id].soul.session().is_some() {
+            if has_session {
                 self.review_sleep(id);
             }
         }

@@ -10,6 +10,7 @@ use leasehold_plan::Plan;
 use leasehold_world::{
     Address, ChunkId, DVec2, Doc, EntityId, Map, Name, Seat, Set, UnitId, UtcMillis, Version, WorldTime,
     Zone,
+    broadcast::Broadcast,
     calendar::Calendar,
     call::CallReply,
     door::{Spot, Tenancy},
@@ -17,7 +18,7 @@ use leasehold_world::{
     limits::CAUSE_BYTES,
     mirror::Mirror,
     news::{Fixtures, Gone, NearEvent},
-    parcel::Post,
+    parcel::{Post, Traveller},
     player::{OwnNews, Sleep},
     stored::{Desk, ScriptDemand, UnitTime},
 };
@@ -27,6 +28,7 @@ use crate::{
     cells::{CellKey, Cells},
     receipt::{Reservation, Revisions},
     recent::Recent,
+    trails::Trails,
     unsaved::Unsaved,
 };
 
@@ -83,6 +85,7 @@ pub struct Told {
     pub applied: u64,
     pub committed: u64,
     pub private: Doc,
+    pub channels: Arc<[Arc<str>]>,
     /// The avatar has changed since, perhaps in what its player is told.
     pub is_outdated: bool,
 }
@@ -94,6 +97,8 @@ pub struct Entity {
     /// Where the index has it, while it is live.
     pub cell: Option<CellKey>,
     pub ticked: u64,
+    /// The last tick in which physics moved it.
+    pub displaced_in: u64,
     /// Panics of its ticks, in a row.
     pub strikes: u8,
     /// When its player's gateway was last heard, or when it became dormant here.
@@ -121,6 +126,7 @@ impl Entity {
             soul,
             body,
             cell: None,
+            displaced_in: 0,
             ticked: 0,
             strikes: 0,
             heard_at,
@@ -167,11 +173,14 @@ pub struct Savepoint {
     writes: usize,
     posts: usize,
     own_news: usize,
+    broadcasts: usize,
+    newborn: usize,
 }
 
 pub struct State {
     pub plan: Arc<Plan>,
     pub now: UtcMillis,
+    pub tick: u64,
     pub calendar: Calendar,
     pub world_time: WorldTime,
     pub is_skipping: bool,
@@ -180,10 +189,17 @@ pub struct State {
     pub last_version: Version,
     /// Gives each revision of a held chunk a number of its own.
     pub last_revision: u64,
+    /// The last revision of any state that is shown to players.
+    pub last_shown: u64,
     pub units: Recent<UnitId, Unit>,
     pub entities: Recent<EntityId, Entity>,
     pub cells: Cells,
     pub ghosts: Ghosts,
+    pub trails: Trails,
+    /// The chunks whose obstacles may have come, gone or changed since the last tick.
+    pub changed_chunks: Set<ChunkId>,
+    /// Transient entities that appear in held chunks at the next tick.
+    pub newborn: Vec<(ChunkId, Traveller)>,
     pub reservations: Map<EntityId, Reservation>,
     pub unsaved: Unsaved,
     pub writes: Vec<Write>,
@@ -194,10 +210,11 @@ pub struct State {
     /// What game code has written and sent since the worker last took it.
     pub spent: usize,
     pub own_news: Vec<(Seat, OwnNews)>,
+    pub broadcasts: Vec<Broadcast>,
     pub undo: Vec<Undo>,
-    /// How the present step's entity leaves the world, if it does.
-    pub exit: Option<Exit>,
-    /// What the present step says to the call that it serves.
+    /// The entities that the present step sends out of the world.
+    pub exits: Map<EntityId, Exit>,
+    /// Of a present step that can refuse.
     pub reply: Option<CallReply>,
     /// What the present cause may still write and send.
     pub allowance: usize,
@@ -211,6 +228,7 @@ impl State {
         Self {
             plan,
             now: UtcMillis::default(),
+            tick: 0,
             calendar: Calendar::default(),
             world_time: WorldTime::default(),
             is_skipping: false,
@@ -218,10 +236,14 @@ impl State {
             next_id,
             last_version: Version::default(),
             last_revision: 0,
+            last_shown: 0,
             units: Recent::default(),
             entities: Recent::default(),
             cells: Cells::default(),
             ghosts: Ghosts::default(),
+            trails: Trails::default(),
+            changed_chunks: Set::default(),
+            newborn: Vec::new(),
             reservations: Map::default(),
             unsaved: Unsaved::default(),
             writes: Vec::new(),
@@ -230,8 +252,9 @@ impl State {
             set_aside: Set::default(),
             spent: 0,
             own_news: Vec::new(),
+            broadcasts: Vec::new(),
             undo: Vec::new(),
-            exit: None,
+            exits: Map::default(),
             reply: None,
             allowance: CAUSE_BYTES,
             wants: Vec::new(),
@@ -253,6 +276,15 @@ impl State {
         Arc::make_mut(&mut entity.soul)
     }
 
+    /// A transient entity is not worth keeping for a mended build.
+    pub fn park(&mut self, id: EntityId, reason: String) {
+        if self.entities[&id].soul.is_transient {
+            self.destroy(id)
+        } else {
+            self.change_soul(id).parked = Some(reason)
+        }
+    }
+
     pub fn change_desk(&mut self, unit: UnitId) -> &mut Desk {
         self.unsaved.desks.insert(unit);
         Arc::make_mut(&mut self.units[&unit].desk)
@@ -265,13 +297,19 @@ impl State {
     }
 
     pub fn savepoint(&self) -> Savepoint {
-        Savepoint { writes: self.writes.len(), posts: self.posts.len(), own_news: self.own_news.len() }
+        Savepoint {
+            writes: self.writes.len(),
+            posts: self.posts.len(),
+            own_news: self.own_news.len(),
+            broadcasts: self.broadcasts.len(),
+            newborn: self.newborn.len(),
+        }
     }
 
     /// Whether the step did more than change plain motion.
     pub fn is_durable_since(&self, start: Savepoint) -> bool {
         self.savepoint() != start
-            || self.exit.is_some()
+            || !self.exits.is_empty()
             || self.undo.iter().any(|undo| !matches!(undo, Undo::Motion(..)))
     }
 
@@ -280,10 +318,15 @@ impl State {
         self.posts.truncate(to.posts);
         self.own_news.truncate(to.own_news);
         self.undo_writes(to.writes);
-        self.exit = None;
+        self.broadcasts.truncate(to.broadcasts);
+        self.newborn.truncate(to.newborn);
+        self.exits.clear();
         while let Some(undo) = self.undo.pop() {
             match undo {
-                Undo::Motion(id, motion) => self.entities[&id].body.motion = motion,
+                Undo::Motion(id, motion) => {
+                    self.entities[&id].body.motion = motion;
+                    self.reindex(id);
+                }
                 Undo::Soul(id, soul) => self.entities[&id].soul = soul,
                 Undo::Sleep(id, sleep) => self.entities[&id].sleep = sleep,
                 Undo::Desk(unit, desk) => self.units[&unit].desk = desk,

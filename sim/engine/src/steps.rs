@@ -10,12 +10,16 @@ use leasehold_game::{
     walkers::Walkers,
 };
 use leasehold_world::{
-    Address, EntityId, Sender, Space, UnitId,
+    Address, EntityId, Sender, Set, Space, UnitId,
+    call::CallReply,
     limits::CAUSE_BYTES,
     parcel::{Happening, Parcel},
 };
 
-use crate::{Engine, Running, Write, state::Undo};
+use crate::{
+    Engine, Running, Write,
+    state::{State, Undo},
+};
 
 /// What panics this often in a row is parked.
 pub const STRIKES: u8 = 3;
@@ -39,6 +43,47 @@ pub fn guarded<T>(running: &Running, me: Sender, game_code: impl FnOnce() -> T) 
     })
 }
 
+impl State {
+    /// Does what follows from a durable step's changes, by comparing with the first undo of each thing.
+    fn follow_changes(&mut self) {
+        let (mut undo, mut seen) = (std::mem::take(&mut self.undo), Set::<Address>::default());
+        for change in undo.drain(..) {
+            match change {
+                Undo::Motion(id, _) => self.unsaved.body(id),
+                Undo::Soul(id, before) => {
+                    let after = &self.entities[&id].soul;
+                    let has_other_channels = before.channels != after.channels;
+                    let is_shown = before.viewers.is_some() || after.viewers.is_some();
+                    if is_shown
+                        && seen.insert(id.into())
+                        && (&before.viewers, &before.private) != (&after.viewers, &after.private)
+                    {
+                        self.publish(id.into(), before.viewers.as_deref().cloned().unwrap_or_default());
+                    }
+                    // At once, so that the gateway knows before this step's own events come.
+                    if has_other_channels {
+                        self.entities[&id].told.iter_mut().for_each(|told| told.is_outdated = true);
+                        self.tell_owner(id);
+                    }
+                }
+                Undo::Desk(unit, before) if seen.insert(unit.into()) => {
+                    let after = self.units[&unit].desk.clone();
+                    if before.obstacles != after.obstacles {
+                        self.gather_obstacles(unit);
+                    }
+                    if before.viewers != after.viewers
+                        || (after.viewers.is_some() && before.state != after.state)
+                    {
+                        self.publish(unit.into(), before.viewers.as_deref().cloned().unwrap_or_default());
+                    }
+                }
+                Undo::Desk(..) | Undo::EventNear(_) | Undo::Sleep(..) => {}
+            }
+        }
+        self.undo = undo;
+    }
+}
+
 impl Engine {
     /// Starts a cause. Catch-up and expiry go first, so that the game has reacted to them by then. Any entity
     /// but an avatar may be gone afterwards.
@@ -53,23 +98,17 @@ impl Engine {
         self.state.allowance = CAUSE_BYTES;
     }
 
-    /// Runs a step, and then the hooks that it sets off. Its entity may be gone afterwards.
+    /// Runs a step, and then the hooks that it sets off. Any entity but an avatar may be gone afterwards.
     pub(crate) fn step(&mut self, me: Sender, step: Step) -> Result<(), Panic> {
-        match me.entity.zip(self.bare_step(me, step)?) {
-            None => {}
-            Some((id, Exit::Appear(spot))) => self.state.stow(id, spot, None),
-            Some((id, Exit::Lodge(spot, until))) => self.state.stow(id, spot, Some(until)),
-            Some((id, Exit::Despawn)) => {
-                self.state.allowance = CAUSE_BYTES;
-                match self.bare_step(me, Step::Entity(id, EntityStep::Despawned)) {
-                    Ok(_) => self.state.destroy(id),
-                    // Its last step may have had to pass on what it holds.
-                    Err(reason) => self.state.change_soul(id).parked = Some(reason),
-                }
-            }
-        }
+        self.bare_step(me, step)?;
         self.tell_game();
         Ok(())
+    }
+
+    /// For a step that can refuse.
+    pub(crate) fn ask(&mut self, me: Sender, step: Step) -> Result<CallReply, String> {
+        self.step(me, step).map_err(|panic| format!("the game failed: {panic}"))?;
+        Ok(self.reply.take().expect("the step replies"))
     }
 
     /// For a step that is not to be lost to one panic.
@@ -114,40 +153,71 @@ impl Engine {
         Sender { unit: self.state.entities[&id].unit, entity: Some(id) }
     }
 
-    fn bare_step(&mut self, me: Sender, step: Step) -> Result<Option<Exit>, Panic> {
+    fn bare_step(&mut self, me: Sender, step: Step) -> Result<(), Panic> {
         if let Some(bar) = self.bar(me) {
             return Err(bar.into());
         }
+        let (space, is_catch_up) =
+            (me.unit.chunk().map_or(Space::Overworld, |chunk| chunk.space), matches!(step, Step::CatchUp(_)));
+        if self.atomically(me, |game, state| rules_in(game, space).run(state, me, step))? {
+            match me.entity {
+                Some(id) => self.state.unsaved.body(id),
+                None => self.state.note_durable_step(me.unit, is_catch_up),
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether the code did more than change plain motion. Call [`tell_game`](Self::tell_game) afterwards.
+    #[inline]
+    pub(crate) fn atomically(
+        &mut self,
+        me: Sender,
+        code: impl FnOnce(&Arc<dyn Rules>, &mut State),
+    ) -> Result<bool, Panic> {
         let state = &mut self.state;
-        let rules = rules_in(&self.rules, me.unit.chunk().map_or(Space::Overworld, |chunk| chunk.space));
-        let (start, is_catch_up) = (state.savepoint(), matches!(step, Step::CatchUp(_)));
-        guarded(&self.running, me, || rules.run(state, me, step)).inspect_err(|_| state.roll_back(start))?;
+        let start = state.savepoint();
+        guarded(&self.running, me, || code(&self.rules, state)).inspect_err(|_| state.roll_back(start))?;
         if let Some(reply) = state.reply.take() {
             if reply.is_err() {
                 state.roll_back(start);
             }
             self.reply = Some(reply);
         }
-        if state.is_durable_since(start) {
-            match me.entity {
-                Some(id) => state.unsaved.body(id),
-                None => state.note_durable_step(me.unit, is_catch_up),
-            }
-        }
-        let changed_desk = state
-            .undo
-            .iter()
-            .find_map(|undo| if let Undo::Desk(_, before) = undo { Some(before) } else { None });
-        if changed_desk.is_some_and(|before| before.obstacles != state.units[&me.unit].desk.obstacles) {
-            state.gather_obstacles(me.unit);
+        let is_durable = state.is_durable_since(start);
+        if is_durable {
+            state.follow_changes();
+            self.leaving.extend(state.exits.drain(..));
         }
         state.undo.clear();
-        Ok(state.exit.take())
+        Ok(is_durable)
     }
 
-    /// Runs the hook for each new write, and for the writes that those make. The allowance ends any loop.
+    fn see_off(&mut self, id: EntityId, exit: Exit) {
+        match exit {
+            _ if !self.state.entities.contains_key(&id) => {}
+            Exit::Appear(spot) => self.state.stow(id, spot, None),
+            Exit::Lodge(spot, until) => self.state.stow(id, spot, Some(until)),
+            Exit::Despawn => {
+                self.state.allowance = CAUSE_BYTES;
+                match self.bare_step(self.sender_of(id), Step::Entity(id, EntityStep::Despawned)) {
+                    Ok(()) => self.state.destroy(id),
+                    // Its last step may have had to pass on what it holds.
+                    Err(reason) => self.state.park(id, reason),
+                }
+            }
+        }
+    }
+
+    /// Runs the hook for each exit and each new write, and for what those set off. The allowance ends any loop.
     pub(crate) fn tell_game(&mut self) {
-        while let Some(Write { unit, object, event, previous, .. }) = self.state.writes.get(self.heard) {
+        loop {
+            while let Some((id, exit)) = self.leaving.pop_front() {
+                self.see_off(id, exit);
+            }
+            let Some(Write { unit, object, event, previous, .. }) = self.state.writes.get(self.heard) else {
+                return;
+            };
             self.heard += 1;
             if let UnitId::Chunk(chunk) = *unit
                 && !chunk.space.is_scratch()

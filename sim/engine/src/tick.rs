@@ -56,7 +56,7 @@ impl Unit {
             || !self.desk.timers.is_empty()
             || self.entries.will_expire()
             || self.script.is_some()
-            || self.desk.called.is_some()
+            || self.desk.due_at().is_some()
     }
 }
 
@@ -85,6 +85,10 @@ impl Engine {
     pub fn start_tick(&mut self, tick: u64) -> impl Iterator<Item = UnitId> {
         self.state.ghosts.mirror.expire(self.state.now);
         self.state.review_reservations();
+        self.state.tick = tick;
+        self.state.trails.start_tick(tick, self.state.oldest_tick());
+        self.admit_newborn();
+        self.step_physics();
         self.prefetch(tick);
         let now = self.state.world_time;
         self.state
@@ -158,8 +162,12 @@ impl Engine {
         if self.state.units[slot].script.is_some() {
             self.state.want(me.unit, Capabilities::NONE);
         }
-        if let UnitId::Call(_) = me.unit {
-            self.state.forget_old_call(me.unit);
+        match me.unit {
+            UnitId::Call(_) => self.state.forget_old_call(me.unit),
+            UnitId::Exchange(id) => self.state.review_exchange(id),
+            UnitId::Job(id) => self.review_job(id),
+            UnitId::Player(_) => drop(self.state.review_ban(me.unit)),
+            _ => {}
         }
         self.review_instance(me.unit);
         if self.state.units[slot].fixtures.is_closed || self.state.is_skipping {
@@ -252,7 +260,7 @@ impl Engine {
         }
         let Some(entity) = self.state.entities.get_mut(&id) else { return };
         match strike(&mut entity.strikes, result) {
-            Some(reason) => self.state.change_soul(id).parked = Some(reason),
+            Some(reason) => self.state.park(id, reason),
             None => self.state.cross_if_due(id, is_save_tick),
         }
     }

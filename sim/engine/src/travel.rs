@@ -63,7 +63,10 @@ impl State {
             self.send(UnitId::Instance(carried), Parcel::Instance(InstanceMail::Free(Some(entity.spot()))));
         }
         self.unsaved.departure(id, entity.saved_in);
-        self.unsaved.destroyed.push(id);
+        self.unsaved.destroyed.extend((!entity.soul.is_transient).then_some(id));
+        if let Some(viewers) = entity.soul.viewers.as_deref() {
+            self.publish(id.into(), viewers.clone());
+        }
     }
 
     /// Sends the entity off. `prepare` makes it what it will be on arrival.
@@ -80,6 +83,8 @@ impl State {
         let Entity { soul, body, ticked, heard_at, .. } = entity;
         if let (Way::Walked(_), Some(chunk)) = (way, to.chunk()) {
             self.ghosts.mirror.expect(chunk, Sighting::of(id, &soul, body.motion), self.now);
+        } else {
+            self.trails.forget(id);
         }
         self.send(to, Parcel::Arrive(Box::new(Traveller { id, soul, body, way, ticked, heard_at })));
     }
@@ -109,9 +114,18 @@ impl State {
 }
 
 impl Engine {
+    pub(crate) fn admit_newborn(&mut self) {
+        for (chunk, traveller) in std::mem::take(&mut self.state.newborn) {
+            if let Some(slot) = self.state.units.get_index_of(&chunk.into()) {
+                self.begin(slot);
+                self.arrive(chunk.into(), traveller);
+            }
+        }
+    }
+
     pub(crate) fn arrive(&mut self, unit: UnitId, traveller: Traveller) {
         let Traveller { id, soul, body, way, ticked, heard_at } = traveller;
-        let standing = soul.standing;
+        let (standing, is_transient) = (soul.standing, soul.is_transient);
         let heard_at = if standing == Standing::Live { heard_at } else { self.state.now };
         let entity = Entity {
             // It may have left under a higher tick rate.
@@ -151,7 +165,7 @@ impl Engine {
             _ => {}
         }
         self.review_instance(unit);
-        self.state.wants_mail = true;
+        self.state.wants_mail |= !is_transient;
         self.state.tell_owner(id);
     }
 

@@ -32,12 +32,18 @@ pub struct Context<'a, G> {
     pub(crate) host: &'a mut dyn Host,
     pub(crate) me: Sender,
     pub(crate) sent_at: Option<WorldTime>,
+    /// It is an input's step, and has not replied yet.
+    pub(crate) is_input: bool,
     game: PhantomData<G>,
 }
 
 impl<'a, G: Game> Context<'a, G> {
     pub(crate) fn new(host: &'a mut dyn Host, me: Sender) -> Self {
-        Self { host, me, sent_at: None, game: PhantomData }
+        Self { host, me, sent_at: None, is_input: false, game: PhantomData }
+    }
+
+    pub(crate) fn of_entity(host: &'a mut dyn Host, unit: UnitId, id: EntityId) -> EntityContext<'a, G> {
+        EntityContext { id, context: Self::new(host, Sender { unit, entity: Some(id) }) }
     }
 
     /// Whose step this is.
@@ -56,6 +62,13 @@ impl<'a, G: Game> Context<'a, G> {
             id: self.me.entity?,
             context: Context { sent_at: self.sent_at, ..Context::new(self.host, self.me) },
         })
+    }
+
+    /// Another entity of this step's unit, to be changed in the same atomic step. `None` if it is elsewhere, if
+    /// only just over the border, or its code may not run. For those, send a message or start an exchange.
+    pub fn entity(&mut self, id: EntityId) -> Option<EntityContext<'_, G>> {
+        let unit = self.host.reach(id, G::STATE_VERSION).filter(|unit| *unit == self.me.unit)?;
+        Some(Context::of_entity(self.host, unit, id))
     }
 
     /// The space of this step's entity or chunk. For a region it is the overworld.
@@ -136,7 +149,7 @@ impl<'a, G: Game> Context<'a, G> {
         }
     }
 
-    /// Sends a message to an entity, a chunk or a region, wherever it is, and wakes that if it sleeps. It
+    /// Sends a message to an entity, a chunk, a region or a record, and wakes that if it sleeps. It
     /// arrives exactly once, in order for each sender and receiver, or comes back to [`Game::undeliverable`].
     pub fn send(&mut self, to: impl Into<Address>, message: &G::Message) {
         let (to, message) = (to.into(), value::encode("a message", message, MESSAGE_BYTES));
@@ -148,6 +161,7 @@ impl<'a, G: Game> Context<'a, G> {
                 vec![to]
             }
             Address::Unit(UnitId::Region(region)) if self.plan().has_region(region) => vec![to],
+            Address::Unit(UnitId::Record(record)) if self.plan().has_record(record) => vec![to],
             Address::Unit(_) => self.me.way_back(),
         };
         let bytes = message.json().len();
@@ -185,7 +199,7 @@ impl<'a, G: Game> Context<'a, G> {
         let body = Body { motion, input: 0, time: self.world_time() };
         let traveller =
             Traveller { id, soul: soul.into(), body, way: Way::Carried, ticked: 0, heard_at: self.now() };
-        self.post(vec![chunk.into()], Parcel::Arrive(traveller.into()), bytes);
+        self.host.launch(chunk, traveller, bytes);
         id
     }
 

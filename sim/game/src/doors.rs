@@ -65,6 +65,7 @@ impl<G: Game> EntityContext<'_, G> {
             }
             Door::OutOf(instance) => self.check_instance(instance),
         }
+        self.require_lasting();
         self.context.host.use_door(self.id, door);
     }
 
@@ -109,6 +110,7 @@ impl<G: Game> EntityContext<'_, G> {
     }
 
     fn prepare(&mut self, interior: Interior) {
+        self.require_lasting();
         self.check_doorway(interior.way_out);
         let from = self.spot();
         self.tell_record(interior.instance, InstanceMail::Prepare(interior, from));
@@ -116,6 +118,7 @@ impl<G: Game> EntityContext<'_, G> {
 
     fn leave(&mut self, exit: Exit) {
         assert!(self.player().is_none(), "an avatar cannot be stowed; teleport it instead");
-        self.context.host.exit(exit);
+        self.require_lasting();
+        self.context.host.exit(self.id, exit);
     }
 }

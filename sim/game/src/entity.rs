@@ -9,7 +9,7 @@ use leasehold_world::{
 
 use crate::{Context, Game, context::deref_to_context, erased::Exit, spawn, value};
 
-/// The [`Context`] of an entity's step. Other entities are changed by sending them messages.
+/// The [`Context`] of an entity's step. Others of its chunk are reached through [`Context::entity`].
 pub struct EntityContext<'a, G: Game> {
     pub(crate) context: Context<'a, G>,
     pub(crate) id: EntityId,
@@ -117,6 +117,7 @@ impl<G: Game> EntityContext<'_, G> {
     /// Moves the entity to a free spot at or near `target`, all or nothing. The result comes to
     /// [`Game::teleported`].
     pub fn teleport(&mut self, space: Space, target: DVec3) {
+        self.require_lasting();
         spawn::locate(self.plan(), self.space(), space, target);
         self.context.host.teleport(self.id, Spot { space, position: target });
     }
@@ -124,7 +125,11 @@ impl<G: Game> EntityContext<'_, G> {
     /// Removes the entity after this step. An avatar cannot be removed.
     pub fn despawn(&mut self) {
         assert!(self.player().is_none(), "an avatar cannot be despawned; teleport it instead");
-        self.context.host.exit(Exit::Despawn);
+        self.context.host.exit(self.id, Exit::Despawn);
+    }
+
+    pub(crate) fn require_lasting(&self) {
+        assert!(!self.soul().is_transient, "a transient entity only moves by its velocity");
     }
 
     pub(crate) fn soul(&self) -> &Soul {

@@ -1,29 +1,33 @@
 //! The seam between a game and the engine. The game's types end here, so that editing a rule rebuilds
 //! only the game's crate.
 
-use std::{any::Any, collections::BTreeMap, sync::Arc, time::Duration};
+use std::{any::Any, collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
+use futures::{FutureExt, future::BoxFuture};
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, Capabilities, ChunkId, Doc, EntityId, Entry, EntryEvent, Name, ObjectId, Op, Outcome,
-    Passage, Sender, Shape, Space, UnitId, UtcMillis, WorldTime,
+    Address, Bounds, Capabilities, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, ExchangeId, JobId, Name,
+    ObjectId, Op, Outcome, Passage, Sender, Shape, Space, UnitId, UtcMillis, WorldTime,
     call::CallReply,
     demand::Readiness,
     door::{Door, Spot},
     entity::{Motion, Refusal, Soul, Standing},
-    limits::MESSAGE_BYTES,
+    escrow::{Half, Settlement},
+    job::QueuedJob,
+    limits::{MESSAGE_BYTES, REASON_BYTES},
     news::{NearEvent, Sighting},
-    parcel::{Glimpse, Happening, Post},
+    parcel::{Glimpse, Happening, Post, Traveller},
     stored::Desk,
 };
 
 use crate::{
-    ChunkContext, Context, EntityContext, Game, Member, Parts, PlayerDemand, Random, Registry, Seen, Site,
-    Spawn, StoredState, ZoneEvent, value,
+    ChunkContext, Context, EntityContext, Failure, Game, Job, Member, Parts, PlayerDemand, Random, Ray,
+    Registry, Seen, Site, Spawn, StoredState, Terms, ZoneEvent, value,
 };
 pub use crate::{
     participant::AnyParticipant,
     parts::{Part, Pieces},
+    physics::AnyPhysics,
     pool::Pool,
     registry::Piece,
 };
@@ -83,12 +87,23 @@ pub trait Host {
     /// Voids the reservation of a teleport that is under way, and asks for another.
     fn reserve_anew(&mut self, entity: EntityId);
     fn use_door(&mut self, entity: EntityId, door: Door);
-    /// Of the step's own entity. A despawn is not taken back by a later one.
-    fn exit(&mut self, exit: Exit);
+    /// A despawn is not taken back by a later one.
+    fn exit(&mut self, entity: EntityId, exit: Exit);
+    /// The unit of an entity that is held here, and whose code may run.
+    fn reach(&self, entity: EntityId, state_version: u32) -> Option<UnitId>;
+    /// Sends a new entity to its chunk.
+    fn launch(&mut self, chunk: ChunkId, traveller: Traveller, bytes: usize);
+    fn emit_in(&mut self, channel: Arc<str>, event: Doc);
+    fn reply_to_input(&mut self, avatar: EntityId, reply: Doc);
+    /// Says whether it may go there.
+    fn displace(&mut self, entity: EntityId, position: DVec3) -> bool;
+    fn bodies_in(&self, chunk: ChunkId) -> Vec<Found>;
+    /// Each with its distance, nearest first. `None` is an obstacle.
+    fn cast(&self, space: Space, ray: Ray) -> Vec<(f64, Option<Found>)>;
     /// `None` wakes it.
     fn set_sleep(&mut self, avatar: EntityId, hours: Option<Option<u32>>);
     fn is_asleep(&self, avatar: EntityId) -> bool;
-    /// Of the call that this step serves. An error discards the step.
+    /// Of a step that can refuse. An error discards the step.
     fn reply(&mut self, reply: CallReply);
     fn look(&self, space: Space, bounds: Bounds) -> Vec<Found>;
     fn find(&self, space: Space, entity: EntityId) -> Option<Found>;
@@ -139,6 +154,19 @@ pub enum Step {
     CatchUp(Passage),
     LookedUp(EntityId, Option<Box<Glimpse>>),
     Call(Doc),
+    Login(Arc<str>),
+    TakeGoods {
+        exchange: ExchangeId,
+        gives: Half,
+        gets: Half,
+    },
+    ReceiveGoods(Doc, Settlement),
+    Exchanged(ExchangeId, Result<(), String>),
+    JobDone {
+        job: JobId,
+        request: Doc,
+        result: Result<Doc, String>,
+    },
 }
 
 #[derive(Clone)]
@@ -162,6 +190,10 @@ pub trait Rules: Send + Sync {
     /// The avatar is stored, and not yet anybody's.
     fn make_avatar(&self, plan: &Plan, player: &str, home: Space) -> (Soul, Motion);
     fn upgrade(&self, soul: &mut Soul);
+    fn server_only(&self) -> &'static [RangeInclusive<u64>];
+    fn make_physics(&self, space: Space) -> Option<Box<dyn AnyPhysics>>;
+    /// No game code runs until it is polled.
+    fn attempt(self: Arc<Self>, id: JobId, job: QueuedJob) -> BoxFuture<'static, Result<Doc, Failure>>;
     fn run(&self, host: &mut dyn Host, me: Sender, step: Step);
 }
 
@@ -177,13 +209,24 @@ fn in_chunk<'a, G: Game>(
     }
 }
 
+fn answer<G: Game>(cx: &mut Context<'_, G>, result: Result<impl crate::Value, Failure>) {
+    let refuse = |failure: Failure| {
+        let text = failure.to_string();
+        text[..text.floor_char_boundary(REASON_BYTES)].to_owned()
+    };
+    cx.host.reply(result.map(|reply| value::encode("a reply", &reply, MESSAGE_BYTES)).map_err(refuse));
+}
+
 fn run_entity<G: Game>(game: &G, cx: &mut EntityContext<'_, G>, step: EntityStep) {
     match step {
         EntityStep::Tick => game.tick_entity(cx),
         EntityStep::Happened(Happening::Joined) => game.joined(cx),
         EntityStep::Happened(Happening::Left) => game.left(cx),
         EntityStep::Input(input) => match serde_json::from_str(input.json()) {
-            Ok(input) => game.input(cx, input),
+            Ok(input) => {
+                cx.context.is_input = true;
+                game.input(cx, input);
+            }
             Err(error) => tracing::debug!(entity = %cx.id, "an input was dropped: {:?}", error.to_string()),
         },
         EntityStep::Happened(Happening::Spawned) => game.spawned(cx),
@@ -246,6 +289,27 @@ impl<G: Game> Rules for G {
         (soul.public, soul.private, soul.state_version) = (public, private, G::STATE_VERSION);
     }
 
+    fn server_only(&self) -> &'static [RangeInclusive<u64>] {
+        G::SERVER_ONLY
+    }
+
+    fn make_physics(&self, space: Space) -> Option<Box<dyn AnyPhysics>> {
+        Some(Box::new(self.physics(space)?))
+    }
+
+    fn attempt(self: Arc<Self>, id: JobId, job: QueuedJob) -> BoxFuture<'static, Result<Doc, Failure>> {
+        async move {
+            let job = Job {
+                id,
+                attempt: job.attempts + 1,
+                deadline: job.deadline,
+                request: value::decode(&job.request),
+            };
+            Ok(value::encode("a job's result", &self.job(job).await?, MESSAGE_BYTES))
+        }
+        .boxed()
+    }
+
     fn run(&self, host: &mut dyn Host, me: Sender, step: Step) {
         let mut cx = Context::new(host, me);
         match step {
@@ -262,9 +326,34 @@ impl<G: Game> Rules for G {
             Step::CatchUp(passage) => self.catch_up(&mut cx, passage),
             Step::LookedUp(id, found) => self.looked_up(&mut cx, id, found.map(|found| Member::new(*found))),
             Step::Call(request) => {
-                let reply = self.call(&mut cx, value::decode(&request)).map_err(|error| error.to_string());
-                cx.host.reply(reply.map(|reply| value::encode("a reply", &reply, MESSAGE_BYTES)));
+                let reply = self.call(&mut cx, value::decode(&request));
+                answer(&mut cx, reply);
             }
+            Step::Login(player) => {
+                let admitted = self.login(&mut cx, &player);
+                answer(&mut cx, admitted);
+            }
+            Step::TakeGoods { exchange, gives, gets } => {
+                let terms = Terms {
+                    exchange,
+                    partner: gets.owner,
+                    gives: value::decode(&gives.goods),
+                    gets: value::decode(&gets.goods),
+                };
+                let mut owner = EntityContext { context: cx, id: gives.owner };
+                let taken = self.take_goods(&mut owner, terms);
+                answer(&mut owner, taken);
+            }
+            Step::ReceiveGoods(goods, settlement) => {
+                self.receive_goods(&mut cx, value::decode(&goods), settlement)
+            }
+            Step::Exchanged(exchange, result) => self.exchanged(&mut cx, exchange, result),
+            Step::JobDone { job, request, result } => self.job_done(
+                &mut cx,
+                job,
+                value::decode(&request),
+                result.map(|result| value::decode(&result)),
+            ),
             Step::Undeliverable { to, message } => self.undeliverable(&mut cx, to, value::decode(&message)),
             Step::Timer(message) => self.timer(&mut cx, value::decode(&message)),
             Step::Answered { note, outcome } => self.answered(&mut cx, value::decode(&note), outcome),

@@ -1,15 +1,21 @@
 //! What a game implements, and what it calls.
 
+mod cast;
 mod chunk;
 mod context;
 mod doors;
 mod entity;
 pub mod erased;
+mod exchange;
+mod jobs;
 mod maps;
 mod member;
 mod participant;
 mod parts;
+mod physics;
+mod players;
 mod pool;
+mod records;
 mod registry;
 mod rings;
 mod seen;
@@ -19,17 +25,23 @@ mod time;
 mod value;
 pub mod walkers;
 
+use std::ops::RangeInclusive;
+
+pub use cast::{Hit, Ray};
 pub use chunk::ChunkContext;
 pub use context::{Context, NotHeld, Wake};
 pub use entity::EntityContext;
+pub use exchange::Terms;
+pub use jobs::Job;
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, DVec3, EntityId, Entry, EntryEvent, Name, ObjectId, Outcome, Passage, Space, demand::Readiness,
-    entity::Refusal,
+    Address, DVec3, EntityId, Entry, EntryEvent, ExchangeId, JobId, Name, ObjectId, Outcome, Passage, Space,
+    demand::Readiness, entity::Refusal, escrow::Settlement,
 };
 pub use member::Member;
 pub use participant::{Failure, Node, Participant};
 pub use parts::Parts;
+pub use physics::{Physics, SpaceContext};
 pub use pool::Pooled;
 pub use registry::Registry;
 pub use rings::{PlayerDemand, Rings};
@@ -66,6 +78,9 @@ pub trait Game: Send + Sync + Sized + 'static {
 
     /// Files that the gateway serves on the players' port, by name. `index.html` is also served at `/`.
     const PAGE: &'static [(&'static str, &'static [u8])] = &[];
+
+    /// The objects whose entries players and watchers are never sent. Game code and the API still read them.
+    const SERVER_ONLY: &'static [RangeInclusive<u64>] = &[];
 
     /// What the generator makes for one chunk. It is never stored.
     type Terrain: Send + Sync + 'static;
@@ -145,7 +160,7 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// The innermost zone that an entity is in has changed, or has not.
     fn zone(&self, cx: &mut EntityContext<'_, Self>, zone: Name, event: ZoneEvent) {}
 
-    /// A message for this entity, chunk or region. An avatar gets its messages while its player is away too.
+    /// A message for this entity, chunk, region or record. An avatar gets its messages while its player is away too.
     fn message(&self, cx: &mut Context<'_, Self>, from: Address, message: Self::Message) {}
 
     /// A message came back, because `to` does not exist. If its sender is gone too, this runs for the unit
@@ -186,5 +201,45 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// cannot make one. An error goes back to the caller, and discards what the step did.
     fn call(&self, cx: &mut Context<'_, Self>, request: Json) -> Result<Json, Failure> {
         Err("this game takes no calls".into())
+    }
+
+    /// Runs in the player's record before each login, but not before a resume. An error refuses the login,
+    /// is shown to the player, and discards what the step did.
+    fn login(&self, cx: &mut Context<'_, Self>, player: &str) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Takes `terms.gives` from this entity for a [`Context::exchange`]. Check here that it has the goods and
+    /// has agreed. An error or a panic calls the exchange off, and discards what the step did.
+    fn take_goods(&self, cx: &mut EntityContext<'_, Self>, terms: Terms<Self>) -> Result<(), Failure> {
+        Err("this game does not trade".into())
+    }
+
+    /// Runs exactly once for each side that gave. If that entity is gone, it runs for the unit that it was in.
+    fn receive_goods(&self, cx: &mut Context<'_, Self>, goods: Self::Message, settlement: Settlement) {}
+
+    /// How a [`Context::exchange`] was decided, once, for whoever started it.
+    fn exchanged(&self, cx: &mut Context<'_, Self>, exchange: ExchangeId, result: Result<(), String>) {}
+
+    /// Does a [`Context::queue_job`], off the tick and at least once. An error or a panic is tried again until
+    /// the deadline, so give a lasting refusal as a result. It must not block: see `leasehold::off_thread`.
+    fn job(&self, job: Job<Self>) -> impl Future<Output = Result<Self::Message, Failure>> + Send {
+        async { Err("this game has no jobs".into()) }
+    }
+
+    /// A job's one result, or its last error, for whoever queued it. If that entity is gone, this runs for the
+    /// unit that it was in.
+    fn job_done(
+        &self,
+        cx: &mut Context<'_, Self>,
+        job: JobId,
+        request: Self::Message,
+        result: Result<Self::Message, String>,
+    ) {
+    }
+
+    /// What this worker keeps for a space while it has any of its chunks, if anything.
+    fn physics(&self, space: Space) -> Option<Box<dyn Physics<Self>>> {
+        None
     }
 }

@@ -13,7 +13,7 @@ pub type Failure = Box<dyn Error + Send + Sync>;
 ///
 /// One value serves one [`Node`]. It is never stored, and is made anew wherever its unit is loaded. Steps
 /// reach it through [`Context::parts`](crate::Context::parts). A panic counts as a failure. No method may
-/// block its thread for over a second: await `tokio::task::spawn_blocking` for such work.
+/// block its thread for over a second: await `leasehold::off_thread` for such work.
 pub trait Participant: Send + Sync + 'static {
     /// If it has any, each setting must name one.
     const MODES: &[&str] = &[];

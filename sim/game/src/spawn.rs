@@ -23,6 +23,9 @@ pub struct Spawn<G: Game> {
     pub audience: Audience,
     /// For zones' entry rules.
     pub groups: Vec<String>,
+    /// For a projectile or the like. It appears right at its position on the next tick, is never stored, and
+    /// vanishes in a crash or when its chunk is released. What it sends is durable, but nothing can be sent to it.
+    pub is_transient: bool,
 }
 
 impl<G: Game> Spawn<G> {
@@ -39,6 +42,7 @@ impl<G: Game> Spawn<G> {
             private: G::Private::default(),
             audience: Audience::Everyone,
             groups: Vec::new(),
+            is_transient: false,
         }
     }
 
@@ -54,6 +58,7 @@ impl<G: Game> Spawn<G> {
             (0.0..=largest).contains(&self.radius),
             "a radius must be from 0 to {largest}, a quarter of ghost_range"
         );
+        assert!(!self.is_transient || standing != Standing::Stored, "an avatar cannot be transient");
         let soul = Soul {
             kind: self.kind,
             space,
@@ -65,6 +70,9 @@ impl<G: Game> Spawn<G> {
             private: value::encode("private state", &self.private, PRIVATE_STATE_BYTES),
             audience: self.audience,
             groups: self.groups,
+            channels: Default::default(),
+            viewers: None,
+            is_transient: self.is_transient,
             timers: Default::default(),
             zone: None,
             map: None,
@@ -94,6 +102,7 @@ impl<G: Game> Spawn<G> {
             private: value::state::<G::Private>(&soul.private).clone(),
             audience: soul.audience.clone(),
             groups: soul.groups.clone(),
+            is_transient: soul.is_transient,
         }
     }
 }
@@ -132,8 +141,8 @@ pub(crate) fn check_heading(heading: f64) {
     assert!(heading.is_finite(), "the heading is {heading}");
 }
 
-pub(crate) fn check_names(names: &[String]) {
-    let bytes: usize = names.iter().map(|name| name.len() + 1).sum();
+pub(crate) fn check_names(names: &[impl AsRef<str>]) {
+    let bytes: usize = names.iter().map(|name| name.as_ref().len() + 1).sum();
     assert!(bytes <= NAME_LIST_BYTES, "a list of names may have {NAME_LIST_BYTES} bytes at most");
 }
 

@@ -44,7 +44,7 @@ impl Machine {
         for frame in feed.chunks.into_iter().filter(|frame| neighbours.source(frame.chunk) == Some(worker)) {
             if let FrameContent::Entities(bytes) = frame.content {
                 match unpack(&bytes) {
-                    Ok(news) => self.engine.on_ghost_news(frame.chunk, news),
+                    Ok(news) => self.engine.on_ghost_news(frame.chunk, news, feed.tick),
                     Err(error) => tracing::error!(%worker, "its ghosts cannot be read: {error}"),
                 }
             }

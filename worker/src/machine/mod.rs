@@ -26,7 +26,7 @@ use leasehold_cluster::{
     directory::Update,
     table::{Key, Table},
 };
-use leasehold_engine::{Engine, Errand, Loader, Want};
+use leasehold_engine::{Attempt, Attempted, Engine, Errand, Loader, Want};
 use leasehold_proto::{ServerClock, exchange::Batch};
 use leasehold_store::{Commit, Receipt, Times};
 use leasehold_world::{
@@ -59,6 +59,7 @@ pub enum Effect {
     Ask(AskId, Option<Ask>),
     Progress(UnitId, Option<Progress>),
     Errand(Errand),
+    Job(Attempt),
     /// Whether ghosts are wanted from this chunk.
     Neighbour(ChunkId, bool),
 }
@@ -187,6 +188,12 @@ impl Machine {
         self.journal.next.fetch_parcels = true;
     }
 
+    pub fn on_attempted(&mut self, attempted: Attempted, now: Instant) {
+        self.set_now(now);
+        self.engine.on_attempted(attempted);
+        self.record_steps();
+    }
+
     pub fn on_receipt(&mut self, receipt: Receipt, now: Instant) {
         self.on_time(receipt.time, now);
         let InFlight { commit, outbox, .. } = self.in_flight.take().expect("a commit was in flight");
@@ -288,6 +295,7 @@ impl Machine {
     pub fn take_effects(&mut self) -> Vec<Effect> {
         self.flush_requests();
         self.follow_scripts();
+        self.effects.extend(self.engine.take_attempts().map(Effect::Job));
         std::mem::take(&mut self.effects)
     }
 
@@ -313,6 +321,9 @@ impl Machine {
             .for_each(|(post, reason)| self.journal.park(parcels::envelope(post), reason));
         for (seat, news) in self.engine.take_own_news() {
             self.replication.tell_player(seat, news, &mut self.outbox.frames);
+        }
+        for broadcast in self.engine.take_broadcasts() {
+            self.replication.tell_gateways(&broadcast, &mut self.outbox.frames);
         }
         for Want { unit, capabilities, at_least } in Vec::from_iter(self.engine.take_wants()) {
             self.want_with(unit, capabilities, at_least);

@@ -13,7 +13,10 @@ use leasehold_world::{
 use super::Machine;
 
 pub fn envelope(Post { route, parcel }: Post) -> Envelope {
-    let carries = if let Parcel::Arrive(traveller) = &parcel { Some(traveller.id) } else { None };
+    let carries = match &parcel {
+        Parcel::Arrive(traveller) if !traveller.soul.is_transient => Some(traveller.id),
+        _ => None,
+    };
     let peeks = match parcel {
         Parcel::LookUp { entity, .. } => vec![pack(&Key::Soul(entity)), pack(&Key::Body(entity))],
         _ => Vec::new(),

@@ -8,8 +8,8 @@ use leasehold_cluster::{
 use leasehold_engine::{Engine, Write};
 use leasehold_proto::{Packer, frame, pack};
 use leasehold_world::{
-    ChunkId, EntryEvent, GatewayId, Map, ObjectId, Seat, Set, UnitId, UtcMillis, calendar::Calendar,
-    news::ChunkNews, player::OwnNews,
+    ChunkId, EntryEvent, GatewayId, Map, ObjectId, Seat, Set, UnitId, UtcMillis, broadcast::Broadcast,
+    calendar::Calendar, news::ChunkNews, player::OwnNews,
 };
 use tokio::sync::mpsc;
 
@@ -161,6 +161,7 @@ impl Replication {
         frames.bytes += size_of::<OwnNews>();
         frames.bytes += match &news {
             OwnNews::Event(doc)
+            | OwnNews::InputReply(_, doc)
             | OwnNews::Reply(Ok(doc))
             | OwnNews::State(leasehold_world::player::OwnState { private: Some(doc), .. }) => {
                 doc.json().len()
@@ -170,8 +171,19 @@ impl Replication {
         frames.feeds.entry(*id).or_default().own.push((seat.connection, news));
     }
 
+    pub fn tell_gateways(&self, broadcast: &Broadcast, frames: &mut Frames) {
+        frames.bytes += broadcast.bytes();
+        self.gateways
+            .values()
+            .for_each(|id| frames.feeds.entry(*id).or_default().broadcasts.push(broadcast.clone()));
+    }
+
+    /// Gateways are always told, and neighbours if they are sent anything.
     pub fn mark_tick(&self, tick: u64, frames: &mut Frames) {
-        self.gateways.values().for_each(|id| frames.feeds.entry(*id).or_default().tick = Some(tick));
+        for id in self.gateways.values() {
+            frames.feeds.entry(*id).or_default();
+        }
+        frames.feeds.values_mut().for_each(|feed| feed.tick = Some(tick));
     }
 
     pub fn flush_chunk(
@@ -194,6 +206,7 @@ impl Replication {
         let Some(unit) = engine.unit(chunk.into()) else { return };
         let events: Vec<_> = (changes.into_iter())
             .filter(|(_, (event, was_known))| *was_known || event.entry().is_some())
+            .filter(|(object, _)| engine.is_public(chunk, *object))
             .map(|(object, (event, _))| (object, event))
             .collect();
         let encode = || FrameContent::Entries(frame::changes(chunk, unit.revision, &events));
@@ -220,7 +233,8 @@ impl Replication {
                 };
                 push(FrameContent::Entities(pack(&news)));
                 if wants_entries {
-                    push(FrameContent::Entries(frame::snapshot(chunk, unit.revision, unit.entries.iter())));
+                    let entries = unit.entries.iter().filter(|(object, _)| engine.is_public(chunk, *object));
+                    push(FrameContent::Entries(frame::snapshot(chunk, unit.revision, entries)));
                 }
             }
         }

@@ -1,6 +1,7 @@
 use bytes::Bytes;
 use leasehold_world::{
     Capabilities, ChunkId, EntityId, Epoch, GatewayId, Incarnation, UnitId, UtcMillis,
+    broadcast::Broadcast,
     calendar::Calendar,
     demand::{Ask, AskId},
     fidelity::Progress,
@@ -36,6 +37,7 @@ pub struct Feed {
     pub chunks: Vec<ChunkFrame>,
     /// By connection.
     pub own: Vec<(u64, OwnNews)>,
+    pub broadcasts: Vec<Broadcast>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -45,6 +45,8 @@ pub trait CoordinatorLink: Send + Sync {
     fn leases(&self) -> Replies<v1::LeasePage>;
     fn entities(&self, request: v1::ListEntitiesRequest) -> Replies<v1::EntityPage>;
     fn maps(&self) -> Replies<v1::MapPage>;
+
+    fn bans(&self) -> Replies<v1::BanPage>;
     /// A refusal is `Unsent`.
     async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError>;
     async fn audit(&self) -> Result<v1::AuditReport, LinkError>;

@@ -81,6 +81,10 @@ impl CoordinatorLink for Nobody {
         self.replies()
     }
 
+    fn bans(&self) -> Replies<v1::BanPage> {
+        self.replies()
+    }
+
     async fn time(&self, _: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
         self.error()
     }

@@ -116,6 +116,11 @@ impl CoordinatorLink for RemoteCoordinator {
         grpc::replies(async move { client.list_maps(Nothing {}).await })
     }
 
+    fn bans(&self) -> Replies<v1::BanPage> {
+        let mut client = self.0.clone();
+        grpc::replies(async move { client.list_bans(Nothing {}).await })
+    }
+
     async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
         Ok(self.0.clone().time(request).await?.into_inner())
     }

@@ -82,6 +82,7 @@ impl Coordinator for CoordinatorService {
     type ListLeasesStream = ResponseStream<LeasePage>;
     type ListEntitiesStream = ResponseStream<v1::EntityPage>;
     type ListMapsStream = ResponseStream<v1::MapPage>;
+    type ListBansStream = ResponseStream<v1::BanPage>;
 
     async fn attend(
         &self,
@@ -116,6 +117,10 @@ impl Coordinator for CoordinatorService {
 
     async fn list_maps(&self, _: Request<Nothing>) -> Result<Response<Self::ListMapsStream>, Status> {
         grpc::respond(self.0.maps()).await
+    }
+
+    async fn list_bans(&self, _: Request<Nothing>) -> Result<Response<Self::ListBansStream>, Status> {
+        grpc::respond(self.0.bans()).await
     }
 
     async fn time(&self, request: Request<v1::TimeRequest>) -> Result<Response<v1::Clock>, Status> {

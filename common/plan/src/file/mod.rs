@@ -16,7 +16,9 @@ use std::str::FromStr;
 use faults::Faults;
 pub use faults::WorldFileError;
 use leasehold_world::{
-    EntryRule, Grid, Name, Set, Shape, Space, Zone, fidelity::Edition, limits::CLOCK_SPEED,
+    EntryRule, Grid, Name, Set, Shape, Space, Zone,
+    fidelity::Edition,
+    limits::{CLOCK_SPEED, RECORD_KIND_BYTES},
 };
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -39,6 +41,9 @@ struct WorldFile {
     player_bytes_per_second: Option<Spanned<u32>>,
     start_hour: Option<Spanned<u32>>,
     start_speed: Option<Spanned<f64>>,
+    call_key_days: Option<Spanned<u32>>,
+    #[serde(default)]
+    records: Vec<Spanned<Name>>,
     #[serde(default)]
     spaces: Vec<Spanned<String>>,
     default_region: Option<Name>,
@@ -122,6 +127,8 @@ fn compile(file: WorldFile, catalog: &Catalog, faults: &mut Faults) -> Plan {
         ),
         start_hour: bounded(faults, "start_hour", file.start_hour, 0, [0, 23]),
         start_speed: bounded(faults, "start_speed", file.start_speed, 60.0, [0.0, CLOCK_SPEED]),
+        call_key_days: bounded(faults, "call_key_days", file.call_key_days, 7, [1, 3650]),
+        records: file.records.iter().map(|kind| *kind.get_ref()).collect(),
         templates: Vec::new(),
         zones: Vec::new(),
         profiles: Vec::new(),
@@ -129,6 +136,9 @@ fn compile(file: WorldFile, catalog: &Catalog, faults: &mut Faults) -> Plan {
         rules: Vec::new(),
         edition: Edition::default(),
     };
+    for kind in file.records.iter().filter(|kind| kind.get_ref().as_str().len() > RECORD_KIND_BYTES) {
+        faults.add(kind.span(), format!("a kind of record has {RECORD_KIND_BYTES} bytes at most"));
+    }
     profiles::compile(&mut plan, file.profile, catalog, faults);
     let default_region = file.default_region.unwrap_or(Name::new("wilderness"));
     regions::compile(&mut plan, (default_region, file.default_profile), file.region, faults);

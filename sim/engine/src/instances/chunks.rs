@@ -85,7 +85,10 @@ impl Engine {
 
     /// One that is being placed finds the way out by itself.
     pub(super) fn evict(&mut self, id: EntityId, exit: Spot) {
-        let soul = self.state.entities[&id].soul.clone();
+        let Some(soul) = self.state.entities.get(&id).map(|entity| entity.soul.clone()) else { return };
+        if soul.is_transient {
+            return self.state.destroy(id);
+        }
         if matches!(soul.standing, Standing::Dormant(_)) || (soul.avatar.is_some() && soul.teleport.is_some())
         {
             return;

@@ -10,7 +10,8 @@ use leasehold_world::{
     fidelity::{Target, Trouble, TroubleKind},
 };
 
-use super::workshop::{Built, CUT_SHORT, Started, Workshop};
+use super::workshop::{Built, Started, Workshop};
+use crate::errand::CUT_SHORT;
 
 const PREPARE_LIMIT: Duration = Duration::from_secs(60);
 

@@ -1,10 +1,10 @@
 //! Prepares, commits and cleans up single nodes. All that may be slow becomes an errand for the driver.
 
-use std::{future::poll_fn, pin::pin, sync::Arc, task::Poll};
+use std::{future::poll_fn, pin::pin, sync::Arc};
 
 use futures::{
     FutureExt,
-    future::{AbortHandle, AbortRegistration, Abortable, BoxFuture},
+    future::{AbortHandle, AbortRegistration, BoxFuture},
 };
 use leasehold_game::{
     Failure, Node, Parts, Registry, Site,
@@ -19,10 +19,9 @@ use leasehold_world::{
 
 use crate::{
     Running,
-    steps::{REASON_CHARS, guarded, rules_in},
+    errand::{self, describe},
+    steps::{guarded, rules_in},
 };
-
-pub const CUT_SHORT: &str = "it did not finish in time";
 
 /// It must be run to its end, off the tick, and its result given to [`Loader::on_done`](super::Loader::on_done).
 pub type Errand = BoxFuture<'static, Done>;
@@ -67,24 +66,12 @@ struct Call {
     abort: AbortRegistration,
 }
 
-fn describe(failure: Failure) -> String {
-    failure.to_string().chars().take(REASON_CHARS).collect()
-}
-
 impl Call {
     async fn run(self, work: impl Future<Output = Result<(), Failure>>) -> Done {
         let Self { mut done, running, abort } = self;
-        // In a block of its own, so that an aborted future is dropped under the guard too.
-        let mut work = pin!(async {
-            Abortable::new(work, abort).await.unwrap_or(Err(CUT_SHORT.into())).map_err(describe)
-        });
-        let me = Sender { unit: done.unit, entity: None };
-        let poll = poll_fn(|context| {
-            participant_call::during(&mut done.deferred, || {
-                guarded(&running, me, || work.as_mut().poll(context))
-            })
-            .unwrap_or_else(|panic| Poll::Ready(Err(panic)))
-        });
+        let mut work = pin!(errand::run(&running, done.unit, abort, work));
+        let poll =
+            poll_fn(|context| participant_call::during(&mut done.deferred, || work.as_mut().poll(context)));
         Done { result: poll.await, ..done }
     }
 }

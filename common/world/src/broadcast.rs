@@ -1,0 +1,49 @@
+//! What a worker tells every gateway after a commit, for players wherever they are connected.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Address, Doc, player::Dismissal};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Broadcast {
+    Channel(Arc<str>, Doc),
+    Shown(Shown),
+    Dismiss(Arc<str>, Dismissal),
+}
+
+/// The players who are shown an entity's or a unit's private state.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Viewers {
+    pub names: Arc<[Arc<str>]>,
+    /// Rises with each change, so that a gateway can tell old news from new.
+    pub revision: u64,
+}
+
+/// Whoever is not named is shown it no longer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shown {
+    pub address: Address,
+    pub viewers: Viewers,
+    pub state: Doc,
+}
+
+impl Broadcast {
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Channel(name, event) => name.len() + event.json().len(),
+                Self::Shown(shown) => shown.bytes(),
+                Self::Dismiss(..) => 0,
+            }
+    }
+}
+
+impl Shown {
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.state.json().len()
+            + self.viewers.names.iter().map(|name| name.len()).sum::<usize>()
+    }
+}

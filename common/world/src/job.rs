@@ -1,0 +1,14 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Doc, Sender, UtcMillis};
+
+/// What a job's record keeps until it has a result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueuedJob {
+    pub request: Doc,
+    pub by: Sender,
+    pub deadline: UtcMillis,
+    /// How many have failed.
+    pub attempts: u32,
+    pub start_at: UtcMillis,
+}

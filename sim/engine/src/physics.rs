@@ -1,0 +1,122 @@
+//! The game's unsaved value for each space: which chunks it knows, and its step.
+
+use std::{sync::Arc, time::Duration};
+
+use leasehold_game::{Site, erased::AnyPhysics};
+use leasehold_world::{Address, ChunkId, Map, Sender, Shape, Space, UnitId, UtcMillis, limits::CAUSE_BYTES};
+
+use crate::{
+    Engine,
+    steps::{Panic, guarded, rules_in},
+};
+
+/// After the first of several panics in a row it is made anew at once, and after the others this much later.
+const REBUILD_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct SpacePhysics {
+    chunks: Map<ChunkId, Arc<[Shape]>>,
+    value: Value,
+    has_just_failed: bool,
+}
+
+enum Value {
+    MakeAt(UtcMillis),
+    Made(Box<dyn AnyPhysics>),
+    Unwanted,
+}
+
+impl Default for Value {
+    fn default() -> Self {
+        Self::MakeAt(UtcMillis::default())
+    }
+}
+
+fn blamed(space: Space) -> Sender {
+    Sender { unit: UnitId::Physics(space), entity: None }
+}
+
+impl Engine {
+    pub(crate) fn step_physics(&mut self) {
+        let mut spaces = std::mem::take(&mut self.physics);
+        for chunk in std::mem::take(&mut self.state.changed_chunks) {
+            let physics = spaces.entry(chunk.space).or_default();
+            if self.follow_chunk(physics, chunk).is_err() {
+                self.fail(chunk.space, physics);
+            }
+        }
+        spaces.retain(|space, physics| {
+            if physics.chunks.is_empty() {
+                self.discard(*space, physics, Value::Unwanted);
+            } else if self.step_space(*space, physics).is_err() {
+                self.fail(*space, physics);
+            }
+            !physics.chunks.is_empty()
+        });
+        self.physics = spaces;
+    }
+
+    fn follow_chunk(&self, physics: &mut SpacePhysics, chunk: ChunkId) -> Result<(), Panic> {
+        let fixtures = self.state.known_fixtures(chunk).filter(|fixtures| fixtures.is_enterable);
+        let obstacles = fixtures.map(|fixtures| &fixtures.obstacles);
+        let before = match obstacles {
+            Some(obstacles) => physics.chunks.insert(chunk, obstacles.clone()),
+            None => physics.chunks.swap_remove(&chunk),
+        };
+        match &mut physics.value {
+            Value::Made(value) if before.as_ref() != obstacles => {
+                guarded(&self.running, blamed(chunk.space), || {
+                    before.iter().for_each(|_| value.chunk_left(chunk));
+                    obstacles.iter().for_each(|obstacles| {
+                        value.chunk_arrived(&Site::new(&self.state.plan, chunk), obstacles)
+                    });
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn step_space(&mut self, space: Space, physics: &mut SpacePhysics) -> Result<(), Panic> {
+        let (me, state) = (blamed(space), &self.state);
+        let is_full = |chunk: &ChunkId| {
+            state.units.get(&UnitId::Chunk(*chunk)).is_some_and(|unit| unit.loadout.pace == Some(1))
+        };
+        if matches!(physics.value, Value::Unwanted)
+            || state.is_skipping
+            || state.set_aside.contains(&Address::Unit(me.unit))
+            || !physics.chunks.keys().any(is_full)
+        {
+            return Ok(());
+        }
+        if matches!(physics.value, Value::MakeAt(time) if time <= state.now) {
+            guarded(&self.running, me, || {
+                physics.value =
+                    rules_in(&self.rules, space).make_physics(space).map_or(Value::Unwanted, Value::Made);
+                if let Value::Made(value) = &mut physics.value {
+                    physics.chunks.iter().for_each(|(chunk, obstacles)| {
+                        value.chunk_arrived(&Site::new(&state.plan, *chunk), obstacles)
+                    });
+                }
+            })?;
+        }
+        if let Value::Made(value) = &mut physics.value {
+            let chunks = Vec::from_iter(physics.chunks.keys().copied());
+            self.state.allowance = CAUSE_BYTES;
+            self.atomically(me, |_, state| value.step(state, space, &chunks))?;
+            self.tell_game();
+            physics.has_just_failed = false;
+        }
+        Ok(())
+    }
+
+    fn fail(&self, space: Space, physics: &mut SpacePhysics) {
+        let is_repeated = std::mem::replace(&mut physics.has_just_failed, true);
+        self.discard(space, physics, Value::MakeAt(self.state.now + REBUILD_PAUSE * u32::from(is_repeated)));
+    }
+
+    /// Dropping the game's value runs its code too.
+    fn discard(&self, space: Space, physics: &mut SpacePhysics, next: Value) {
+        let old = std::mem::replace(&mut physics.value, next);
+        guarded(&self.running, blamed(space), || drop(old)).ok();
+    }
+}
