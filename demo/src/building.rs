@@ -6,7 +6,8 @@ use leasehold::{
 };
 
 use crate::{
-    Blueprint, Demo, Looks, Message, doors, grove, life::CREATURE, notice, rooms::HOUSE, terrain, village,
+    Blueprint, Demo, Looks, Message, doors, grove, life::CREATURE, notice, rooms::HOUSE, snowball::SNOWBALL,
+    terrain, village,
 };
 
 pub const BUILDING: &str = "building";
@@ -25,9 +26,9 @@ pub fn request(blueprint: Blueprint, centre: DVec3, title: String) -> Request {
 pub fn pay_for_ground(cx: &mut EntityContext<'_, Demo>, centre: DVec3, radius: f64, wood: u64) -> bool {
     let is_taken = |cx: &EntityContext<'_, Demo>| {
         let others = cx.within(centre, radius + cx.plan().largest_radius());
-        others
-            .iter()
-            .any(|other| other.kind() != CREATURE && other.distance(centre) < radius + other.radius())
+        others.iter().any(|other| {
+            ![CREATURE, SNOWBALL].contains(&other.kind()) && other.distance(centre) < radius + other.radius()
+        })
     };
     if cx.private().wood < wood {
         notice(cx, &format!("That takes {wood} wood. Fell a tree in the grove, east of the village."));

@@ -1,10 +1,11 @@
-//! The demo game: mine ore, fell trees, build, sail and sleep, in a world that goes on while nobody is there.
-//! It uses the public API alone.
+//! The demo game: mine ore, fell trees, build, sail, sleep, trade, chat and throw snowballs, in a world that
+//! goes on while nobody is there. It uses the public API alone.
 
 mod blueprint;
 mod building;
 mod calls;
 mod castle;
+mod chat;
 mod doors;
 mod grounds;
 mod grove;
@@ -16,8 +17,10 @@ mod rooms;
 mod roster;
 mod routine;
 mod ship;
+mod snowball;
 mod state;
 mod terrain;
+mod trade;
 mod village;
 mod villager;
 
@@ -25,14 +28,15 @@ pub use blueprint::Blueprint;
 pub use castle::TREASURY;
 use leasehold::{
     Address, Capabilities, ChunkContext, Content, Context, DVec3, EntityContext, EntityId, Entry, EntryEvent,
-    Failure, Game, Json, Member, Name, ObjectId, Op, Outcome, Passage, Plan, PlayerDemand, Refusal, Registry,
-    Rings, Seen, Site, Space, Spawn, ZoneEvent, living,
+    ExchangeId, Failure, Game, Json, Member, Name, ObjectId, Op, Outcome, Passage, Plan, PlayerDemand,
+    Refusal, Registry, Rings, Seen, Settlement, Site, Space, Spawn, Terms, ZoneEvent, living,
 };
 pub use mining::{FULL_NODE, REGROWTH};
 pub use routine::Resident;
 pub use state::{Act, Event, Input, Looks, Message, Pack};
 pub use terrain::FIRST_NODE;
 use terrain::{Terrain, VILLAGE, ground};
+pub use trade::{Deal, Dealings, Goods, TradeInput};
 pub use villager::Activity;
 
 const WALKING_SPEED: f64 = 8.0;
@@ -42,6 +46,18 @@ pub struct Demo;
 fn notice(cx: &mut EntityContext<'_, Demo>, text: &str) {
     let me = cx.id();
     cx.emit_to(me, &Event::Notice(text.into()));
+}
+
+/// An error is the reason for a refusal, in words for the player.
+type Verdict = Result<(), Failure>;
+
+fn reply_if_refused(
+    cx: &mut EntityContext<'_, Demo>,
+    rule: impl FnOnce(&mut EntityContext<'_, Demo>) -> Verdict,
+) {
+    if let Err(reason) = rule(cx) {
+        cx.reply(&Event::Refused(reason.to_string()));
+    }
 }
 
 fn walk(cx: &mut EntityContext<'_, Demo>, velocity: DVec3) {
@@ -91,11 +107,13 @@ impl Game for Demo {
     fn joined(&self, cx: &mut EntityContext<'_, Self>) {
         let region = village::region(cx.plan());
         cx.send(region, &Message::SignIn);
+        cx.join_channel(chat::CHANNEL);
         life::keep_company(cx);
     }
 
     fn left(&self, cx: &mut EntityContext<'_, Self>) {
         cx.cancel_timer("company");
+        trade::withdraw(cx);
     }
 
     fn input(&self, cx: &mut EntityContext<'_, Self>, input: Input) {
@@ -116,6 +134,9 @@ impl Game for Demo {
             Input::Act(Act::Exit) => doors::exit(cx),
             Input::Act(Act::Sleep) => doors::sleep(cx),
             Input::Act(Act::CallRoll) => roster::ask(cx),
+            Input::Say(text) => reply_if_refused(cx, |cx| chat::say(cx, &text)),
+            Input::Trade(input) => reply_if_refused(cx, |cx| trade::input(cx, input)),
+            Input::Throw { x, z, seen_at } => snowball::throw(cx, ground(x, z), seen_at),
         }
     }
 
@@ -139,6 +160,7 @@ impl Game for Demo {
             castle::GUARD => castle::tick_guard(cx),
             routine::VILLAGER => routine::tick(cx),
             ship::SHIP => ship::tick(cx),
+            snowball::SNOWBALL => snowball::tick(cx),
             _ => living::show_weather(self, cx, |pack| &mut pack.fronts),
         }
     }
@@ -201,6 +223,8 @@ impl Game for Demo {
             (Message::Ore(ore), _, None) => castle::store_ore(cx, ore),
             (Message::Fell, Address::Entity(by), Some(mut tree)) => grove::fall(&mut tree, by),
             (Message::Wood(wood), _, Some(mut avatar)) => grove::take_wood(&mut avatar, wood),
+            (Message::Trade(mail), _, Some(mut avatar)) => trade::message(&mut avatar, mail),
+            (Message::Hit, _, Some(mut avatar)) => avatar.edit_private(|pack| pack.hits += 1),
             (Message::KeepCompany, _, Some(mut avatar)) => life::keep_company(&mut avatar),
             (Message::SignIn, Address::Entity(visitor), _) => {
                 life::make_bots(cx);
@@ -213,6 +237,22 @@ impl Game for Demo {
             (Message::Demolish(blueprint, centre), ..) => building::demolish(cx, blueprint, centre),
             (Message::Living(mail), ..) => living::message(self, cx, mail),
             _ => {}
+        }
+    }
+
+    fn take_goods(&self, cx: &mut EntityContext<'_, Self>, terms: Terms<Self>) -> Result<(), Failure> {
+        trade::take_goods(cx, terms)
+    }
+
+    fn receive_goods(&self, cx: &mut Context<'_, Self>, goods: Message, settlement: Settlement) {
+        if let (Message::Goods(goods), Some(mut avatar)) = (goods, cx.as_entity()) {
+            trade::receive_goods(&mut avatar, goods, settlement);
+        }
+    }
+
+    fn exchanged(&self, cx: &mut Context<'_, Self>, _: ExchangeId, result: Result<(), String>) {
+        if let Some(mut avatar) = cx.as_entity() {
+            trade::exchanged(&mut avatar, result);
         }
     }
 

@@ -54,12 +54,14 @@ pub fn on_answer(cx: &mut EntityContext<'_, Demo>, chunk: ChunkId, object: Objec
     }
 }
 
+pub fn is_player_in_reach(cx: &EntityContext<'_, Demo>, other: EntityId) -> bool {
+    let found = cx.find(other).filter(|_| other != cx.id());
+    found.is_some_and(|other| other.player().is_some() && other.distance(cx.position()) <= GIVING_REACH)
+}
+
 pub fn give(cx: &mut EntityContext<'_, Demo>, to: EntityId, ore: u64) {
     let (from, here) = (cx.id(), cx.position());
-    if !cx
-        .find(to)
-        .is_some_and(|other| to != from && other.player().is_some() && other.distance(here) <= GIVING_REACH)
-    {
+    if !is_player_in_reach(cx, to) {
         notice(cx, "That player is not within reach.");
     } else if !(1..=cx.private().ore).contains(&ore) {
         notice(cx, "You do not have that much ore.");

@@ -11,6 +11,8 @@ use crate::{
     raising::Midnights,
     roster::Line,
     routine::{Bearing, Resident},
+    snowball::Flight,
+    trade::{Dealings, Goods, TradeInput, TradeMail},
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,13 +38,23 @@ pub struct Looks {
 pub struct Pack {
     pub ore: u64,
     pub wood: u64,
+    /// Snowballs that have hit this player.
+    pub hits: u64,
+    #[serde(default, skip_serializing_if = "Dealings::is_empty")]
+    pub dealings: Dealings,
     pub swung_at: UtcMillis,
+    pub threw_at: UtcMillis,
+    /// When the player may say a whole burst of lines again.
+    pub voice_rested_at: UtcMillis,
     /// For the roster.
     pub asked_at: UtcMillis,
     /// Those over a player.
     pub fronts: Vec<Front>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resident: Option<Resident>,
+    /// A snowball's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flight: Option<Flight>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,6 +67,9 @@ pub enum Input {
     Plant { x: f64, z: f64 },
     Build { x: f64, z: f64 },
     Act(Act),
+    Say(String),
+    Trade(TradeInput),
+    Throw { x: f64, z: f64, seen_at: UtcMillis },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -81,6 +96,9 @@ pub enum Message {
     Raise(Midnights),
     Demolish(Blueprint, DVec3),
     Living(Mail),
+    Trade(TradeMail),
+    Goods(Goods),
+    Hit,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,7 +120,26 @@ pub enum Event {
         to: EntityId,
         ore: u64,
     },
+    Said {
+        by: EntityId,
+        player: String,
+        hue: u32,
+        text: String,
+    },
+    Traded {
+        partner: EntityId,
+        got: Goods,
+    },
+    Splat {
+        ball: EntityId,
+        by: EntityId,
+        victim: Option<EntityId>,
+        x: f64,
+        z: f64,
+    },
     Notice(String),
+    /// The reply to an input that did nothing.
+    Refused(String),
     /// A `Member` follows for each.
     Roll(Vec<EntityId>),
     Member(Box<Line>),

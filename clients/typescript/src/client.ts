@@ -1,7 +1,7 @@
 import { createNanoEvents, type Emitter, type Unsubscribe } from "nanoevents";
 import { Gateways } from "./gateways.js";
 import type { PlayerFrame } from "./generated/leasehold/v1/play_pb.js";
-import { InputQueue } from "./input-queue.js";
+import { InputQueue, MAX_KEPT_INPUTS, type Settle } from "./input-queue.js";
 import { Link, type SocketConstructor } from "./link.js";
 import { ServerClock } from "./server-clock.js";
 import type { ClientEvents, CloseCause, ConnectionState, GameTypes, Session, WorldTime } from "./types.js";
@@ -41,7 +41,7 @@ export class Client<G extends GameTypes = GameTypes> {
   readonly #clock = new ServerClock();
   readonly #gateways: Gateways;
   readonly #Socket: SocketConstructor;
-  #inputs = new InputQueue<G["input"]>();
+  #inputs = new InputQueue<G["input"], G["event"]>();
   #state: ConnectionState = { status: "connecting" };
   #link: Link | undefined;
   #retry: ReturnType<typeof setTimeout> | undefined;
@@ -98,23 +98,42 @@ export class Client<G extends GameTypes = GameTypes> {
    * client is closing or 256 inputs are not yet committed.
    */
   send(input: G["input"]): bigint | undefined {
-    if (this.#isLeaving || this.#state.status === "closed") return undefined;
-    const number = this.#inputs.push(input);
-    if (number === undefined) return undefined;
-    this.#flush();
-    this.#events.emit("input", input);
-    return number;
+    return this.#isClosing ? undefined : this.#submit(input);
+  }
+
+  /**
+   * Sends an input, and gives the game's reply. Gives undefined once the input is committed without one, or
+   * its session has ended. Rejects if the input is too large or 256 are not yet committed.
+   */
+  ask(input: G["input"]): Promise<G["event"] | undefined> {
+    return new Promise((resolve, reject) => {
+      if (this.#isClosing) resolve(undefined);
+      else if (this.#submit(input, resolve) === undefined)
+        reject(new RangeError(`${MAX_KEPT_INPUTS} inputs are not yet committed`));
+    });
   }
 
   /** Closes for good. If connected, the avatar is stored at once; otherwise when its session lapses. */
   async leave(): Promise<void> {
-    if (!this.#isLeaving && this.#state.status !== "closed") {
+    if (!this.#isClosing) {
       this.#isLeaving = true;
       if (this.#state.status === "playing") this.#link?.send({ case: "leave", value: {} });
       else if (this.#link) this.#link.end("the player left");
       else this.#close("left", "the player left");
     }
     await this.#reach("closed");
+  }
+
+  get #isClosing(): boolean {
+    return this.#isLeaving || this.#state.status === "closed";
+  }
+
+  #submit(input: G["input"], settle?: Settle<G["event"]>): bigint | undefined {
+    const number = this.#inputs.push(input, settle);
+    if (number === undefined) return undefined;
+    this.#flush();
+    this.#events.emit("input", input);
+    return number;
   }
 
   #reach(...statuses: ConnectionState["status"][]): Promise<ConnectionState> {
@@ -154,6 +173,7 @@ export class Client<G extends GameTypes = GameTypes> {
     // A listener of `dropped` may have left.
     if (!this.#link) return;
     try {
+      for (const { input, json } of frame.replies) this.#inputs.answer(input, JSON.parse(json) as G["event"]);
       this.#view.apply(frame);
     } catch (error) {
       this.#emitChanges();
@@ -205,6 +225,7 @@ export class Client<G extends GameTypes = GameTypes> {
 
   #endSession(): void {
     const dropped = this.#inputs.after(0n);
+    this.#inputs.release();
     this.#inputs = new InputQueue();
     this.#resumeSecret = undefined;
     this.#view.endSession();

@@ -16,6 +16,7 @@ export type {
   MapOf,
   PlanePoint,
   Session,
+  ShownOf,
   Skip,
   WorldMap,
   WorldTime,

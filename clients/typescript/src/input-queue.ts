@@ -9,25 +9,29 @@ export interface Batch {
   json: string[];
 }
 
-interface Kept<Input> {
+export type Settle<Reply> = (reply: Reply | undefined) => void;
+
+interface Kept<Input, Reply> {
   number: bigint;
   input: Input;
   json: string;
   bytes: number;
+  /** Only its first call counts. */
+  settle: Settle<Reply> | undefined;
 }
 
 const encoder = new TextEncoder();
 
 /** Numbers one session's inputs, keeps them until they are committed, and says which to send. */
-export class InputQueue<Input> {
-  #kept: Kept<Input>[] = [];
+export class InputQueue<Input, Reply> {
+  #kept: Kept<Input, Reply>[] = [];
   #last = 0n;
   #sent = 0n;
   #applied = 0n;
   #progressMs: number | undefined;
 
   /** Gives the input's number, or undefined if too many are kept. */
-  push(input: Input): bigint | undefined {
+  push(input: Input, settle?: Settle<Reply>): bigint | undefined {
     const json = JSON.stringify(input);
     const bytes = encoder.encode(json).length;
     if (bytes > MAX_INPUT_BYTES) {
@@ -35,8 +39,17 @@ export class InputQueue<Input> {
     }
     if (this.#kept.length >= MAX_KEPT_INPUTS) return undefined;
     // A copy, because callers reuse their objects.
-    this.#kept.push({ number: ++this.#last, input: JSON.parse(json) as Input, json, bytes });
+    this.#kept.push({ number: ++this.#last, input: JSON.parse(json) as Input, json, bytes, settle });
     return this.#last;
+  }
+
+  answer(number: bigint, reply: Reply): void {
+    this.#kept.find((kept) => kept.number === number)?.settle?.(reply);
+  }
+
+  /** Forgets the inputs up to this number, which can get no reply any more. */
+  release(last: bigint = this.#last): void {
+    while (this.#kept[0] && this.#kept[0].number <= last) this.#kept.shift()?.settle?.(undefined);
   }
 
   after(number: bigint): Input[] {
@@ -45,7 +58,7 @@ export class InputQueue<Input> {
 
   /** Takes each frame's numbers. What a crash undid or swallowed is sent again. */
   acknowledge(applied: bigint, committed: bigint, nowMs: number): void {
-    this.#kept = this.#kept.filter((kept) => kept.number > committed);
+    this.release(committed);
     const isWaiting = applied === this.#applied && applied < this.#sent;
     this.#progressMs = isWaiting ? (this.#progressMs ?? nowMs) : undefined;
     if (applied < this.#applied || nowMs - (this.#progressMs ?? nowMs) >= RESEND_AFTER_MS) this.resend();

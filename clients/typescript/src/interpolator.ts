@@ -37,13 +37,26 @@ export class Interpolator<G extends GameTypes> {
 
   /** Where to draw the entity now. */
   pose(entity: Entity<G>): Pose {
-    const delayMs = this.#intervalMs(entity) + this.#jitterMs;
-    return this.#tracks.get(entity)?.read(this.client.serverNow(), delayMs) ?? entity.pose;
+    return this.#tracks.get(entity)?.poseAt(this.#playhead(entity)) ?? entity.pose;
   }
 
-  #intervalMs(entity: Entity<G>): number {
+  /**
+   * The server time at which this entity is drawn now, or else those near the avatar, in whole UTC
+   * milliseconds. Send it with a shot, so that the game can cast as of what the player saw.
+   */
+  drawnTime(entity?: Entity<G>): number {
+    return Math.round(this.#playhead(entity));
+  }
+
+  #playhead(entity: Entity<G> | undefined): number {
+    const [nowMs, delayMs] = [this.client.serverNow(), this.#intervalMs(entity) + this.#jitterMs];
+    return (entity && this.#tracks.get(entity)?.playhead(nowMs, delayMs)) ?? nowMs - delayMs;
+  }
+
+  #intervalMs(entity: Entity<G> | undefined): number {
     const { avatar, session } = this.client.view;
-    const away = avatar && !this.client.options.everyUpdate ? distance(avatar.pose, entity.pose) : 0;
+    const away =
+      entity && avatar && !this.client.options.everyUpdate ? distance(avatar.pose, entity.pose) : 0;
     const ticks = away > EVERY_FOURTH_TICK_BEYOND ? 4 : away > EVERY_SECOND_TICK_BEYOND ? 2 : 1;
     return ticks * (session?.tickMs ?? 0);
   }

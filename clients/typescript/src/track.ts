@@ -35,14 +35,17 @@ export class Track {
     this.#newest = { timeMs, pose };
   }
 
-  /** Never guesses ahead, since silence usually means that the entity has stopped. */
-  read(nowMs: number, wantedDelayMs: number): Pose {
+  /** The time that is played now. Its delay moves gradually to the wanted one. */
+  playhead(nowMs: number, wantedDelayMs: number): number {
     const delayMs = this.#delayMs ?? wantedDelayMs;
     const slewMs = Math.abs(nowMs - this.#readMs) * DELAY_SLEW;
     this.#delayMs = Math.min(Math.max(wantedDelayMs, delayMs - slewMs), delayMs + slewMs);
     this.#readMs = nowMs;
+    return nowMs - this.#delayMs;
+  }
 
-    const timeMs = nowMs - this.#delayMs;
+  /** Never guesses ahead, since silence usually means that the entity has stopped. */
+  poseAt(timeMs: number): Pose {
     if (timeMs >= this.#newest.timeMs) return this.#newest.pose;
     const index = this.#older.findLastIndex((sample) => sample.timeMs <= timeMs);
     const from = this.#older[index];

@@ -65,6 +65,9 @@ export interface WorldMap<Shown = unknown> {
 /** A map that shows the game's `map` type, if it names one. */
 export type MapOf<G extends GameTypes> = WorldMap<G extends { map: infer Shown } ? Shown : unknown>;
 
+/** Private state that is shown to the player, of the game's `shown` type if it names one. */
+export type ShownOf<G extends GameTypes> = G extends { shown: infer State } ? State : unknown;
+
 export interface WorldTime {
   /** Game milliseconds since the midnight that starts day 0. */
   readonly ms: number;
@@ -117,6 +120,7 @@ export type ViewChange<G extends GameTypes> =
   | ["enter" | "leave" | "move" | "change", Entity<G>]
   | ["event", G["event"]]
   | ["private", G["private"]]
+  | ["shown", string, ShownOf<G> | undefined]
   | ["space" | "region", string]
   | ["map", string | undefined]
   | ["origin", PlanePoint]
@@ -137,6 +141,8 @@ export interface ClientEvents<G extends GameTypes> {
   change(entity: Entity<G>): void;
   event(event: G["event"]): void;
   private(state: G["private"]): void;
+  /** The state at this address is new, or with undefined is no longer shown. */
+  shown(address: string, state: ShownOf<G> | undefined): void;
   /** The avatar is in another space. */
   space(space: string): void;
   region(region: string): void;
@@ -155,7 +161,7 @@ export interface ClientEvents<G extends GameTypes> {
   /** A chunk's scenery or worker is new. */
   scenery(chunk: ChunkOf<G>): void;
   forget(chunk: ChunkOf<G>): void;
-  /** `send` took this input. */
+  /** `send` or `ask` took this input. */
   input(input: G["input"]): void;
   /** The session ended before these were acknowledged as committed. Each applied once or not at all. */
   dropped(inputs: readonly G["input"][]): void;

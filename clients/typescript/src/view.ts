@@ -2,6 +2,7 @@ import { ChunkTable } from "./chunk-table.js";
 import { EntityTable } from "./entity-table.js";
 import type { Joined, Own, PlayerFrame } from "./generated/leasehold/v1/play_pb.js";
 import { MapTable } from "./map-table.js";
+import { ShownTable } from "./shown-table.js";
 import type {
   ChunkOf,
   Clock,
@@ -10,6 +11,7 @@ import type {
   MapOf,
   PlanePoint,
   Session,
+  ShownOf,
   ViewChange,
   WorldTime,
 } from "./types.js";
@@ -38,6 +40,8 @@ export interface View<G extends GameTypes> {
   /** The avatar has started through a door, and has not come out or been turned back yet. */
   readonly inDoorway: boolean;
   readonly private: G["private"] | undefined;
+  /** Others' private state that the game shows to this player, by address, such as "record/guild/ravens". */
+  readonly shown: ReadonlyMap<string, ShownOf<G>>;
   /** The number of the last input that the avatar's pose reflects. A crash can make it fall. */
   readonly applied: bigint;
   /** The number of the last input that no crash can undo. */
@@ -52,6 +56,7 @@ export class FrameView<G extends GameTypes> implements View<G> {
   readonly #entityTable = new EntityTable<G>((change) => this.#changes.push(change));
   readonly #chunkTable = new ChunkTable<G>((change) => this.#changes.push(change));
   readonly #mapTable = new MapTable<G>(this.#chunkTable.chunks, (change) => this.#changes.push(change));
+  readonly #shownTable = new ShownTable<G>((change) => this.#changes.push(change));
   #worldClock = new WorldClock();
   #doors: bigint | undefined;
   #carryOverEndMs = 0;
@@ -60,6 +65,7 @@ export class FrameView<G extends GameTypes> implements View<G> {
   readonly entities: ReadonlyMap<bigint, Entity<G>> = this.#entityTable.entities;
   readonly chunks: ReadonlyMap<string, ChunkOf<G>> = this.#chunkTable.chunks;
   readonly maps: ReadonlyMap<string, MapOf<G>> = this.#mapTable.maps;
+  readonly shown: ReadonlyMap<string, ShownOf<G>> = this.#shownTable.states;
   session: Session | undefined;
   space: string | undefined;
   region: string | undefined;
@@ -90,6 +96,7 @@ export class FrameView<G extends GameTypes> implements View<G> {
     if (frame.joined) this.#join(frame.joined);
     this.#chunkTable.apply(frame);
     this.#entityTable.apply(frame);
+    this.#shownTable.apply(frame.shown);
     if (this.frameMs >= this.#carryOverEndMs) this.#dropCarriedOver();
     this.#mapTable.apply(frame.scenery);
     if (frame.clock) this.#changes.push(["clock", this.#worldClock.set(frame.clock)]);
@@ -115,6 +122,7 @@ export class FrameView<G extends GameTypes> implements View<G> {
     const { worldId, seed, chunkSize } = world;
     this.#entityTable.carryOver();
     this.#chunkTable.carryOver();
+    this.#shownTable.carryOver();
     this.#carryOverEndMs = this.frameMs + CARRY_OVER_MS;
     // Ids, revisions and times mean nothing in another world.
     if (worldId !== this.session?.worldId) {
@@ -128,6 +136,7 @@ export class FrameView<G extends GameTypes> implements View<G> {
   #dropCarriedOver(): void {
     this.#entityTable.dropCarriedOver();
     this.#chunkTable.dropCarriedOver();
+    this.#shownTable.dropCarriedOver();
   }
 
   #setOwn(own: Own): void {

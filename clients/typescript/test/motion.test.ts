@@ -57,6 +57,19 @@ for (const [x, intervalMs] of [
   });
 }
 
+test("the drawn time is when the server had the entity where it is drawn", (context) => {
+  const gateway = new FakeGateway(context);
+  const interpolator = new Interpolator(gateway.client, { jitterMs: 20 });
+  gateway.join({ entered: [entered(0, AVATAR), entered(1, 1n, 80)] });
+  const far = gateway.client.view.entities.get(1n) ?? assert.fail();
+  gateway.pass(200);
+  gateway.frame({ moves: [1n, 200n, 0n, 0n, 0n] });
+  gateway.pass(70.25);
+  assertNear(interpolator.pose(far).x, 80.5025);
+  assert.equal(interpolator.drawnTime(far), SERVER_START_MS + 50);
+  assert.equal(interpolator.drawnTime(), SERVER_START_MS + 200);
+});
+
 test("a teleport snaps", (context) => {
   const [gateway, pose] = watch(context, 0);
   gateway.pass(50);

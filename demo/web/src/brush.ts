@@ -94,11 +94,18 @@ export function at(brush: Brush, x: number, y: number, paint: () => void): void 
   brush.restore();
 }
 
-/** Outlined text whose size is in CSS pixels, whatever the zoom. */
-export function label(brush: Brush, colour: string, text: string, x: number, y: number, size = 12): void {
+/** As `at`, but in CSS pixels, whatever the zoom. */
+export function inPixels(brush: Brush, x: number, y: number, paint: () => void): void {
   at(brush, x, y, () => {
     const pixel = devicePixelRatio / brush.getTransform().a;
     brush.scale(pixel, pixel);
+    paint();
+  });
+}
+
+/** Outlined text whose size is in CSS pixels. */
+export function label(brush: Brush, colour: string, text: string, x: number, y: number, size = 12): void {
+  inPixels(brush, x, y, () => {
     brush.font = `700 ${size}px system-ui, sans-serif`;
     brush.textAlign = "center";
     brush.lineJoin = "round";

@@ -27,6 +27,15 @@ export class Camera {
     this.#span = Math.min(SPANS.widest, Math.max(SPANS.narrowest, this.#span * 1.0015 ** wheelDelta));
   }
 
+  /** The ground under a pointer. */
+  pointAt({ clientX, clientY }: MouseEvent): Point {
+    const { clientWidth, clientHeight } = this.canvas;
+    return {
+      x: this.centre.x + ((2 * clientX) / clientWidth - 1) * this.halfWidth,
+      z: this.centre.z + ((2 * clientY) / clientHeight - 1) * this.halfHeight,
+    };
+  }
+
   sees({ x, z }: Point, margin: number): boolean {
     return (
       Math.abs(x - this.centre.x) < this.halfWidth + margin &&

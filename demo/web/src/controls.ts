@@ -35,6 +35,11 @@ const MINING_MARGIN_MS = 80;
 /** Time for the server to say that the avatar is in the doorway. */
 const DOOR_PAUSE_MS = 1000;
 
+/** The browser's shortcuts are not, nor what is typed at the prompt after the connection has closed. */
+export function isForTheGame({ ctrlKey, metaKey, altKey }: KeyboardEvent, client: DemoClient): boolean {
+  return !ctrlKey && !metaKey && !altKey && client.state.status !== "closed";
+}
+
 /** Turns keys and clicks into inputs, once a tick. */
 export class Controls {
   readonly #held = new Set<string>();
@@ -50,8 +55,7 @@ export class Controls {
     private readonly notify: (text: string) => void,
   ) {
     addEventListener("keydown", (event) => {
-      const isOurs = event.code in ACTIONS && !event.ctrlKey && !event.metaKey && !event.altKey;
-      if (!isOurs || client.state.status === "closed") return;
+      if (!(event.code in ACTIONS) || !isForTheGame(event, client)) return;
       event.preventDefault();
       if (!event.repeat) this.#press(event.code);
     });

@@ -23,6 +23,7 @@ const SWING_MS = 320;
 const SHIP_LENGTH = 8;
 const CHATTING_DISTANCE = 14;
 const GAIT_PER_UNIT = 2.2;
+const DRAWN_ELSEWHERE = ["tree", "building", "snowball"];
 
 interface Animation {
   pose: Pose;
@@ -52,6 +53,11 @@ export class Crowd {
   pose(entity: DemoEntity): Pose {
     const predicted = entity === this.client.view.avatar ? this.#predictor.pose() : undefined;
     return predicted ?? this.#interpolator.pose(entity);
+  }
+
+  /** The server time at which those near the player are drawn. */
+  drawnTime(): number {
+    return this.#interpolator.drawnTime();
   }
 
   swing(entity: DemoEntity, { x, z }: Point): void {
@@ -100,7 +106,7 @@ export class Crowd {
 
   #seenBy(camera: Camera): DemoEntity[] {
     return [...this.client.view.entities.values()].filter(
-      ({ kind, pose }) => kind !== "tree" && kind !== "building" && camera.sees(pose, SHIP_LENGTH),
+      ({ kind, pose }) => !DRAWN_ELSEWHERE.includes(kind) && camera.sees(pose, SHIP_LENGTH),
     );
   }
 

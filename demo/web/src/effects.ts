@@ -3,7 +3,7 @@ import type { Crowd } from "./crowd.js";
 import { PERSON_HEIGHT } from "./figures.js";
 import { paintCrystal } from "./nature.js";
 import { seeded } from "./random.js";
-import type { Demo, DemoEntity, DemoView, Point } from "./rules.js";
+import { type Demo, type DemoEntity, type DemoView, describe, type Point } from "./rules.js";
 
 /** Events go on coming while a hidden tab draws nothing. */
 const MAX_EFFECTS = 200;
@@ -42,6 +42,9 @@ export class Effects {
     } else if ("gave" in event) {
       const [giver, receiver] = [find(event.gave.from), find(event.gave.to)];
       if (giver && receiver) this.#throwOre(this.crowd.pose(giver), receiver, event.gave.ore);
+    } else if ("traded" in event && this.view.avatar) {
+      const { got } = event.traded;
+      if (got.ore + got.wood > 0) this.#showGain(0, this.view.avatar, `+${describe(got)}`);
     }
   }
 

@@ -9,3 +9,15 @@ export function setText(id: string, text: string): HTMLElement {
   if (target.textContent !== text) target.textContent = text;
   return target;
 }
+
+/** Strings become text, never markup. */
+export function create<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  className: string,
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const created = document.createElement(tag);
+  created.className = className;
+  created.append(...children);
+  return created;
+}

@@ -1,7 +1,8 @@
 /*! Bundles @bufbuild/protobuf (Apache-2.0 and BSD-3-Clause), nanoevents (MIT) and simplex-noise (MIT). */
 
 import { connect, type Session } from "@leasehold/client";
-import { Controls } from "./controls.js";
+import { Chat } from "./chat.js";
+import { Controls, isForTheGame } from "./controls.js";
 import { fadeAtDoors, showSleep } from "./curtains.js";
 import { element } from "./element.js";
 import { notify, showHud } from "./hud.js";
@@ -10,6 +11,8 @@ import { Roster } from "./roster.js";
 import type { Demo, DemoClient } from "./rules.js";
 import { Scene } from "./scene.js";
 import { serverFor } from "./settings.js";
+import { Thrower } from "./throwing.js";
+import { TradeWindow } from "./trade.js";
 
 declare global {
   interface Window {
@@ -38,10 +41,26 @@ function play({ seed, tickMs }: Session): void {
   const scene = new Scene(client, canvas, Number(BigInt.asUintN(32, seed)));
   setInterval(() => controls.tick(), tickMs);
   const roster = new Roster(client);
-  addEventListener("keydown", ({ code, repeat, ctrlKey, metaKey }) => {
-    if (repeat || ctrlKey || metaKey) return;
-    if (code === "KeyB") scene.toggleBorders();
-    if (code === "KeyR") roster.toggle();
+  const chat = new Chat(client);
+  const trade = new TradeWindow(client);
+  const thrower = new Thrower(client, scene.crowd);
+  const hotkeys: Partial<Record<string, () => void>> = {
+    KeyB: () => scene.toggleBorders(),
+    KeyR: () => roster.toggle(),
+    KeyT: () => trade.open(),
+    KeyQ: () => thrower.throwAtNearest(),
+    Enter: () => chat.open(),
+    NumpadEnter: () => chat.open(),
+  };
+  addEventListener("keydown", (event) => {
+    const act = hotkeys[event.code];
+    if (!act || event.repeat || !isForTheGame(event, client)) return;
+    event.preventDefault();
+    act();
+  });
+  canvas.addEventListener("contextmenu", (event) => {
+    event.preventDefault();
+    thrower.throwAt(scene.camera.pointAt(event));
   });
   canvas.addEventListener("wheel", ({ deltaY }) => scene.camera.zoom(deltaY), { passive: true });
   requestAnimationFrame(function draw(): void {

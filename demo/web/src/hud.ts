@@ -1,7 +1,7 @@
 import type { ConnectionState } from "@leasehold/client";
 import { clockFace } from "./daylight.js";
-import { element, setText } from "./element.js";
-import { type Demo, type DemoClient, type DemoView, nameOf } from "./rules.js";
+import { create, element, setText } from "./element.js";
+import { type Demo, type DemoClient, type DemoView, describe, nameOf, nameOfId } from "./rules.js";
 import { roomOf } from "./surroundings.js";
 import { rainOnPlayer } from "./weather.js";
 
@@ -17,14 +17,26 @@ const STATUS_TEXT: Record<ConnectionState["status"], string> = {
 export function notify(text: string): void {
   const list = element("notices", HTMLElement);
   if (list.lastElementChild?.textContent === text) return;
-  const notice = Object.assign(document.createElement("li"), { className: "panel", textContent: text });
+  const notice = create("li", "panel", text);
   notice.addEventListener("animationend", () => notice.remove());
   list.append(notice);
   if (list.childElementCount > MAX_NOTICES) list.firstElementChild?.remove();
 }
 
+/** Sends an input that the game may refuse, tells the player if it does, and says whether it did not. */
+export async function attempt(client: DemoClient, input: Demo["input"]): Promise<boolean> {
+  const reply = await client.ask(input).catch(() => ({ refused: "The server is not keeping up." }));
+  if (!reply || !("refused" in reply)) return true;
+  notify(reply.refused);
+  return false;
+}
+
 function announce({ view }: DemoClient, event: Demo["event"]): void {
   if ("notice" in event) notify(event.notice);
+  if ("traded" in event)
+    notify(`You traded with ${nameOfId(view, event.traded.partner)}, and got ${describe(event.traded.got)}.`);
+  if ("splat" in event && event.splat.victim === String(view.session?.avatar))
+    notify(`You were hit by ${nameOfId(view, event.splat.by)}.`);
   if (!("gave" in event)) return;
   const [from, to] = [event.gave.from, event.gave.to].map((id) => view.entities.get(BigInt(id)));
   if (!from || !to) return;
@@ -54,9 +66,10 @@ function showTime(client: DemoClient): void {
 export function showHud(client: DemoClient): void {
   element("hud", HTMLElement).hidden = false;
   client.on("state", ({ status }) => (setText("connection", STATUS_TEXT[status]).dataset.status = status));
-  client.on("private", ({ ore, wood = 0 }) => {
+  client.on("private", ({ ore, wood = 0, hits = 0 }) => {
     showAmount("ore", ore);
     showAmount("wood", wood);
+    showAmount("hits", hits);
   });
   client.on("event", (event) => announce(client, event));
   client.on("dropped", (inputs) => {

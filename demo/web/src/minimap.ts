@@ -37,7 +37,7 @@ export function drawMinimap(
     else if (kind === "building") box(brush, ROOF, pose.x - 3, pose.z - 3, 6, 6);
     else if (kind === "tree") oval(brush, "#a9cf5c", pose.x, pose.z, 2);
     else if (kind === "ship") oval(brush, "#fbf2dc", pose.x, pose.z, 3);
-    else if (kind !== "creature") oval(brush, "#f1f5ea", pose.x, pose.z, 1.6);
+    else if (kind !== "creature" && kind !== "snowball") oval(brush, "#f1f5ea", pose.x, pose.z, 1.6);
   }
   oval(brush, "white", centre.x, centre.z, 4.2);
   oval(brush, "#e8503f", centre.x, centre.z, 2.8);

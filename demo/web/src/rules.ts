@@ -10,6 +10,9 @@ export const WALKING_SPEED = 8;
 export const MINING_REACH = 5;
 export const MINING_INTERVAL_MS = 300;
 export const GIVING_REACH = 8;
+export const THROW_SPEED = 24;
+export const THROW_RANGE = 0.9 * THROW_SPEED;
+export const THROW_INTERVAL_MS = 450;
 export const FULL_NODE = 5;
 export const LAKE = { x: 0, z: 0, radius: 19, beach: 5 } as const;
 export const DOOR_REACH = 4;
@@ -81,6 +84,39 @@ interface Front {
   starts: number;
 }
 
+export interface Goods {
+  ore: number;
+  wood: number;
+}
+
+/** Terms as this player sees them. */
+export interface Deal {
+  partner: string;
+  gives: Goods;
+  gets: Goods;
+}
+
+export interface Dealings {
+  proposed: Deal | null;
+  received: Deal[];
+  accepted: [exchange: unknown, Deal] | null;
+}
+
+export type TradeInput = { offer: Deal } | "withdraw" | { accept: Deal } | { decline: Deal };
+
+export interface Line {
+  by: string;
+  player: string;
+  hue: number;
+  text: string;
+}
+
+export interface Splat extends Point {
+  ball: string;
+  by: string;
+  victim: string | null;
+}
+
 export interface Demo {
   input:
     | { move: Point }
@@ -89,16 +125,23 @@ export interface Demo {
     | { fell: string }
     | { plant: Point }
     | { build: Point }
+    | { say: string }
+    | { trade: TradeInput }
+    | { throw: Point & { seen_at: number } }
     | { act: "enter" | "exit" | "sleep" | "call_roll" };
   event:
     | { mined: Point & { by: string } }
     | { felled: Point & { by: string; wood: number } }
     | { gave: { from: string; to: string; ore: number } }
+    | { said: Line }
+    | { traded: { partner: string; got: Goods } }
+    | { splat: Splat }
     | { notice: string }
+    | { refused: string }
     | { roll: string[] }
     | { member: RosterLine };
   public: Looks;
-  private: { ore: number; wood?: number; fronts?: Front[] };
+  private: { ore: number; wood?: number; hits?: number; dealings?: Dealings; fronts?: Front[] };
   scenery: {
     ore: (Circle & { object: number })[];
     trees: Circle[];
@@ -131,6 +174,19 @@ export function offRoad(coordinate: number): number {
   return Math.abs(coordinate - Math.floor(coordinate / CHUNK_SIZE) * CHUNK_SIZE - CHUNK_SIZE / 2);
 }
 
+export function shortName(player: string): string {
+  return player.replace(/^guest:/, "");
+}
+
 export function nameOf({ player, public: state }: Pick<DemoEntity, "player" | "public">): string {
-  return player?.replace(/^guest:/, "") ?? state.name;
+  return player === undefined ? state.name : shortName(player);
+}
+
+export function nameOfId(view: DemoView, id: string): string {
+  const entity = view.entities.get(BigInt(id));
+  return entity ? nameOf(entity) : "somebody far off";
+}
+
+export function describe({ ore, wood }: Goods): string {
+  return [ore > 0 && `${ore} ore`, wood > 0 && `${wood} wood`].filter(Boolean).join(" and ") || "nothing";
 }

@@ -1,5 +1,6 @@
 import { Borders } from "./borders.js";
 import { type Brush, brushOf, label, ring } from "./brush.js";
+import { Bubbles } from "./bubbles.js";
 import { Camera } from "./camera.js";
 import { Crowd } from "./crowd.js";
 import { css, daylight } from "./daylight.js";
@@ -15,6 +16,7 @@ import { offerInReach } from "./offers.js";
 import { Props } from "./props.js";
 import { type DemoClient, type DemoView, FULL_NODE } from "./rules.js";
 import { Sky } from "./sky.js";
+import { Snowballs } from "./snowballs.js";
 import { nodeInReach, roomOf } from "./surroundings.js";
 import { blend, type Rgb, Terrain } from "./terrain.js";
 import { rainOnPlayer, showers } from "./weather.js";
@@ -28,13 +30,15 @@ const RAIN_EASING_MS = 1500;
 /** Draws the world, layer by layer. */
 export class Scene {
   readonly camera: Camera;
+  readonly crowd: Crowd;
   readonly #view: DemoView;
   readonly #brush: Brush;
   readonly #minimap = brushOf(element("minimap", HTMLCanvasElement));
   readonly #ground: Ground;
   readonly #props: Props;
-  readonly #crowd: Crowd;
   readonly #effects: Effects;
+  readonly #snowballs: Snowballs;
+  readonly #bubbles: Bubbles;
   readonly #sky: Sky;
   #litHour = 0;
   #rain = 0;
@@ -54,8 +58,10 @@ export class Scene {
     this.#ground = new Ground(this.camera, terrain);
     this.#props = new Props(this.#brush, this.camera, terrain);
     this.#sky = new Sky(this.#brush, this.camera);
-    this.#crowd = new Crowd(client);
-    this.#effects = new Effects(client.view, this.#crowd);
+    this.crowd = new Crowd(client);
+    this.#effects = new Effects(client.view, this.crowd);
+    this.#snowballs = new Snowballs(client, this.crowd);
+    this.#bubbles = new Bubbles(client, this.crowd);
     client.on("event", (event) => this.#effects.show(event));
   }
 
@@ -71,7 +77,7 @@ export class Scene {
     // A long skip passes several days a second, which would flash.
     if (!view.clock?.skip) this.#litHour = time.hour;
     const light = daylight(this.#litHour, this.#rain);
-    const player = view.avatar ? this.#crowd.pose(view.avatar) : camera.centre;
+    const player = view.avatar ? this.crowd.pose(view.avatar) : camera.centre;
     camera.centre = room ? middleOf(room) : player;
     camera.isIndoors = isIndoors;
     camera.aim(brush);
@@ -90,7 +96,8 @@ export class Scene {
     const uprights = [
       ...this.#props.layOut(view, time.ms),
       ...(room ? furnitureOf(brush, room) : []),
-      ...this.#crowd.layOut(brush, camera),
+      ...this.crowd.layOut(brush, camera),
+      ...this.#snowballs.layOut(brush),
     ];
     for (const upright of uprights.sort((a, b) => a.z - b.z)) upright.draw();
     if (!isIndoors) this.#sky.drawRain(this.#rain);
@@ -98,10 +105,11 @@ export class Scene {
 
     if (node) label(brush, "#ffe08a", `${node.left} / ${FULL_NODE}`, node.x, node.z + node.radius + 1.1, 11);
     drawMapNames(brush, view, camera);
-    this.#crowd.drawNames(brush, camera);
+    this.crowd.drawNames(brush, camera);
     const offer = offerInReach(view);
     if (offer) label(brush, "#ffe08a", `F · ${offer.text}`, offer.x, offer.z + 2.2, 13);
     this.#effects.draw(brush);
+    this.#bubbles.draw(brush);
     this.#borders?.drawLabels(brush, camera);
 
     if (isIndoors || performance.now() < this.#nextMinimapMs) return;

@@ -61,9 +61,12 @@ export function nodeInReach(view: DemoView): OreNode | undefined {
   return pick(nodes.filter((node) => node.left > 0)) ?? pick(nodes);
 }
 
-export function playerInReach({ avatar, entities }: DemoView): DemoEntity | undefined {
+export function playerInReach(
+  { avatar, entities }: DemoView,
+  reach: number = GIVING_REACH,
+): DemoEntity | undefined {
   const others = [...entities.values()].filter((entity) => entity.kind === "player" && entity !== avatar);
-  return avatar && nearest(others, (other) => gap(other.pose, avatar.pose), GIVING_REACH);
+  return avatar && nearest(others, (other) => gap(other.pose, avatar.pose), reach);
 }
 
 function footprint({ kind, pose: { x, z }, public: { blueprint } }: DemoEntity): Circle[] {

@@ -14,6 +14,7 @@ export interface Sight {
   /** The last input that was applied, if none is waiting. */
   settledAt: bigint | undefined;
   committed: bigint;
+  frameMs: number;
   ore: number;
   wood: number;
   space: string | undefined;
@@ -21,6 +22,7 @@ export interface Sight {
   asleep: boolean;
   time: WorldTime | undefined;
   maps: DemoMap[];
+  snowballs: number;
   trees: Point[];
   cottages: Point[];
   players: { name: string | undefined; at: Point }[];
@@ -43,6 +45,7 @@ function sightAfterNextFrame(patienceMs: number): Promise<Sight> {
         at: view.avatar?.pose,
         settledAt: client.unapplied.length === 0 ? view.applied : undefined,
         committed: view.committed,
+        frameMs: view.frameMs,
         ore: view.private?.ore ?? 0,
         wood: view.private?.wood ?? 0,
         space: view.space,
@@ -50,6 +53,7 @@ function sightAfterNextFrame(patienceMs: number): Promise<Sight> {
         asleep: view.asleep,
         time: client.worldTime(),
         maps: [...view.maps.values()],
+        snowballs: entities.filter(({ kind }) => kind === "snowball").length,
         trees: entities.filter(({ kind }) => kind === "tree").map(({ pose }) => pose),
         cottages: entities.filter((entity) => entity.public.blueprint === "cottage").map(({ pose }) => pose),
         players: entities

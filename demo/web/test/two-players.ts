@@ -3,14 +3,14 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { chunkAt, FULL_NODE, gap, type Point } from "../src/rules.js";
+import { straddleBorder } from "./borders.js";
 import { launchChromium } from "./chromium.js";
 import { PATIENCE_MS, Player, type Sight } from "./player.js";
-import { ahead, type Crossing, findCrossing, workerAt } from "./roads.js";
+import { ahead, type Crossing, workerAt } from "./roads.js";
 
 const NODE = { x: 38, z: 32, chunk: "overworld/0,0", object: "7000000" };
 /** Well beyond the margin within which an entity stays with its old worker. */
 const PAST_BORDER = 12;
-const MAX_CROSSINGS = 5;
 
 function oreInNode({ chunks }: Sight): number {
   return chunks[NODE.chunk]?.entries[NODE.object] ?? FULL_NODE;
@@ -50,28 +50,12 @@ async function crossBorder(walker: Player, watcher: Player): Promise<Crossing> {
     return seen;
   }, `guest:${walker.name}`);
 
-  // Walking loads more chunks, and the coordinator may then move the border.
-  for (let attempt = 0; attempt < MAX_CROSSINGS; attempt++) {
-    const crossing = await walker.until(
-      "two workers are in view",
-      (sight) => sight.at && findCrossing(sight, sight.at),
-    );
-    const { route, border, direction } = crossing;
-    const [before, beyond] = [ahead(border, direction, -PAST_BORDER), ahead(border, direction, PAST_BORDER)];
-    for (const crossroads of route)
-      await Promise.all([walker, watcher].map((player) => player.walkTo(crossroads, 3)));
-    await Promise.all([walker.walkTo(beyond, 2), watcher.walkTo(before, 2)]);
-    const there = await walker.rest();
-    await watcher.sees(walker, (at) => gap(at, there) < 0.5);
-    // A second copy cannot hide between looks: the client ends a connection on which an entity enters twice.
-    assert.equal(await leaves.evaluate(({ count }) => count), 0, "the walker never left the watcher's view");
-
-    const workers = await walker.until("it looks", (sight) =>
-      [before, beyond].map((side) => workerAt(sight, side)),
-    );
-    if (workers[0] !== workers[1]) return crossing;
-  }
-  assert.fail("the border moved away each time");
+  const crossing = await straddleBorder(walker, watcher, PAST_BORDER, 2);
+  const there = await walker.rest();
+  await watcher.sees(walker, (at) => gap(at, there) < 0.5);
+  // A second copy cannot hide between looks: the client ends a connection on which an entity enters twice.
+  assert.equal(await leaves.evaluate(({ count }) => count), 0, "the walker never left the watcher's view");
+  return crossing;
 }
 
 async function killWorkerOf(player: Player, where: Point): Promise<void> {

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file leasehold/v1/play.proto.
  */
 export const file_leasehold_v1_play: GenFile = /*@__PURE__*/
-  fileDesc("ChdsZWFzZWhvbGQvdjEvcGxheS5wcm90bxIMbGVhc2Vob2xkLnYxIrcBCg1QbGF5ZXJNZXNzYWdlEiQKBWhlbGxvGAEgASgLMhMubGVhc2Vob2xkLnYxLkhlbGxvSAASJgoGaW5wdXRzGAIgASgLMhQubGVhc2Vob2xkLnYxLklucHV0c0gAEiYKBWxlYXZlGAMgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIABIoCgdtZWFzdXJlGAQgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIpkBCgVIZWxsbxIPCgV0b2tlbhgBIAEoCUgAEg8KBWd1ZXN0GAIgASgJSAASEwoGcmVzdW1lGAMgASgGSAGIAQESFAoMZXZlcnlfdXBkYXRlGAQgASgIEhoKDXNjcmF0Y2hfc3BhY2UYBSABKA1IAogBAUIKCghpZGVudGl0eUIJCgdfcmVzdW1lQhAKDl9zY3JhdGNoX3NwYWNlIiUKBklucHV0cxINCgVmaXJzdBgBIAEoBBIMCgRqc29uGAIgAygJIogDCgtQbGF5ZXJGcmFtZRIOCgZub3dfbXMYASABKAQSJAoGam9pbmVkGAIgASgLMhQubGVhc2Vob2xkLnYxLkpvaW5lZBIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUSJgoHc2NlbmVyeRgEIAMoCzIVLmxlYXNlaG9sZC52MS5TY2VuZXJ5EgwKBGxlZnQYBSADKA0SJgoHZW50ZXJlZBgGIAMoCzIVLmxlYXNlaG9sZC52MS5FbnRlcmVkEioKB2NoYW5nZWQYByADKAsyGS5sZWFzZWhvbGQudjEuU3RhdGVDaGFuZ2USDQoFbW92ZXMYCCADKBISHgoDb3duGAkgASgLMhEubGVhc2Vob2xkLnYxLk93bhIOCgZldmVudHMYCiADKAkSKwoGc3RhdHVzGAsgASgLMhsubGVhc2Vob2xkLnYxLkNsdXN0ZXJTdGF0dXMSIgoFY2xvY2sYDCABKAsyEy5sZWFzZWhvbGQudjEuQ2xvY2sihQEKBkpvaW5lZBIkCgV3b3JsZBgBIAEoCzIVLmxlYXNlaG9sZC52MS5XZWxjb21lEg4KBmF2YXRhchgCIAEoBBIPCgdzZXNzaW9uGAMgASgGEg4KBnBsYXllchgEIAEoCRIPCgd0aWNrX2h6GAUgASgNEhMKC3ZpZXdfcmFkaXVzGAYgASgBIlcKB1NjZW5lcnkSDQoFY2h1bmsYASABKAkSDAoEanNvbhgCIAEoCRIOCgZ3b3JrZXIYAyABKAcSHwoEbWFwcxgEIAMoCzIRLmxlYXNlaG9sZC52MS5NYXAiigEKB0VudGVyZWQSDgoGaGFuZGxlGAEgASgNEgoKAmlkGAIgASgEEgwKBGtpbmQYAyABKAkSCQoBeBgEIAEoEhIJCgF5GAUgASgSEgkKAXoYBiABKBISDwoHaGVhZGluZxgHIAEoDRITCgtwdWJsaWNfanNvbhgIIAEoCRIOCgZwbGF5ZXIYCSABKAkiMgoLU3RhdGVDaGFuZ2USDgoGaGFuZGxlGAEgASgNEhMKC3B1YmxpY19qc29uGAIgASgJItgBCgNPd24SDwoHYXBwbGllZBgBIAEoBBIRCgljb21taXR0ZWQYAiABKAQSDQoFc3BhY2UYAyABKAkSGQoMcHJpdmF0ZV9qc29uGAQgASgJSACIAQESDgoGcmVnaW9uGAUgASgJEgsKA21hcBgGIAEoCRIQCghvcmlnaW5feBgHIAEoARIQCghvcmlnaW5fehgIIAEoARIOCgZhc2xlZXAYCSABKAgSDQoFZG9vcnMYCiABKAQSEgoKaW5fZG9vcndheRgLIAEoCEIPCg1fcHJpdmF0ZV9qc29uYgZwcm90bzM", [file_leasehold_v1_world]);
+  fileDesc("ChdsZWFzZWhvbGQvdjEvcGxheS5wcm90bxIMbGVhc2Vob2xkLnYxIrcBCg1QbGF5ZXJNZXNzYWdlEiQKBWhlbGxvGAEgASgLMhMubGVhc2Vob2xkLnYxLkhlbGxvSAASJgoGaW5wdXRzGAIgASgLMhQubGVhc2Vob2xkLnYxLklucHV0c0gAEiYKBWxlYXZlGAMgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIABIoCgdtZWFzdXJlGAQgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIpkBCgVIZWxsbxIPCgV0b2tlbhgBIAEoCUgAEg8KBWd1ZXN0GAIgASgJSAASEwoGcmVzdW1lGAMgASgGSAGIAQESFAoMZXZlcnlfdXBkYXRlGAQgASgIEhoKDXNjcmF0Y2hfc3BhY2UYBSABKA1IAogBAUIKCghpZGVudGl0eUIJCgdfcmVzdW1lQhAKDl9zY3JhdGNoX3NwYWNlIiUKBklucHV0cxINCgVmaXJzdBgBIAEoBBIMCgRqc29uGAIgAygJItIDCgtQbGF5ZXJGcmFtZRIOCgZub3dfbXMYASABKAQSJAoGam9pbmVkGAIgASgLMhQubGVhc2Vob2xkLnYxLkpvaW5lZBIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUSJgoHc2NlbmVyeRgEIAMoCzIVLmxlYXNlaG9sZC52MS5TY2VuZXJ5EgwKBGxlZnQYBSADKA0SJgoHZW50ZXJlZBgGIAMoCzIVLmxlYXNlaG9sZC52MS5FbnRlcmVkEioKB2NoYW5nZWQYByADKAsyGS5sZWFzZWhvbGQudjEuU3RhdGVDaGFuZ2USDQoFbW92ZXMYCCADKBISHgoDb3duGAkgASgLMhEubGVhc2Vob2xkLnYxLk93bhIOCgZldmVudHMYCiADKAkSKwoGc3RhdHVzGAsgASgLMhsubGVhc2Vob2xkLnYxLkNsdXN0ZXJTdGF0dXMSIgoFY2xvY2sYDCABKAsyEy5sZWFzZWhvbGQudjEuQ2xvY2sSJAoHcmVwbGllcxgNIAMoCzITLmxlYXNlaG9sZC52MS5SZXBseRIiCgVzaG93bhgOIAMoCzITLmxlYXNlaG9sZC52MS5TaG93biKFAQoGSm9pbmVkEiQKBXdvcmxkGAEgASgLMhUubGVhc2Vob2xkLnYxLldlbGNvbWUSDgoGYXZhdGFyGAIgASgEEg8KB3Nlc3Npb24YAyABKAYSDgoGcGxheWVyGAQgASgJEg8KB3RpY2tfaHoYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKAEiVwoHU2NlbmVyeRINCgVjaHVuaxgBIAEoCRIMCgRqc29uGAIgASgJEg4KBndvcmtlchgDIAEoBxIfCgRtYXBzGAQgAygLMhEubGVhc2Vob2xkLnYxLk1hcCKKAQoHRW50ZXJlZBIOCgZoYW5kbGUYASABKA0SCgoCaWQYAiABKAQSDAoEa2luZBgDIAEoCRIJCgF4GAQgASgSEgkKAXkYBSABKBISCQoBehgGIAEoEhIPCgdoZWFkaW5nGAcgASgNEhMKC3B1YmxpY19qc29uGAggASgJEg4KBnBsYXllchgJIAEoCSIyCgtTdGF0ZUNoYW5nZRIOCgZoYW5kbGUYASABKA0SEwoLcHVibGljX2pzb24YAiABKAki2AEKA093bhIPCgdhcHBsaWVkGAEgASgEEhEKCWNvbW1pdHRlZBgCIAEoBBINCgVzcGFjZRgDIAEoCRIZCgxwcml2YXRlX2pzb24YBCABKAlIAIgBARIOCgZyZWdpb24YBSABKAkSCwoDbWFwGAYgASgJEhAKCG9yaWdpbl94GAcgASgBEhAKCG9yaWdpbl96GAggASgBEg4KBmFzbGVlcBgJIAEoCBINCgVkb29ycxgKIAEoBBISCgppbl9kb29yd2F5GAsgASgIQg8KDV9wcml2YXRlX2pzb24iJAoFUmVwbHkSDQoFaW5wdXQYASABKAQSDAoEanNvbhgCIAEoCSI0CgVTaG93bhIPCgdhZGRyZXNzGAEgASgJEhEKBGpzb24YAiABKAlIAIgBAUIHCgVfanNvbmIGcHJvdG8z", [file_leasehold_v1_world]);
 
 /**
  * At most 16 KiB.
@@ -230,6 +230,18 @@ export type PlayerFrame = Message<"leasehold.v1.PlayerFrame"> & {
    * @generated from field: leasehold.v1.Clock clock = 12;
    */
   clock?: Clock | undefined;
+
+  /**
+   * Each was committed, and comes at most once, never after the `Own` that says that its input is.
+   *
+   * @generated from field: repeated leasehold.v1.Reply replies = 13;
+   */
+  replies: Reply[];
+
+  /**
+   * @generated from field: repeated leasehold.v1.Shown shown = 14;
+   */
+  shown: Shown[];
 };
 
 /**
@@ -492,4 +504,58 @@ export type Own = Message<"leasehold.v1.Own"> & {
  */
 export const OwnSchema: GenMessage<Own> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 8);
+
+/**
+ * @generated from message leasehold.v1.Reply
+ */
+export type Reply = Message<"leasehold.v1.Reply"> & {
+  /**
+   * The number of the input that it answers.
+   *
+   * @generated from field: uint64 input = 1;
+   */
+  input: bigint;
+
+  /**
+   * One of the game's events.
+   *
+   * @generated from field: string json = 2;
+   */
+  json: string;
+};
+
+/**
+ * Describes the message leasehold.v1.Reply.
+ * Use `create(ReplySchema)` to create a new message.
+ */
+export const ReplySchema: GenMessage<Reply> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_play, 9);
+
+/**
+ * Private state that the game shows to this player. Each connection is sent all of it anew.
+ *
+ * @generated from message leasehold.v1.Shown
+ */
+export type Shown = Message<"leasehold.v1.Shown"> & {
+  /**
+   * "entity/ID", or a unit such as "record/guild/ravens".
+   *
+   * @generated from field: string address = 1;
+   */
+  address: string;
+
+  /**
+   * Absent once it is no longer shown.
+   *
+   * @generated from field: optional string json = 2;
+   */
+  json?: string | undefined;
+};
+
+/**
+ * Describes the message leasehold.v1.Shown.
+ * Use `create(ShownSchema)` to create a new message.
+ */
+export const ShownSchema: GenMessage<Shown> = /*@__PURE__*/
+  messageDesc(file_leasehold_v1_play, 10);
 
