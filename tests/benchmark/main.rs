@@ -4,9 +4,10 @@ mod cas;
 mod demand;
 mod failover;
 mod fanout;
+mod features;
 mod sleep;
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::{Parser, ValueEnum};
 use leasehold_tests::Cluster;
@@ -17,6 +18,7 @@ enum Part {
     Demand,
     Failover,
     Fanout,
+    Features,
     Sleep,
 }
 
@@ -31,13 +33,22 @@ struct Options {
     /// Runs of each measurement
     #[arg(long, default_value_t = 3)]
     runs: usize,
+    #[command(flatten)]
+    features: features::Selection,
     /// All of them, if none is named
     parts: Vec<Part>,
 }
 
+fn main() -> anyhow::Result<ExitCode> {
+    // Serving the game of `features` from this binary spares a second release link.
+    if std::env::var_os(features::game::VARIABLE).is_some() {
+        return Ok(leasehold::main(features::game::Bazaar));
+    }
+    run(Options::parse()).map(|()| ExitCode::SUCCESS)
+}
+
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> anyhow::Result<()> {
-    let options = Options::parse();
+async fn run(options: Options) -> anyhow::Result<()> {
     let wanted = |part| options.parts.is_empty() || options.parts.contains(&part);
     if wanted(Part::Cas) {
         cas::run(&options).await?;
@@ -50,6 +61,9 @@ async fn main() -> anyhow::Result<()> {
     }
     if wanted(Part::Fanout) {
         fanout::run(&options).await?;
+    }
+    if wanted(Part::Features) {
+        features::run(&options).await?;
     }
     if wanted(Part::Sleep) {
         sleep::run(&options).await?;
