@@ -10,6 +10,7 @@ mod sleep;
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::{Parser, ValueEnum};
+use leasehold_client::ClusterStatus;
 use leasehold_tests::Cluster;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -42,7 +43,7 @@ struct Options {
 fn main() -> anyhow::Result<ExitCode> {
     // Serving the game of `features` from this binary spares a second release link.
     if std::env::var_os(features::game::VARIABLE).is_some() {
-        return Ok(leasehold::main(features::game::Bazaar));
+        return Ok(leasehold::main(features::game::Sampler));
     }
     run(Options::parse()).map(|()| ExitCode::SUCCESS)
 }
@@ -92,10 +93,13 @@ fn number(run: &serde_json::Value, figure: &str) -> f64 {
     run[figure].as_f64().unwrap_or(f64::NAN)
 }
 
+/// A busy process can miss a status, which would leave its time out of the sum.
 async fn cpu_time(world: &Cluster) -> anyhow::Result<Duration> {
-    Ok(Duration::from_micros(
-        world.servers().status().await?.processes.iter().map(|process| process.cpu_us).sum(),
-    ))
+    let is_whole = |status: &ClusterStatus| {
+        status.store.is_some() && status.workers.iter().all(|worker| worker.process.is_some())
+    };
+    let status = world.await_status("every process gives its CPU time", is_whole).await;
+    Ok(Duration::from_micros(status.processes.iter().map(|process| process.cpu_us).sum()))
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {

@@ -20,7 +20,7 @@ const DEADLINE: Duration = Duration::from_secs(60);
 /// Each player sees about 50 others.
 const PLAYER_SPACING: f64 = 25.0;
 
-pub struct Bazaar;
+pub struct Sampler;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Private {
@@ -80,26 +80,26 @@ fn place_of(player: &str) -> Option<DVec3> {
     Some(DVec3::new(column.parse().ok()?, 0.0, row.parse().ok()?) * PLAYER_SPACING)
 }
 
-fn add_to_balance(cx: &mut Context<'_, Bazaar>, amount: u64) -> u64 {
+fn add_to_balance(cx: &mut Context<'_, Sampler>, amount: u64) -> u64 {
     cx.edit_state(|balance: &mut u64| {
         *balance += amount;
         *balance
     })
 }
 
-fn receive(cx: &mut Context<'_, Bazaar>, coins: u64) {
+fn receive(cx: &mut Context<'_, Sampler>, coins: u64) {
     cx.as_entity().expect("only entities receive").edit_private(|own| {
         own.coins += coins;
         own.received += 1;
     });
 }
 
-fn tell_player(cx: &mut Context<'_, Bazaar>, outcome: Result<Event, String>) {
+fn tell_player(cx: &mut Context<'_, Sampler>, outcome: Result<Event, String>) {
     let avatar = cx.as_entity().expect("only avatars start trades and jobs").id();
     cx.emit_to(avatar, &outcome.unwrap_or_else(Event::Failed));
 }
 
-impl Game for Bazaar {
+impl Game for Sampler {
     const GENERATOR_VERSION: u32 = 1;
     const WORLD: &'static str = r#"records = ["chest", "account"]"#;
     type Terrain = ();

@@ -9,7 +9,7 @@ use std::{
 use leasehold::{Context, DVec3, EntityContext, Physics, Ray, RngExt, SpaceContext, Spawn, UtcMillis};
 use serde::{Deserialize, Serialize};
 
-use super::game::{Bazaar, Message, Private, VARIABLE};
+use super::game::{Message, Private, Sampler, VARIABLE};
 
 /// The value of [`VARIABLE`] that gives the world physics, which the other rows must not pay for.
 pub const WITH_PHYSICS: &str = "with-physics";
@@ -59,7 +59,7 @@ impl Population {
         }
     }
 
-    pub fn spawn(self, cx: &mut Context<'_, Bazaar>) {
+    pub fn spawn(self, cx: &mut Context<'_, Sampler>) {
         let (kind, side) = self.kind_and_side();
         for index in 0..self.per_chunk() {
             let [x, z] = [index % side, index / side].map(|cell| (cell as f64 + 0.5) / side as f64);
@@ -71,7 +71,7 @@ impl Population {
 }
 
 /// `x` and `z` are fractions of the side of this step's chunk.
-fn within_chunk(cx: &Context<'_, Bazaar>, x: f64, z: f64) -> DVec3 {
+fn within_chunk(cx: &Context<'_, Sampler>, x: f64, z: f64) -> DVec3 {
     let chunk = cx.unit().chunk().expect("the step is a chunk's");
     DVec3::new(f64::from(chunk.x) + x, 0.0, f64::from(chunk.z) + z) * cx.plan().grid.chunk_size
 }
@@ -86,15 +86,15 @@ pub fn has_physics() -> bool {
 
 pub struct Drift;
 
-impl Physics<Bazaar> for Drift {
-    fn step(&mut self, cx: &mut SpaceContext<'_, Bazaar>) {
+impl Physics<Sampler> for Drift {
+    fn step(&mut self, cx: &mut SpaceContext<'_, Sampler>) {
         let bodies = cx.bodies();
         let moved = bodies.iter().filter(|body| cx.move_to(body.id(), body.position + DVec3::X * STRIDE));
         STEPS.fetch_add(moved.count() as u64, Relaxed);
     }
 }
 
-pub fn fire(cx: &mut Context<'_, Bazaar>) {
+pub fn fire(cx: &mut Context<'_, Sampler>) {
     for _ in 0..SHOTS_PER_TICK {
         let [x, z, turn]: [f64; 3] = cx.random().random();
         let shot = Spawn {
@@ -107,7 +107,7 @@ pub fn fire(cx: &mut Context<'_, Bazaar>) {
     }
 }
 
-pub fn tick_entity(cx: &mut EntityContext<'_, Bazaar>) {
+pub fn tick_entity(cx: &mut EntityContext<'_, Sampler>) {
     match cx.kind() {
         // Targets circle, so that a rewind has something to undo.
         "target" => {
@@ -121,7 +121,7 @@ pub fn tick_entity(cx: &mut EntityContext<'_, Bazaar>) {
 }
 
 /// A shot goes through what it hits, so that the number in flight is steady.
-fn fly(cx: &mut EntityContext<'_, Bazaar>) {
+fn fly(cx: &mut EntityContext<'_, Sampler>) {
     let path = Ray::new(cx.position(), cx.position() + cx.velocity() * cx.tick_length().as_secs_f64());
     let hits = cx.cast(Ray { radius: 0.1, as_of: Some(UtcMillis(cx.now().0 - REWIND_MS)), ..path });
     for target in hits.into_iter().filter_map(|hit| hit.entity) {
