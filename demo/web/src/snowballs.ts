@@ -32,7 +32,7 @@ function paintBall(brush: Brush, { start, place }: Ball): void {
   for (const part of flown > 0 ? [1, 0.65, 0.35] : []) {
     const back = (tail * part) / flown;
     const [x, z] = [(start.x - place.x) * back, (start.z - place.z) * back];
-    line(brush, "#ffffff40", 0.6 - part * 0.42, [0, -height, x, z - heightAfter(flown - tail * part)]);
+    line(brush, "#ffffff70", 0.6 - part * 0.42, [0, -height, x, z - heightAfter(flown - tail * part)]);
   }
   oval(brush, "#5d7f9e", 0, -height, 0.4);
   oval(brush, ICE, 0, -height, 0.35);

@@ -38,7 +38,10 @@ export class TradeWindow {
       event.preventDefault();
       void this.#offer();
     });
-    this.#form.addEventListener("reset", () => (this.#form.hidden = true));
+    this.#form.addEventListener("reset", () => {
+      this.#form.hidden = true;
+      this.#holdAccepts();
+    });
     element("trade", HTMLElement).addEventListener("keydown", (event) => {
       // What is typed here is not for the avatar.
       event.stopPropagation();

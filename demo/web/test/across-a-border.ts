@@ -9,7 +9,7 @@ import { launchChromium } from "./chromium.js";
 import { PATIENCE_MS, Player } from "./player.js";
 
 /** Past the margin within which an entity stays with its old worker, and still within reach of each other. */
-const FROM_BORDER = 3.2;
+const FROM_BORDER = 2.7;
 const TOLERANCE = 0.7;
 
 async function say(speaker: Player, line: string): Promise<void> {
@@ -64,11 +64,12 @@ async function trade(seller: Player, buyer: Player): Promise<void> {
 
 /** A sheep may walk into the line of fire, so it throws until a splat names a victim. */
 async function hit(thrower: Player, victim: Player): Promise<void> {
-  const hitsBefore = Number(await victim.page.locator("#hits").textContent());
+  const hitsTaken = async (): Promise<number> => Number(await victim.page.locator("#hits").textContent());
+  const hitsBefore = await hitsTaken();
   const seen = await thrower.page.evaluateHandle(() => {
     const seen = { splats: 0, hits: 0 };
     window.leasehold.on("event", (event) => {
-      if (!("splat" in event)) return;
+      if (!("splat" in event) || event.splat.by !== String(window.leasehold.view.avatar?.id)) return;
       seen.splats++;
       seen.hits += Number(event.splat.victim !== null);
     });
@@ -87,8 +88,10 @@ async function hit(thrower: Player, victim: Player): Promise<void> {
       ({ frameMs, snowballs }) => snowballs === 0 && frameMs > thrownMs + 1000,
     );
   }
-  const { hits } = await seen.jsonValue();
-  await victim.shows("#hits", String(hitsBefore + hits));
+  while ((await hitsTaken()) !== hitsBefore + (await seen.jsonValue()).hits) {
+    assert.ok(Date.now() < deadline, `${victim.name} counts ${await hitsTaken()} hits`);
+    await victim.until("another frame has come", () => true);
+  }
 }
 
 const browser = await launchChromium();

@@ -7,6 +7,8 @@ mod snowballs;
 mod trade;
 mod villagers;
 
+use std::time::Duration;
+
 use leasehold::DVec3;
 use leasehold_demo::{Act, Activity, Demo, Event, Input, Pack, Resident};
 use leasehold_proto::{
@@ -16,11 +18,12 @@ use leasehold_proto::{
 use leasehold_testkit::{Player, simulate};
 use prost::Message;
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::{LONGEST_TEST, World, at, position};
 
 const VILLAGERS: usize = 6;
+const LONGEST_WALK: Duration = Duration::from_secs(60);
 
 /// The clock stands at eight on day 0 until a test skips, and a player has just watched the village move in.
 fn in_village(test: impl AsyncFnOnce(&World<'_>, Player)) {
@@ -51,8 +54,10 @@ fn events(player: &Player, name: &str) -> Vec<Value> {
 }
 
 async fn walk(player: &mut Player, route: &[DVec3]) {
+    let deadline = Instant::now() + LONGEST_WALK;
     for goal in route {
         while position(player).distance(*goal) > 1.5 {
+            assert!(Instant::now() < deadline, "stuck at {} on the way to {goal}", position(player));
             let direction = (*goal - position(player)).normalize();
             player.send(&Input::Move { x: direction.x, z: direction.z });
             player.next().await.unwrap();

@@ -54,3 +54,24 @@ fn a_snowball_stops_at_an_obstacle_or_falls_and_a_hit_outlasts_a_logout() {
         assert_eq!(pack(&world.join("b").await).hits, 1);
     });
 }
+
+#[test]
+fn a_player_who_dodges_is_hit_only_by_a_thrower_who_has_not_seen_that_yet() {
+    in_village(async |world, mut thrower| {
+        // Out of the bots' range.
+        walk(&mut thrower, &[at(32.0, 106.0)]).await;
+        let mut dodger = world.join("b").await;
+        for (lag_ms, victim) in [(0, json!(null)), (250, json!(avatar(&dodger)))] {
+            let beside = position(&thrower) - DVec3::Z * 5.0;
+            walk(&mut dodger, &[beside - DVec3::Z * 5.0, beside]).await;
+            pass(&mut dodger, 1).await;
+            thrower.until("it has caught up", |thrower| thrower.scene.now_ms >= dodger.scene.now_ms).await;
+
+            let (target, seen_at) = (position(&dodger), UtcMillis(thrower.scene.now_ms - lag_ms));
+            thrower.send(&Input::Throw { x: target.x, z: target.z, seen_at });
+            dodger.send(&Input::Move { x: 1.0, z: 0.0 });
+            tokio::join!(pass(&mut thrower, 2), pass(&mut dodger, 2));
+            assert_eq!(events(&thrower, "splat").last().unwrap()["victim"], victim);
+        }
+    });
+}
