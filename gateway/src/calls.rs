@@ -11,7 +11,7 @@ use leasehold_world::{
     Address, Digest, Doc, RecordId, UnitId,
     call::{CallReply, CallRequest, ServiceCall},
     demand::BadNeed,
-    limits::{CALL_KEY_BYTES, MESSAGE_BYTES, PLAYER_NAME_BYTES, REASON_BYTES},
+    limits::{CALL_KEY_BYTES, MESSAGE_BYTES},
     moderation::{Sanction, SanctionKind},
     player::PlayerCall,
 };
@@ -63,12 +63,6 @@ fn read(request: &v1::SendRequest, plan: &Plan) -> Result<(Address, CallRequest)
 
 fn read_sanction(request: v1::ModerateRequest) -> Result<(Address, CallRequest), Refusal> {
     use v1::moderate_request::Sanction as Wanted;
-    if !(1..=PLAYER_NAME_BYTES).contains(&request.player.len()) {
-        return Err(format!("a player's name has 1 to {PLAYER_NAME_BYTES} bytes").into());
-    }
-    if request.reason.len() > REASON_BYTES {
-        return Err(format!("a reason may have {REASON_BYTES} bytes at most").into());
-    }
     let kind = match request.sanction.ok_or("it names no sanction")? {
         Wanted::Kick(_) => SanctionKind::Kick,
         Wanted::Ban(_) => SanctionKind::Ban(None),
@@ -77,10 +71,7 @@ fn read_sanction(request: v1::ModerateRequest) -> Result<(Address, CallRequest),
         Wanted::Unban(_) => SanctionKind::Unban,
     };
     let record = UnitId::Player(Digest::of(&request.player));
-    Ok((
-        record.into(),
-        CallRequest::Moderate(Sanction { player: request.player.into(), reason: request.reason, kind }),
-    ))
+    Ok((record.into(), CallRequest::Moderate(Sanction::new(&request.player, &request.reason, kind)?)))
 }
 
 impl Gateway {

@@ -1,6 +1,7 @@
 //! Whole-cluster tests, in one binary so that they link once.
 
 mod api;
+mod bazaar;
 mod browser;
 mod command_line;
 mod counters;

@@ -1,5 +1,6 @@
 //! Starts real Leasehold and etcd processes on loopback, for the tests and the benchmark.
 
+pub mod bazaar;
 mod cluster;
 mod etcd;
 pub mod gear;

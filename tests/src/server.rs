@@ -1,8 +1,16 @@
-//! The `leasehold` binary as the tests run it: with the demo, or with the game that they can command.
+//! The `leasehold` binary as the tests run it: with the demo, or with a game that they can command.
 
-fn main() -> std::process::ExitCode {
-    match std::env::var_os(leasehold_tests::yard::VARIABLE) {
-        Some(_) => leasehold::main(leasehold_tests::yard::Yard),
-        None => leasehold::main(leasehold_demo::Demo),
+use std::{env::var_os, process::ExitCode};
+
+use leasehold_tests::{
+    bazaar::{self, Bazaar},
+    yard::{self, Yard},
+};
+
+fn main() -> ExitCode {
+    match (var_os(yard::VARIABLE), var_os(bazaar::VARIABLE)) {
+        (Some(_), _) => leasehold::main(Yard),
+        (_, Some(folder)) => leasehold::main(Bazaar { traps: Some(folder.into()), ..Bazaar::default() }),
+        _ => leasehold::main(leasehold_demo::Demo),
     }
 }

@@ -6,6 +6,7 @@ mod errands;
 mod life;
 mod link;
 mod machine;
+mod memory;
 mod store_calls;
 
 use std::sync::Arc;

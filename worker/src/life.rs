@@ -286,6 +286,7 @@ impl Life<'_> {
                 }
                 Effect::Errand(errand) => self.worker.errands.start(errand, self.results.clone()),
                 Effect::Job(attempt) => self.jobs.push(self.worker.errands.attempt(attempt)),
+                Effect::GiveMemoryBack => crate::memory::give_back(),
                 Effect::Neighbour(chunk, true) => self.neighbours.want(chunk, self.machine.table()),
                 Effect::Neighbour(chunk, false) => self.neighbours.forget(chunk),
                 Effect::Wake(holder) => {

@@ -142,9 +142,10 @@ impl Player {
 
     /// Sends an input, and waits for its reply as JSON, or for its commit without one. A reply can be lost with a
     /// connection or a worker. The frames that come meanwhile are applied, and the next [`next`](Self::next) gives
-    /// their events.
+    /// their events, unless another `ask` comes first.
     pub async fn ask(&mut self, input: &impl serde::Serialize) -> Result<Option<String>, PlayError> {
         let number = self.send(input).await?;
+        self.unread.clear();
         loop {
             let events = self.receive().await?;
             let reply = events.iter().find_map(|event| match event {

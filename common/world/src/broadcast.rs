@@ -10,6 +10,7 @@ use crate::{Address, Doc, player::Dismissal};
 pub enum Broadcast {
     Channel(Arc<str>, Doc),
     Shown(Shown),
+    Hidden(Hidden),
     Dismiss(Arc<str>, Dismissal),
 }
 
@@ -29,13 +30,21 @@ pub struct Shown {
     pub state: Doc,
 }
 
+/// One player is shown it no longer, as of this revision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hidden {
+    pub player: Arc<str>,
+    pub address: Address,
+    pub revision: u64,
+}
+
 impl Broadcast {
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + match self {
                 Self::Channel(name, event) => name.len() + event.json().len(),
                 Self::Shown(shown) => shown.bytes(),
-                Self::Dismiss(..) => 0,
+                Self::Hidden(_) | Self::Dismiss(..) => 0,
             }
     }
 }

@@ -46,6 +46,8 @@ pub struct Soul {
     pub groups: Vec<String>,
     pub channels: Arc<[Arc<str>]>,
     pub viewers: Option<Box<Viewers>>,
+    /// It has been despawned, and is parked until the hook for that succeeds.
+    pub is_despawned: bool,
     /// It is never stored, and has no location.
     pub is_transient: bool,
     pub timers: Timers,

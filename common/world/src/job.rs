@@ -8,7 +8,9 @@ pub struct QueuedJob {
     pub request: Doc,
     pub by: Sender,
     pub deadline: UtcMillis,
-    /// How many have failed.
+    /// How many have been started.
     pub attempts: u32,
+    /// How many of the last ended with their worker.
+    pub unfinished: u8,
     pub start_at: UtcMillis,
 }

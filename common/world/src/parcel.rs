@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Address, ChunkId, Digest, Doc, EntityId, ExchangeId, Instance, JobId, Name, Op, Outcome, Sender, UnitId,
     UtcMillis, WorldTime, Zone,
+    broadcast::Hidden,
     call::{CallReply, CallRequest, ServiceCall},
     demand::{Need, Readiness},
     door::{Door, InstanceSlot, Interior, Spot, Tenancy},
@@ -120,8 +121,9 @@ pub enum Parcel {
     Sanction(Box<Sanction>),
     /// From a player's record to the avatar.
     Dismiss(Dismissal),
-    /// To a player's record: the player is shown this, or with `false` no longer.
-    Viewing(Address, bool),
+    /// To a player's record: the player is shown this.
+    Viewing(Address),
+    Hidden(Hidden),
     /// From a player's record, for a new connection. If it comes back, what was shown is gone.
     ShowAgain(Address),
 }

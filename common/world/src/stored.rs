@@ -76,7 +76,7 @@ pub struct Desk {
     pub escrow: Option<Box<Escrow>>,
     pub job: Option<Box<QueuedJob>>,
     /// The game's, unless it is the default.
-    pub state: Option<Doc>,
+    pub state: Option<UnitState>,
     pub viewers: Option<Box<Viewers>>,
     /// Of a player's record: all that the player is shown, oldest first.
     pub shown: Vec<Address>,
@@ -91,4 +91,11 @@ impl Desk {
             .or(self.job.as_ref().map(|job| job.start_at))
             .or(self.ban.as_ref().and_then(|ban| ban.until))
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnitState {
+    /// The game's `STATE_VERSION` when it was written.
+    pub version: u32,
+    pub doc: Doc,
 }

@@ -5,7 +5,7 @@ use std::{hash::Hash, sync::Arc};
 use leasehold_proto::v1;
 use leasehold_world::{
     Address, Doc, Map, Set,
-    broadcast::{Broadcast, Shown},
+    broadcast::{Broadcast, Hidden, Shown},
     limits::SHOWN_PER_PLAYER,
 };
 
@@ -74,17 +74,27 @@ impl Audiences {
         own.revisions.keys().for_each(|address| self.viewers.remove(address, id));
     }
 
-    fn show(&mut self, id: WatcherId, own: &mut Memberships, shown: &Shown, is_viewer: bool) {
-        let Shown { address, viewers, state } = shown;
-        if own.revisions.get(address).is_some_and(|(revision, _)| *revision >= viewers.revision) {
+    /// `None` hides it.
+    fn show(
+        &mut self,
+        id: WatcherId,
+        own: &mut Memberships,
+        (address, revision): (Address, u64),
+        state: Option<Doc>,
+    ) {
+        if own.revisions.get(&address).is_some_and(|(known, _)| *known >= revision) {
             return;
         }
         if own.revisions.len().is_multiple_of(4 * SHOWN_PER_PLAYER) {
             own.revisions.retain(|_, (_, is_shown)| *is_shown);
         }
-        own.revisions.insert(*address, (viewers.revision, is_viewer));
-        own.untold.insert(*address, is_viewer.then(|| state.clone()));
-        if is_viewer { self.viewers.add(address, id) } else { self.viewers.remove(address, id) }
+        own.revisions.insert(address, (revision, state.is_some()));
+        if state.is_some() {
+            self.viewers.add(&address, id)
+        } else {
+            self.viewers.remove(&address, id)
+        }
+        own.untold.insert(address, state);
     }
 }
 
@@ -100,13 +110,21 @@ impl Hub {
                     .into_iter()
                     .for_each(|id| self.dismiss(id, why.clone().into()));
             }
-            Broadcast::Shown(shown) => {
-                let named =
-                    Set::from_iter(shown.viewers.names.iter().flat_map(|name| audiences.names.of(name)));
-                let dropped =
-                    Vec::from_iter(audiences.viewers.of(&shown.address).filter(|id| !named.contains(id)));
+            Broadcast::Shown(Shown { address, viewers, state }) => {
+                let named = Set::from_iter(viewers.names.iter().flat_map(|name| audiences.names.of(name)));
+                let dropped = Vec::from_iter(audiences.viewers.of(&address).filter(|id| !named.contains(id)));
                 for id in named.iter().chain(&dropped) {
-                    audiences.show(*id, &mut players[id].memberships, &shown, named.contains(id));
+                    audiences.show(
+                        *id,
+                        &mut players[id].memberships,
+                        (address, viewers.revision),
+                        named.contains(id).then(|| state.clone()),
+                    );
+                }
+            }
+            Broadcast::Hidden(Hidden { player, address, revision }) => {
+                for id in Vec::from_iter(audiences.names.of(&player)) {
+                    audiences.show(id, &mut players[&id].memberships, (address, revision), None);
                 }
             }
         }

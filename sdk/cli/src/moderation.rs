@@ -11,7 +11,7 @@ use futures::TryStreamExt;
 use leasehold_client::{Ban, Servers, UtcMillis};
 use serde_json::json;
 
-use crate::output::{Output, date, plain, table};
+use crate::output::{Output, Wide, date, plain, table};
 
 #[derive(Debug, Args)]
 pub struct Target {
@@ -53,7 +53,11 @@ pub async fn list(servers: &Servers, output: Output) -> anyhow::Result<ExitCode>
     let mut stdout = io::stdout().lock();
     if output.json {
         for Ban { player, reason, until_ms } in bans {
-            writeln!(stdout, "{}", json!({ "player": player, "reason": reason, "until_ms": until_ms }))?;
+            writeln!(
+                stdout,
+                "{}",
+                json!({ "player": player, "reason": reason, "until_ms": until_ms.map(Wide) })
+            )?;
         }
     } else {
         let until = |ban: &Ban| ban.until_ms.map_or_else(|| "lifted".into(), |ms| date(UtcMillis(ms)));

@@ -35,7 +35,11 @@ mod guard;
 mod setup;
 mod world_file;
 
-use std::{process::ExitCode, sync::Arc};
+use std::{
+    process::ExitCode,
+    sync::{Arc, LazyLock},
+    thread::available_parallelism,
+};
 
 pub use leasehold_game::{
     ChunkContext, Context, EntityContext, Failure, Game, Hit, Job, Json, Member, Node, NotHeld, Participant,
@@ -55,11 +59,16 @@ pub use leasehold_world::{
     limits,
 };
 pub use rand::RngExt;
+use tokio::{sync::Semaphore, task::spawn_blocking};
 
-/// Runs slow work that does not await, such as pathfinding, on a thread of a pool. It is for [`Game::job`] and
-/// [`Participant::prepare`]. A panic comes back as an error.
+/// Runs slow work that does not await, such as pathfinding, on another thread. It is for [`Game::job`] and
+/// [`Participant::prepare`]. A panic comes back as an error. Work that has started cannot be stopped.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
-    Ok(tokio::task::spawn_blocking(work).await?)
+    // With more threads than cores, the tick would starve.
+    static CORES: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(available_parallelism().map_or(1, usize::from)));
+    let core = CORES.acquire().await?;
+    Ok(spawn_blocking(move || (work(), drop(core)).0).await?)
 }
 
 /// The whole command line for this game: every role and every client command.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use leasehold_game::erased::Loadout;
-use leasehold_world::{Address, Capabilities, Set, UnitId, WorldTime};
+use leasehold_world::{Address, Capabilities, Sender, Set, UnitId, WorldTime};
 
-use crate::Engine;
+use crate::{Engine, steps::guarded};
 
 impl Engine {
     /// Says whether watchers can now see the unit, and could not before.
@@ -52,6 +52,23 @@ impl Engine {
         changed
     }
 
+    /// State that cannot be migrated is kept as it is, and a step that reads it fails.
+    fn upgrade_unit(&mut self, id: UnitId) {
+        let unit = &self.state.units[&id];
+        if let Some(old) = &unit.desk.state
+            && old.version < self.rules.state_version()
+            && !unit.fixtures.is_closed
+            && let Ok(new) =
+                guarded(&self.running, Sender { unit: id, entity: None }, || self.rules.upgrade_unit(id, old))
+        {
+            let desk = self.state.change_desk(id);
+            desk.state = Some(new);
+            if let Some(viewers) = desk.viewers.clone() {
+                self.state.publish(id.into(), *viewers);
+            }
+        }
+    }
+
     pub fn is_set_aside(&self, unit: UnitId) -> bool {
         self.state.set_aside.contains(&Address::Unit(unit))
     }
@@ -65,6 +82,7 @@ impl Engine {
         unit.catch_up_at = WorldTime::default();
         unit.fixtures.scenery = unit.loadout.terrain.as_ref().and_then(|terrain| terrain.scenery.clone());
         self.state.gather_obstacles(id);
+        self.upgrade_unit(id);
         for member in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
             self.upgrade(member);
         }

@@ -177,13 +177,12 @@ impl Host for State {
     fn reach(&self, id: EntityId, state_version: u32) -> Option<UnitId> {
         let entity = self.entities.get(&id)?;
         let (soul, unit) = (&entity.soul, &self.units[&entity.unit]);
-        let may_run = soul.state_version == state_version
+        let may_run = self.bar(Sender { unit: entity.unit, entity: Some(id) }, |_| state_version).is_none()
             && soul.parked.is_none()
-            && !matches!(soul.standing, Standing::Dormant(_))
-            && !unit.fixtures.is_closed
-            && !self.set_aside.contains(&Address::Entity(id));
+            && !matches!(soul.standing, Standing::Dormant(_));
         let is_behind = self.world_time >= unit.catch_up_at || unit.behind.contains(&id);
-        (may_run && !is_behind).then_some(entity.unit)
+        let is_leaving = self.exits.contains_key(&id) || self.leaving.contains_key(&id);
+        (may_run && !is_behind && !is_leaving).then_some(entity.unit)
     }
 
     fn launch(&mut self, chunk: ChunkId, traveller: Traveller, bytes: usize) {
@@ -201,6 +200,10 @@ impl Host for State {
     }
 
     fn reply_to_input(&mut self, avatar: EntityId, reply: Doc) {
+        assert!(
+            self.may_reply.take() == Some(avatar),
+            "only an input's own step can reply to it, and only once"
+        );
         self.pay(reply.json().len());
         let entity = &self.entities[&avatar];
         self.own_news.extend(

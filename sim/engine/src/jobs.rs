@@ -12,11 +12,12 @@ use crate::{Engine, Running, errand};
 const AT_ONCE: usize = 1024;
 /// Even a job that is overdue gets this long.
 const SHORTEST_ATTEMPT: Duration = Duration::from_secs(1);
-const LONGEST_ATTEMPT: Duration = Duration::from_secs(60);
+/// A job that is running at so many crashes in a row may be their cause, in a thread that nobody watches.
+const MOST_CRASHES: u8 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
-/// It is to be run off the tick, and its result given to [`Engine::on_attempted`].
+/// It is to be run off the tick after the next commit, and its result given to [`Engine::on_attempted`].
 pub struct Attempt {
     id: JobId,
     serial: u64,
@@ -56,12 +57,6 @@ impl Attempt {
     }
 }
 
-impl Jobs {
-    pub fn abandon(&mut self, id: JobId) {
-        self.under_way.swap_remove(&id).into_iter().for_each(|attempt| attempt.abort.abort());
-    }
-}
-
 impl Engine {
     pub fn take_attempts(&mut self) -> Drain<'_, Attempt> {
         self.jobs.to_start.drain(..)
@@ -76,11 +71,16 @@ impl Engine {
         match self.jobs.under_way.get(&id) {
             Some(attempt) if attempt.cut_at <= now => attempt.abort.abort(),
             Some(_) => {}
-            None if is_closed => self.settle_job(id, Err("its code is set aside".into())),
+            None if is_closed => self.finish_job(id, Err("its code is set aside".into())),
+            None if job.unfinished >= MOST_CRASHES => {
+                self.finish_job(id, Err(format!("{MOST_CRASHES} workers in a row died while it ran")))
+            }
             None if self.jobs.under_way.len() < AT_ONCE => {
+                let job = QueuedJob { attempts: job.attempts + 1, unfinished: job.unfinished + 1, ..job };
+                self.state.change_desk(record).job = Some(job.clone().into());
                 self.jobs.last_serial += 1;
                 let ((handle, abort), serial) = (AbortHandle::new_pair(), self.jobs.last_serial);
-                let cut_at = job.deadline.clamp(now + SHORTEST_ATTEMPT, now + LONGEST_ATTEMPT);
+                let cut_at = job.deadline.max(now + SHORTEST_ATTEMPT);
                 self.jobs.under_way.insert(id, UnderWay { serial, abort: handle, cut_at });
                 self.jobs.to_start.push(Attempt { id, serial, job, rules: self.rules.clone(), abort });
             }
@@ -97,15 +97,25 @@ impl Engine {
 
     fn settle_job(&mut self, id: JobId, result: Result<Doc, String>) {
         let now = self.state.now;
-        let kept = &mut self.state.change_desk(UnitId::Job(id)).job;
-        let Some(mut job) = kept.take() else { return };
-        job.start_at =
-            now + FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(job.attempts)).min(LONGEST_PAUSE);
-        job.attempts += 1;
-        if result.is_err() && job.start_at < job.deadline {
-            *kept = Some(job);
-        } else {
+        let Some(job) = &mut self.state.change_desk(UnitId::Job(id)).job else { return };
+        let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(job.attempts - 1));
+        (job.start_at, job.unfinished) = (now + pause.min(LONGEST_PAUSE), 0);
+        if result.is_ok() || job.start_at >= job.deadline {
+            self.finish_job(id, result);
+        }
+    }
+
+    fn finish_job(&mut self, id: JobId, result: Result<Doc, String>) {
+        if let Some(job) = self.state.change_desk(UnitId::Job(id)).job.take() {
             self.state.send_back(job.by, Parcel::JobDone { job: id, request: job.request, result });
+        }
+    }
+
+    /// The record is to be released, which is no crash.
+    pub(crate) fn abandon_job(&mut self, id: JobId) {
+        if let Some(attempt) = self.jobs.under_way.swap_remove(&id) {
+            attempt.abort.abort();
+            self.state.change_desk(UnitId::Job(id)).job.iter_mut().for_each(|job| job.unfinished = 0);
         }
     }
 }

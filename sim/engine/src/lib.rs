@@ -42,18 +42,14 @@ mod travel;
 mod unsaved;
 mod zones;
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    sync::Arc,
-    vec::Drain,
-};
+use std::{collections::BTreeMap, sync::Arc, vec::Drain};
 
 pub use demand::Want;
 pub use entries::Entries;
 pub use jobs::{Attempt, Attempted};
 use leasehold_game::{
     Random,
-    erased::{Census, Exit, Host, Rules},
+    erased::{Census, Host, Rules},
 };
 use leasehold_plan::Plan;
 use leasehold_world::{
@@ -80,8 +76,6 @@ pub struct Engine {
     heard: usize,
     /// Of the last step that could refuse.
     reply: Option<CallReply>,
-    /// The entities that steps have sent out of the world, and that are still here.
-    leaving: VecDeque<(EntityId, Exit)>,
     jobs: jobs::Jobs,
     physics: Map<Space, physics::SpacePhysics>,
     handovers_by_ms: BTreeMap<u32, u64>,
@@ -102,7 +96,7 @@ impl Engine {
             state: State::new(plan, random, first_id),
             heard: 0,
             reply: None,
-            leaving: VecDeque::new(),
+
             jobs: Default::default(),
             physics: Map::default(),
             handovers_by_ms: BTreeMap::new(),

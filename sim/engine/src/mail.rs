@@ -1,6 +1,6 @@
 //! Parcels that have come from the store.
 
-use leasehold_game::erased::{EntityStep, Step};
+use leasehold_game::erased::{EntityStep, Exit, Step};
 use leasehold_world::{
     Address, Sender, UnitId,
     entity::Standing,
@@ -128,8 +128,11 @@ impl Engine {
             (Parcel::Dismiss(why), Some(id)) if self.state.entities[&id].soul.session().is_some() => {
                 self.log_out(id, why)
             }
-            (Parcel::Viewing(address, is_viewing), _) => self.state.set_viewing(me.unit, address, is_viewing),
-            (Parcel::ShowAgain(address), _) if address == me.address() => self.state.show_again(address),
+            (Parcel::Viewing(address), _) => self.state.set_viewing(me.unit, address, true),
+            (Parcel::Hidden(hidden), _) => self.state.hide(me.unit, hidden),
+            (Parcel::ShowAgain(address), _) if address == me.address() => {
+                self.state.show_again(address);
+            }
             (Parcel::ShowAgain(address), _) => self.state.set_viewing(me.unit, address, false),
             // It was for an entity that is gone.
             _ => {}
@@ -141,11 +144,16 @@ impl Engine {
         let Some(Slot(slot)) = self.slot(unit) else { return Delivery::NotNow };
         for id in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
             if self.state.entities[&id].soul.parked.is_some() {
-                self.state.change_soul(id).parked = None;
+                let soul = self.state.change_soul(id);
+                soul.parked = None;
+                if std::mem::take(&mut soul.is_despawned) {
+                    self.state.leaving.insert(id, Exit::Despawn);
+                }
             }
         }
         self.state.change_desk(unit).parked = None;
         self.open(slot);
+        self.tell_game();
         Delivery::Taken
     }
 }

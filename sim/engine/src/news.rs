@@ -127,6 +127,6 @@ impl Engine {
             .values_mut()
             .filter(|entity| is_there(entity.soul.session()))
             .for_each(|entity| entity.told = None);
-        Vec::from_iter(self.units()).into_iter().for_each(|unit| self.state.show_unit_again(unit));
+        self.state.to_show_again = self.units().collect();
     }
 }

@@ -101,6 +101,13 @@ impl Engine {
         }
         if let Value::Made(value) = &mut physics.value {
             let chunks = Vec::from_iter(physics.chunks.keys().copied());
+            for chunk in &chunks {
+                if let Some(slot) = self.state.units.get_index_of(&UnitId::Chunk(*chunk))
+                    && self.state.units[slot].is_behind(self.state.world_time)
+                {
+                    self.begin(slot);
+                }
+            }
             self.state.allowance = CAUSE_BYTES;
             self.atomically(me, |_, state| value.step(state, space, &chunks))?;
             self.tell_game();

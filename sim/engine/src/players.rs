@@ -229,7 +229,9 @@ impl Engine {
                     // An input that panics is used up too: it is to blame, and the avatar is not.
                     if number == entity.body.input + 1 {
                         (entity.body.input, entity.is_body_unsaved) = (number, true);
+                        self.state.may_reply = Some(id);
                         self.entity_step(id, EntityStep::Input(input)).ok();
+                        self.state.may_reply = None;
                     }
                 }
             }

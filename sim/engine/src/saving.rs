@@ -51,6 +51,13 @@ pub struct Saved {
     pub faults: Vec<(UnitId, Vec<String>)>,
 }
 
+/// So that a worker's memory follows what it holds, and not the most that it has held.
+fn shrink_if_sparse<K, V>(map: &mut Map<K, V>) {
+    if map.capacity() > 8 * map.len().max(64) {
+        map.shrink_to(2 * map.len());
+    }
+}
+
 impl Unit {
     fn time_cell(&self) -> Option<Cell<'_>> {
         self.saved_time.map(|_| Cell::Time(&self.time))
@@ -92,12 +99,15 @@ impl Engine {
         self.state.units[slot].saved_faults = self.faults(id);
         id.chunk().into_iter().for_each(|chunk| self.forget_ghosts(chunk));
         self.open(slot);
-        self.state.show_unit_again(id);
+        self.state.to_show_again.insert(id);
         self.begin(slot);
     }
 
     /// Makes sure that the next [`save`](Self::save) leaves nothing of the unit unsaved. Gives its rough size.
     pub fn prepare_unload(&mut self, id: UnitId) -> usize {
+        if let UnitId::Job(job) = id {
+            self.abandon_job(job);
+        }
         let Some(unit) = self.state.units.get(&id) else { return 0 };
         let is_transient = |member: &EntityId| self.state.entities[member].soul.is_transient;
         Vec::from_iter(unit.members.iter().copied().filter(is_transient))
@@ -155,9 +165,10 @@ impl Engine {
         }
         self.state.units.swap_remove(&id);
         self.state.changed_chunks.extend(id.chunk());
-        if let UnitId::Job(job) = id {
-            self.jobs.abandon(job);
-        }
+        shrink_if_sparse(&mut self.state.units);
+        shrink_if_sparse(&mut self.state.entities);
+        shrink_if_sparse(&mut self.state.cells.0);
+
         self.state.reservations.retain(|_, reservation| UnitId::Chunk(reservation.chunk) != id);
         // Its entities stay as ghosts until its next holder is heard.
         if let Some((chunk, news)) = last_news {

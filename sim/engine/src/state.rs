@@ -10,7 +10,7 @@ use leasehold_plan::Plan;
 use leasehold_world::{
     Address, ChunkId, DVec2, Doc, EntityId, Map, Name, Seat, Set, UnitId, UtcMillis, Version, WorldTime,
     Zone,
-    broadcast::Broadcast,
+    broadcast::{Broadcast, Shown},
     calendar::Calendar,
     call::CallReply,
     door::{Spot, Tenancy},
@@ -211,11 +211,19 @@ pub struct State {
     pub spent: usize,
     pub own_news: Vec<(Seat, OwnNews)>,
     pub broadcasts: Vec<Broadcast>,
+    /// The last state of each, until the next commit.
+    pub shown: Map<Address, Shown>,
+    /// Units whose shown state some gateway may have missed.
+    pub to_show_again: Set<UnitId>,
     pub undo: Vec<Undo>,
     /// The entities that the present step sends out of the world.
     pub exits: Map<EntityId, Exit>,
+    /// Those that earlier steps have, and that are still here.
+    pub leaving: Map<EntityId, Exit>,
     /// Of a present step that can refuse.
     pub reply: Option<CallReply>,
+    /// The avatar whose input is being applied, until that has its reply.
+    pub may_reply: Option<EntityId>,
     /// What the present cause may still write and send.
     pub allowance: usize,
     pub wants: Vec<Want>,
@@ -253,9 +261,13 @@ impl State {
             spent: 0,
             own_news: Vec::new(),
             broadcasts: Vec::new(),
+            shown: Map::default(),
+            to_show_again: Set::default(),
             undo: Vec::new(),
             exits: Map::default(),
+            leaving: Map::default(),
             reply: None,
+            may_reply: None,
             allowance: CAUSE_BYTES,
             wants: Vec::new(),
             changed_scripts: Set::default(),

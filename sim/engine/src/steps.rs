@@ -44,6 +44,21 @@ pub fn guarded<T>(running: &Running, me: Sender, game_code: impl FnOnce() -> T) 
 }
 
 impl State {
+    pub fn bar(&self, me: Sender, state_version: impl FnOnce(Space) -> u32) -> Option<&'static str> {
+        if self.units[&me.unit].fixtures.is_closed {
+            return Some("no game code runs in its unit");
+        }
+        let soul = &self.entities[&me.entity?].soul;
+        if self.set_aside.contains(&me.address()) {
+            Some("its entity is set aside")
+        } else if soul.is_despawned {
+            Some("its entity has been despawned")
+        } else {
+            (soul.state_version != state_version(soul.space))
+                .then_some("its entity's state is of another version")
+        }
+    }
+
     /// Does what follows from a durable step's changes, by comparing with the first undo of each thing.
     fn follow_changes(&mut self) {
         let (mut undo, mut seen) = (std::mem::take(&mut self.undo), Set::<Address>::default());
@@ -68,6 +83,7 @@ impl State {
                 }
                 Undo::Desk(unit, before) if seen.insert(unit.into()) => {
                     let after = self.units[&unit].desk.clone();
+                    self.note_durable_step(unit, false);
                     if before.obstacles != after.obstacles {
                         self.gather_obstacles(unit);
                     }
@@ -135,18 +151,7 @@ impl Engine {
 
     /// Why no game code may run for this unit or entity, if none may.
     pub(crate) fn bar(&self, me: Sender) -> Option<&'static str> {
-        let state = &self.state;
-        let is_outdated = |id| {
-            let soul: &leasehold_world::entity::Soul = &state.entities[&id].soul;
-            soul.state_version != rules_in(&self.rules, soul.space).state_version()
-        };
-        if state.units[&me.unit].fixtures.is_closed {
-            Some("no game code runs in its unit")
-        } else if me.entity.is_some_and(|id| state.set_aside.contains(&Address::Entity(id))) {
-            Some("its entity is set aside")
-        } else {
-            me.entity.is_some_and(is_outdated).then_some("its entity's state is of another version")
-        }
+        self.state.bar(me, |space| rules_in(&self.rules, space).state_version())
     }
 
     pub(crate) fn sender_of(&self, id: EntityId) -> Sender {
@@ -187,7 +192,7 @@ impl Engine {
         let is_durable = state.is_durable_since(start);
         if is_durable {
             state.follow_changes();
-            self.leaving.extend(state.exits.drain(..));
+            state.leaving.extend(state.exits.drain(..));
         }
         state.undo.clear();
         Ok(is_durable)
@@ -203,7 +208,10 @@ impl Engine {
                 match self.bare_step(self.sender_of(id), Step::Entity(id, EntityStep::Despawned)) {
                     Ok(()) => self.state.destroy(id),
                     // Its last step may have had to pass on what it holds.
-                    Err(reason) => self.state.park(id, reason),
+                    Err(reason) => {
+                        self.state.change_soul(id).is_despawned = true;
+                        self.state.park(id, reason);
+                    }
                 }
             }
         }
@@ -212,7 +220,7 @@ impl Engine {
     /// Runs the hook for each exit and each new write, and for what those set off. The allowance ends any loop.
     pub(crate) fn tell_game(&mut self) {
         loop {
-            while let Some((id, exit)) = self.leaving.pop_front() {
+            while let Some((id, exit)) = self.state.leaving.pop() {
                 self.see_off(id, exit);
             }
             let Some(Write { unit, object, event, previous, .. }) = self.state.writes.get(self.heard) else {

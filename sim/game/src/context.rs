@@ -32,14 +32,13 @@ pub struct Context<'a, G> {
     pub(crate) host: &'a mut dyn Host,
     pub(crate) me: Sender,
     pub(crate) sent_at: Option<WorldTime>,
-    /// It is an input's step, and has not replied yet.
-    pub(crate) is_input: bool,
+
     game: PhantomData<G>,
 }
 
 impl<'a, G: Game> Context<'a, G> {
     pub(crate) fn new(host: &'a mut dyn Host, me: Sender) -> Self {
-        Self { host, me, sent_at: None, is_input: false, game: PhantomData }
+        Self { host, me, sent_at: None, game: PhantomData }
     }
 
     pub(crate) fn of_entity(host: &'a mut dyn Host, unit: UnitId, id: EntityId) -> EntityContext<'a, G> {
@@ -65,7 +64,7 @@ impl<'a, G: Game> Context<'a, G> {
     }
 
     /// Another entity of this step's unit, to be changed in the same atomic step. `None` if it is elsewhere, if
-    /// only just over the border, or its code may not run. For those, send a message or start an exchange.
+    /// only just over the border, has been despawned, or may not run. Send a message or start an exchange then.
     pub fn entity(&mut self, id: EntityId) -> Option<EntityContext<'_, G>> {
         let unit = self.host.reach(id, G::STATE_VERSION).filter(|unit| *unit == self.me.unit)?;
         Some(Context::of_entity(self.host, unit, id))

@@ -17,7 +17,7 @@ use leasehold_world::{
     limits::{MESSAGE_BYTES, REASON_BYTES},
     news::{NearEvent, Sighting},
     parcel::{Glimpse, Happening, Post, Traveller},
-    stored::Desk,
+    stored::{Desk, UnitState},
 };
 
 use crate::{
@@ -190,6 +190,7 @@ pub trait Rules: Send + Sync {
     /// The avatar is stored, and not yet anybody's.
     fn make_avatar(&self, plan: &Plan, player: &str, home: Space) -> (Soul, Motion);
     fn upgrade(&self, soul: &mut Soul);
+    fn upgrade_unit(&self, unit: UnitId, state: &UnitState) -> UnitState;
     fn server_only(&self) -> &'static [RangeInclusive<u64>];
     fn make_physics(&self, space: Space) -> Option<Box<dyn AnyPhysics>>;
     /// No game code runs until it is polled.
@@ -223,10 +224,7 @@ fn run_entity<G: Game>(game: &G, cx: &mut EntityContext<'_, G>, step: EntityStep
         EntityStep::Happened(Happening::Joined) => game.joined(cx),
         EntityStep::Happened(Happening::Left) => game.left(cx),
         EntityStep::Input(input) => match serde_json::from_str(input.json()) {
-            Ok(input) => {
-                cx.context.is_input = true;
-                game.input(cx, input);
-            }
+            Ok(input) => game.input(cx, input),
             Err(error) => tracing::debug!(entity = %cx.id, "an input was dropped: {:?}", error.to_string()),
         },
         EntityStep::Happened(Happening::Spawned) => game.spawned(cx),
@@ -289,6 +287,23 @@ impl<G: Game> Rules for G {
         (soul.public, soul.private, soul.state_version) = (public, private, G::STATE_VERSION);
     }
 
+    fn upgrade_unit(&self, unit: UnitId, state: &UnitState) -> UnitState {
+        let kind = Name::new(match &unit {
+            UnitId::Record(record) => record.kind(),
+            UnitId::Chunk(_) => "chunk",
+            UnitId::Region(_) => "region",
+            _ => "login",
+        });
+        let mut stored = StoredState {
+            version: state.version,
+            kind,
+            public: crate::Json::Null,
+            private: value::decode(&state.doc),
+        };
+        self.migrate(&mut stored);
+        UnitState { version: G::STATE_VERSION, doc: Doc::new(stored.private.to_string()) }
+    }
+
     fn server_only(&self) -> &'static [RangeInclusive<u64>] {
         G::SERVER_ONLY
     }
@@ -301,7 +316,7 @@ impl<G: Game> Rules for G {
         async move {
             let job = Job {
                 id,
-                attempt: job.attempts + 1,
+                attempt: job.attempts,
                 deadline: job.deadline,
                 request: value::decode(&job.request),
             };

@@ -8,7 +8,7 @@ use crate::{Context, Game, value};
 pub struct Job<G: Game> {
     /// The same in each attempt. Give it to a service as the idempotency key.
     pub id: JobId,
-    /// From 1. A crash can repeat a number.
+    /// From 1. A crash can skip a number.
     pub attempt: u32,
     pub deadline: UtcMillis,
     pub request: G::Message,
@@ -26,6 +26,7 @@ impl<G: Game> Context<'_, G> {
             by: self.me,
             deadline: self.now() + within,
             attempts: 0,
+            unfinished: 0,
             start_at: UtcMillis::default(),
         };
         self.post(vec![UnitId::Job(id).into()], Parcel::Job(job.into()), bytes);

@@ -101,7 +101,7 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// Must give the same result for the same site, in every process. It runs off the tick.
     fn generate(&self, site: &mut Site) -> Self::Terrain;
 
-    /// Brings an entity that was stored under an earlier [`STATE_VERSION`](Self::STATE_VERSION) up to date.
+    /// Brings state that was stored under an earlier [`STATE_VERSION`](Self::STATE_VERSION) up to date.
     fn migrate(&self, stored: &mut StoredState) {}
 
     /// The avatar of a player who logs in for the first time. Its position also serves when a returning
@@ -216,7 +216,9 @@ pub trait Game: Send + Sync + Sized + 'static {
     }
 
     /// Runs exactly once for each side that gave. If that entity is gone, it runs for the unit that it was in.
-    fn receive_goods(&self, cx: &mut Context<'_, Self>, goods: Self::Message, settlement: Settlement) {}
+    fn receive_goods(&self, cx: &mut Context<'_, Self>, goods: Self::Message, settlement: Settlement) {
+        panic!("this game takes goods, and has no `receive_goods`");
+    }
 
     /// How a [`Context::exchange`] was decided, once, for whoever started it.
     fn exchanged(&self, cx: &mut Context<'_, Self>, exchange: ExchangeId, result: Result<(), String>) {}

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use leasehold_world::{
     Digest, UnitId,
-    limits::{CHANNEL_NAME_BYTES, CHANNELS, PLAYER_NAME_BYTES, REASON_BYTES, SMALL_VALUE_BYTES},
+    limits::{CHANNEL_NAME_BYTES, CHANNELS, SMALL_VALUE_BYTES},
     moderation::{Sanction, SanctionKind},
     parcel::Parcel,
 };
@@ -37,9 +37,7 @@ impl<G: Game> Context<'_, G> {
     }
 
     fn sanction(&mut self, player: &str, reason: &str, kind: SanctionKind) {
-        assert!(player.len() <= PLAYER_NAME_BYTES, "a player's name has {PLAYER_NAME_BYTES} bytes at most");
-        assert!(reason.len() <= REASON_BYTES, "a reason may have {REASON_BYTES} bytes at most");
-        let sanction = Sanction { player: player.into(), reason: reason.into(), kind };
+        let sanction = Sanction::new(player, reason, kind).unwrap_or_else(|fault| panic!("{fault}"));
         self.post(
             vec![UnitId::Player(Digest::of(player)).into()],
             Parcel::Sanction(sanction.into()),
@@ -49,10 +47,8 @@ impl<G: Game> Context<'_, G> {
 }
 
 impl<G: Game> EntityContext<'_, G> {
-    /// Answers the input that this step is for, after the commit.
+    /// Answers the input that this step is for, once, after the commit.
     pub fn reply(&mut self, reply: &G::Event) {
-        assert!(self.is_input, "only an input's own step can reply to it");
-        self.context.is_input = false;
         self.context.host.reply_to_input(self.id, value::encode("a reply", reply, SMALL_VALUE_BYTES));
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use leasehold_world::{RecordId, UnitId, broadcast::Viewers, limits::UNIT_STATE_BYTES};
+use leasehold_world::{RecordId, UnitId, broadcast::Viewers, limits::UNIT_STATE_BYTES, stored::UnitState};
 
 use crate::{Context, Game, State, spawn, value};
 
@@ -14,7 +14,10 @@ impl<G: Game> Context<'_, G> {
 
     /// The private state of this step's record, chunk or region. Each unit must keep to one type.
     pub fn state<T: State>(&self) -> T {
-        self.host.desk(self.unit()).state.as_ref().map(value::state::<T>).cloned().unwrap_or_default()
+        self.host.desk(self.unit()).state.as_ref().map_or_else(T::default, |UnitState { version, doc }| {
+            assert_eq!(*version, G::STATE_VERSION, "the unit's state is of another version");
+            value::state::<T>(doc).clone()
+        })
     }
 
     /// State that equals its default is not stored.
@@ -24,9 +27,10 @@ impl<G: Game> Context<'_, G> {
         let doc = value::encode("a unit's state", &state, UNIT_STATE_BYTES);
         let is_default = serde_json::to_string(&T::default()).is_ok_and(|default| default == doc.json());
         // Those who are shown it need its default spelled out.
-        let doc = Some(doc).filter(|_| !is_default || self.host.desk(unit).viewers.is_some());
-        if doc != self.host.desk(unit).state {
-            self.host.desk_mut(unit).state = doc;
+        let is_kept = !is_default || self.host.desk(unit).viewers.is_some();
+        let state = is_kept.then_some(UnitState { version: G::STATE_VERSION, doc });
+        if state != self.host.desk(unit).state {
+            self.host.desk_mut(unit).state = state;
         }
         result
     }

@@ -72,6 +72,7 @@ impl<G: Game> Spawn<G> {
             groups: self.groups,
             channels: Default::default(),
             viewers: None,
+            is_despawned: false,
             is_transient: self.is_transient,
             timers: Default::default(),
             zone: None,

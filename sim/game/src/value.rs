@@ -14,7 +14,8 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Value for T {}
 pub trait State: Value + Clone + Default {}
 impl<T: Value + Clone + Default> State for T {}
 
-/// An entity's state as an earlier build stored it.
+/// An entity's state as an earlier build stored it. A unit's is in `private`, and its `kind` is its record's, or
+/// `chunk`, `region` or `login`.
 #[derive(Clone, Debug)]
 pub struct StoredState {
     pub version: u32,

@@ -7,10 +7,10 @@ use tokio::time::sleep;
 
 use super::{avatar, in_yard};
 
-async fn send(
+pub async fn send(
     gateway: &Gateway,
     address: &str,
-    command: &Command,
+    command: &impl serde::Serialize,
     key: Option<&str>,
 ) -> Result<String, String> {
     let json = serde_json::to_string(command).unwrap();

@@ -1,5 +1,6 @@
 //! The real roles on a simulated clock and network.
 
+mod bazaar;
 mod calls;
 mod entities;
 mod faults;

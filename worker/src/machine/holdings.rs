@@ -59,6 +59,10 @@ pub struct Holdings {
 }
 
 impl Holdings {
+    pub fn len(&self) -> usize {
+        self.phases.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.phases.is_empty()
     }

@@ -31,6 +31,7 @@ use leasehold_proto::{ServerClock, exchange::Batch};
 use leasehold_store::{Commit, Receipt, Times};
 use leasehold_world::{
     Capabilities, ChunkId, Incarnation, Map, UnitId,
+    broadcast::Broadcast,
     demand::{Ask, AskId},
     fidelity::Progress,
     stored,
@@ -42,6 +43,8 @@ use skipping::Skipping;
 use tokio::time::Instant;
 use tracing::Span;
 use wants::Wants;
+
+use crate::memory::HighWater;
 
 /// Above this many uncommitted bytes, the worker takes no more work.
 const CONGESTED_BYTES: usize = 8 << 20;
@@ -60,6 +63,7 @@ pub enum Effect {
     Progress(UnitId, Option<Progress>),
     Errand(Errand),
     Job(Attempt),
+    GiveMemoryBack,
     /// Whether ghosts are wanted from this chunk.
     Neighbour(ChunkId, bool),
 }
@@ -69,6 +73,7 @@ pub enum Effect {
 struct Outbox {
     answers: HeldAnswers,
     frames: Frames,
+    attempts: Vec<Attempt>,
     /// Each sends the answer to an operator's question.
     reports: Vec<Box<dyn FnOnce() + Send>>,
 }
@@ -99,6 +104,7 @@ pub struct Machine {
     outbox: Outbox,
     in_flight: Option<InFlight>,
     wants: Wants,
+    high_water: HighWater,
     skipping: Skipping,
     /// For each chunk, how many live chunks touch it.
     borders: Map<ChunkId, u8>,
@@ -136,6 +142,7 @@ impl Machine {
             outbox: Outbox::default(),
             in_flight: None,
             wants: Wants::default(),
+            high_water: HighWater::default(),
             skipping: Skipping::default(),
             borders: Map::default(),
             tick: 0,
@@ -199,6 +206,7 @@ impl Machine {
         let InFlight { commit, outbox, .. } = self.in_flight.take().expect("a commit was in flight");
         outbox.answers.send(self.engine.now());
         self.replication.send(outbox.frames, self.engine.now());
+        self.effects.extend(outbox.attempts.into_iter().map(Effect::Job));
         outbox.reports.into_iter().for_each(|send| send());
         if !commit.sent.is_empty() || !commit.locations.is_empty() {
             self.effects.extend(receipt.others_with_parcels.into_iter().map(Effect::Wake));
@@ -271,6 +279,10 @@ impl Machine {
             return None;
         }
         self.replication.flush_snapshots(&self.engine, &self.holdings, &mut self.outbox.frames);
+        self.outbox.attempts.extend(self.engine.take_attempts());
+        for shown in self.engine.take_shown() {
+            self.replication.tell_gateways(&Broadcast::Shown(shown), &mut self.outbox.frames);
+        }
         let releases = self.choose_releases();
         self.save();
         releases.into_iter().for_each(|unit| self.release(unit));
@@ -295,7 +307,7 @@ impl Machine {
     pub fn take_effects(&mut self) -> Vec<Effect> {
         self.flush_requests();
         self.follow_scripts();
-        self.effects.extend(self.engine.take_attempts().map(Effect::Job));
+
         std::mem::take(&mut self.effects)
     }
 
@@ -342,6 +354,7 @@ impl Machine {
 
     fn sweep(&mut self) {
         self.review_wants();
+        self.effects.extend(self.high_water.look(self.holdings.len()).then_some(Effect::GiveMemoryBack));
         self.loader.check_deadlines(self.now.into_std());
         self.follow_loader();
         for (unit, outcomes) in self.holdings.outcomes_mut() {

@@ -25,7 +25,6 @@ impl Machine {
             Some(Uplink::Hello(Subscriber::Gateway(gateway))) => {
                 self.replication.name_gateway(id, gateway);
                 self.engine.greet(gateway);
-                self.record_steps();
             }
             Some(Uplink::Players(calls)) => calls.into_iter().for_each(|call| self.on_player_call(call)),
         }

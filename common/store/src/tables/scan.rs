@@ -7,8 +7,8 @@ use leasehold_proto::unpack;
 use leasehold_world::{EntityId, Incarnation, Map, Set, UtcMillis};
 use redb::{ReadTransaction, ReadableTable};
 
-use super::{Broken, CHECKPOINTS, CLAIMS, INBOXES, JOURNAL, LOCATIONS, MEMBERS, folding};
-use crate::{ScanId, Scanned, StoreError};
+use super::{Broken, CHECKPOINTS, CLAIMS, INBOXES, JOURNAL, LOCATIONS, MEMBERS, PARKED, folding};
+use crate::{Envelope, ScanId, Scanned, StoreError};
 
 /// An open scan keeps the file's old pages from being used again.
 const IDLE_LIMIT: Duration = Duration::from_secs(30);
@@ -70,11 +70,20 @@ impl Scans {
             .open_table(INBOXES)?
             .range_owned(..)?
             .map(|row| Ok(Scanned::Parcel(unpack(row?.1.value())?)));
+        let parked = transaction
+            .open_table(PARKED)?
+            .range_owned(..)?
+            .map(|row| Ok(Scanned::Parcel(unpack::<(Envelope, String)>(row?.1.value())?.0)));
         // From the clock, so that an id from before a restart names no scan.
         self.last_id = now.0.max(self.last_id + 1);
         self.open.insert(
             ScanId(self.last_id),
-            (Box::new(claimed.chain(folded).chain(unchanged).chain(locations).chain(parcels)), now),
+            (
+                Box::new(
+                    claimed.chain(folded).chain(unchanged).chain(locations).chain(parcels).chain(parked),
+                ),
+                now,
+            ),
         );
         Ok(Ok(ScanId(self.last_id)))
     }
