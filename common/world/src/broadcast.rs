@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Doc, player::Dismissal};
+use crate::{Address, Doc, entity::Viewers, player::Dismissal};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Broadcast {
@@ -12,14 +12,6 @@ pub enum Broadcast {
     Shown(Shown),
     Hidden(Hidden),
     Dismiss(Arc<str>, Dismissal),
-}
-
-/// The players who are shown an entity's or a unit's private state.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Viewers {
-    pub names: Arc<[Arc<str>]>,
-    /// Rises with each change, so that a gateway can tell old news from new.
-    pub revision: u64,
 }
 
 /// Whoever is not named is shown it no longer.

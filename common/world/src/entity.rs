@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Doc, Instance, Name, Sender, Session, Space, UtcMillis, WorldTime,
-    broadcast::Viewers,
     door::{InstanceSlot, Spot},
 };
 
@@ -72,6 +71,14 @@ pub struct Soul {
     pub avatar: Option<Avatar>,
     /// Why it no longer ticks.
     pub parked: Option<String>,
+}
+
+/// The players who are shown an entity's or a unit's private state.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Viewers {
+    pub names: Arc<[Arc<str>]>,
+    /// Rises with each change, so that a gateway can tell old news from new.
+    pub revision: u64,
 }
 
 impl Soul {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Doc, EntityId, ExchangeId, Sender, UtcMillis};
+use crate::{Doc, EntityId, Sender, UtcMillis};
 
 /// What one side gives.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,9 +51,5 @@ pub enum ExchangeMail {
 impl ExchangeMail {
     pub fn holds_goods(&self) -> bool {
         matches!(self, Self::Taken(..) | Self::Goods(..))
-    }
-
-    pub fn of(self, exchange: ExchangeId) -> crate::parcel::Parcel {
-        crate::parcel::Parcel::Exchange(exchange, self.into())
     }
 }

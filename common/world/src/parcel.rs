@@ -181,6 +181,10 @@ pub enum Happening {
 }
 
 impl Parcel {
+    pub fn exchange(id: ExchangeId, mail: ExchangeMail) -> Self {
+        Self::Exchange(id, mail.into())
+    }
+
     pub fn teleport_failed(refusal: Refusal) -> Self {
         Self::Happened(Happening::Teleported(Err(refusal)))
     }

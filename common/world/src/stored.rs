@@ -6,11 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Address, Doc, EntityId, Name, ObjectId, Seat, Sender, Shape, UtcMillis, WorldTime,
-    broadcast::Viewers,
     call::Called,
     demand::{Need, Readiness},
     door::Premises,
-    entity::Timers,
+    entity::{Timers, Viewers},
     escrow::Escrow,
     job::QueuedJob,
     moderation::Ban,

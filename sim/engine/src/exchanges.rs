@@ -4,7 +4,7 @@ use leasehold_game::erased::Step;
 use leasehold_world::{
     Doc, ExchangeId, Sender, UnitId,
     escrow::{Escrow, ExchangeMail, Half, Settlement},
-    parcel::Post,
+    parcel::{Parcel, Post},
 };
 
 use crate::{Engine, state::State};
@@ -17,7 +17,10 @@ impl State {
         for (gives, gets) in [(first, second), (second, first)] {
             let take =
                 ExchangeMail::Take { gives: gives.clone(), gets: gets.clone(), deadline: escrow.deadline };
-            self.posts.push(Post { route: vec![gives.owner.into(), record.into()], parcel: take.of(id) });
+            self.posts.push(Post {
+                route: vec![gives.owner.into(), record.into()],
+                parcel: Parcel::exchange(id, take),
+            });
         }
         self.change_desk(record).escrow = Some(escrow.into());
     }
@@ -26,16 +29,21 @@ impl State {
         self.review_exchange(id);
         let kept = &mut self.change_desk(UnitId::Exchange(id)).escrow;
         match kept.take().map(|escrow| *escrow) {
-            None => self.send_back(giver, ExchangeMail::Goods(goods, Settlement::Refunded).of(id)),
+            None => {
+                self.send_back(giver, Parcel::exchange(id, ExchangeMail::Goods(goods, Settlement::Refunded)))
+            }
             Some(escrow @ Escrow { held: None, .. }) => {
                 *kept = Some(Escrow { held: Some((giver, goods)), ..escrow }.into())
             }
             Some(Escrow { held: Some((partner, held)), by, .. }) => {
                 for (from, to, goods) in [(partner, giver, held), (giver, partner, goods)] {
                     let from = from.entity.expect("only entities give");
-                    self.send_back(to, ExchangeMail::Goods(goods, Settlement::Delivered { from }).of(id));
+                    self.send_back(
+                        to,
+                        Parcel::exchange(id, ExchangeMail::Goods(goods, Settlement::Delivered { from })),
+                    );
                 }
-                self.send_back(by, ExchangeMail::Ended(Ok(())).of(id));
+                self.send_back(by, Parcel::exchange(id, ExchangeMail::Ended(Ok(()))));
             }
         }
     }
@@ -43,9 +51,9 @@ impl State {
     fn call_off(&mut self, id: ExchangeId, reason: String) {
         let Some(escrow) = self.change_desk(UnitId::Exchange(id)).escrow.take() else { return };
         if let Some((giver, goods)) = escrow.held {
-            self.send_back(giver, ExchangeMail::Goods(goods, Settlement::Refunded).of(id));
+            self.send_back(giver, Parcel::exchange(id, ExchangeMail::Goods(goods, Settlement::Refunded)));
         }
-        self.send_back(escrow.by, ExchangeMail::Ended(Err(reason)).of(id));
+        self.send_back(escrow.by, Parcel::exchange(id, ExchangeMail::Ended(Err(reason))));
     }
 
     pub fn review_exchange(&mut self, id: ExchangeId) {
@@ -81,6 +89,6 @@ impl Engine {
             Ok(_) => ExchangeMail::Taken(me, goods),
             Err(reason) => ExchangeMail::Refused(reason),
         };
-        self.state.send(UnitId::Exchange(exchange), mail.of(exchange));
+        self.state.send(UnitId::Exchange(exchange), Parcel::exchange(exchange, mail));
     }
 }

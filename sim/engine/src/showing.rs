@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use leasehold_world::{
     Address, Digest, Doc, UnitId,
-    broadcast::{Broadcast, Hidden, Shown, Viewers},
+    broadcast::{Broadcast, Hidden, Shown},
+    entity::Viewers,
     limits::SHOWN_PER_PLAYER,
     parcel::{Parcel, Post},
 };

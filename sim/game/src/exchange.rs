@@ -4,6 +4,7 @@ use leasehold_world::{
     EntityId, ExchangeId, UnitId,
     escrow::{Escrow, ExchangeMail, Half},
     limits::MESSAGE_BYTES,
+    parcel::Parcel,
 };
 
 use crate::{Context, Game, value};
@@ -30,7 +31,7 @@ impl<G: Game> Context<'_, G> {
             halves.iter().map(|half| half.goods.json().len()).sum(),
         );
         let escrow = Escrow { halves, by: self.me, deadline: self.now() + within, held: None };
-        self.post(vec![UnitId::Exchange(id).into()], ExchangeMail::Open(escrow).of(id), bytes);
+        self.post(vec![UnitId::Exchange(id).into()], Parcel::exchange(id, ExchangeMail::Open(escrow)), bytes);
         id
     }
 }

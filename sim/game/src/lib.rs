@@ -3,6 +3,7 @@
 mod cast;
 mod chunk;
 mod context;
+mod dispatch;
 mod doors;
 mod entity;
 pub mod erased;

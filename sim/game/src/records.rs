@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use leasehold_world::{RecordId, UnitId, broadcast::Viewers, limits::UNIT_STATE_BYTES, stored::UnitState};
+use leasehold_world::{RecordId, UnitId, entity::Viewers, limits::UNIT_STATE_BYTES, stored::UnitState};
 
 use crate::{Context, Game, State, spawn, value};
 
