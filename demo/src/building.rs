@@ -6,46 +6,27 @@ use leasehold::{
 };
 
 use crate::{
-    Blueprint, Demo, Looks, Message, doors, grove, life::CREATURE, notice, rooms::HOUSE, snowball::SNOWBALL,
-    terrain, village,
+    Blueprint, Demo, Looks, Message, doors,
+    geography::outdoors,
+    notice,
+    rooms::HOUSE,
+    village::{self, DOORSTEP},
+    wood,
 };
 
 pub const BUILDING: &str = "building";
-pub const DOORSTEP: DVec3 = terrain::ground(0.0, 4.0);
 
 const WOOD_FOR_A_COTTAGE: u64 = 3;
-const REACH: f64 = 12.0;
 const TITLE_CHARACTERS: usize = 12;
 
 pub fn request(blueprint: Blueprint, centre: DVec3, title: String) -> Request {
     let (kind, radius) = (blueprint.kind(), blueprint.radius().ceil() as u32);
-    Request::Build(Build { kind, spot: village::outdoors(centre), radius, community: None, title })
-}
-
-/// Takes the wood if the player has it and the ground is free. Otherwise it tells the player why not.
-pub fn pay_for_ground(cx: &mut EntityContext<'_, Demo>, centre: DVec3, radius: f64, wood: u64) -> bool {
-    let is_taken = |cx: &EntityContext<'_, Demo>| {
-        let others = cx.within(centre, radius + cx.plan().largest_radius());
-        others.iter().any(|other| {
-            ![CREATURE, SNOWBALL].contains(&other.kind()) && other.distance(centre) < radius + other.radius()
-        })
-    };
-    if cx.private().wood < wood {
-        notice(cx, &format!("That takes {wood} wood. Fell a tree in the grove, east of the village."));
-    } else if cx.space().instance().is_some() || centre.distance(cx.position()) > REACH {
-        notice(cx, "That ground is out of reach.");
-    } else if !terrain::is_open_ground(cx, centre, radius) || is_taken(cx) {
-        notice(cx, "Something is in the way.");
-    } else {
-        cx.edit_private(|pack| pack.wood -= wood);
-        return true;
-    }
-    false
+    Request::Build(Build { kind, spot: outdoors(centre), radius, community: None, title })
 }
 
 /// On open ground it founds a settlement, and in or near a map it joins that.
 pub fn build_cottage(cx: &mut EntityContext<'_, Demo>, centre: DVec3) {
-    if pay_for_ground(cx, centre, Blueprint::Cottage.radius(), WOOD_FOR_A_COTTAGE) {
+    if wood::pay_for_ground(cx, centre, Blueprint::Cottage.radius(), WOOD_FOR_A_COTTAGE) {
         let name = cx.player().unwrap_or_default().trim_start_matches("guest:");
         let title = format!("{}'s Rest", String::from_iter(name.chars().take(TITLE_CHARACTERS)));
         if let Err(refused) = living::ask(cx, request(Blueprint::Cottage, centre, title)) {
@@ -62,7 +43,7 @@ pub fn tell_builder(cx: &mut EntityContext<'_, Demo>, result: Result<Reply, Refu
         Err(refused) => format!("You cannot build here: {refused}."),
     };
     if result.is_err() {
-        grove::take_wood(cx, WOOD_FOR_A_COTTAGE);
+        wood::take(cx, WOOD_FOR_A_COTTAGE);
     }
     notice(cx, &text);
 }

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use crate::{
     Demo, Looks,
+    geography::{ground, outdoors},
     routine::{Haunts, Resident},
-    terrain::{Terrain, ground},
-    village::outdoors,
+    terrain::Terrain,
     villager::Villager,
 };
 

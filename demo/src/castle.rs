@@ -7,7 +7,7 @@ use crate::{
     grounds::{COURT, HALF_SIDE, Posts},
     life::{now_and_then, scattered, towards},
     mining::{FULL_NODE, REGROWTH},
-    terrain::FIRST_NODE,
+    thing::FIRST_NODE,
     walk,
 };
 

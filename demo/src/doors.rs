@@ -4,7 +4,7 @@ use leasehold::{
     Capabilities, ChunkId, DVec3, Door, Doorway, EntityContext, Instance, Interior, Name, Plan, Space,
 };
 
-use crate::{Demo, notice, rooms, ship, terrain::Terrain, village, villager::WAKING_HOUR};
+use crate::{Demo, lake, notice, rooms, terrain::Terrain, village, villager::WAKING_HOUR};
 
 const DOOR_REACH: f64 = 4.0;
 const BED_REACH: f64 = 3.5;
@@ -20,7 +20,7 @@ pub fn carry(cx: &mut EntityContext<'_, Demo>, template: Name, door: DVec3) {
 /// For a player inside, the ship sails on, and those who live in the house still come home.
 pub fn needs_outside(plan: &Plan, inside: Instance) -> Vec<(ChunkId, Capabilities)> {
     if inside.template == rooms::HOLD {
-        return ship::lake_chunks(plan.grid).map(|chunk| (chunk, Capabilities::ENTERABLE)).collect();
+        return lake::chunks(plan.grid).map(|chunk| (chunk, Capabilities::ENTERABLE)).collect();
     }
     let houses = village::houses().filter(|house| house.interior().instance == inside);
     houses

@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use leasehold::{
     Context, DVec3, EntityContext, EntityId, Name, Space, Spawn, Spot,
-    living::{Authored, Definition, Drift, Plot},
+    living::{Authored, Definition, Drift},
 };
 
 use crate::{
-    Demo, Event, Looks, Message, building,
+    Demo, Event, Looks, Message,
+    geography::GROVE_PLOT,
     mining::{EARSHOT, MINING_REACH},
-    notice, terrain,
+    notice, terrain, wood,
 };
 
 pub const TREE: &str = "tree";
-pub const PLOT: Plot = Plot { min: [100, 36], max: [148, 84] };
 
 const GROVE: Name = Name::new("grove");
 const TREES: u32 = 36;
@@ -31,7 +31,7 @@ pub fn definition() -> Definition {
 
 pub fn map() -> Authored {
     let (name, title) = (Name::new("birch-grove"), "Birch Grove".into());
-    Authored { name, title, space: Space::Overworld, plot: PLOT, definition: Some(GROVE) }
+    Authored { name, title, space: Space::Overworld, plot: GROVE_PLOT, definition: Some(GROVE) }
 }
 
 fn tree(position: DVec3, public: Looks) -> Spawn<Demo> {
@@ -46,7 +46,7 @@ pub fn scatter(cx: &mut Context<'_, Demo>, Spot { space, position }: Spot) {
 }
 
 pub fn plant(cx: &mut EntityContext<'_, Demo>, position: DVec3) {
-    if building::pay_for_ground(cx, position, TRUNK_RADIUS, WOOD_IN_A_SAPLING) {
+    if wood::pay_for_ground(cx, position, TRUNK_RADIUS, WOOD_IN_A_SAPLING) {
         let grown_at = Some(cx.world_time() + GROWTH);
         cx.spawn(tree(position, Looks { grown_at, ..Looks::default() }));
     }
@@ -67,8 +67,4 @@ pub fn fall(cx: &mut EntityContext<'_, Demo>, by: EntityId) {
     cx.send(by, &Message::Wood(wood));
     cx.emit_near(here, EARSHOT, &Event::Felled { by, x: here.x, z: here.z, wood });
     cx.despawn();
-}
-
-pub fn take_wood(cx: &mut EntityContext<'_, Demo>, wood: u64) {
-    cx.edit_private(|pack| pack.wood = pack.wood.saturating_add(wood));
 }

@@ -7,8 +7,11 @@ mod calls;
 mod castle;
 mod chat;
 mod doors;
+mod founding;
+mod geography;
 mod grounds;
 mod grove;
+mod lake;
 mod lands;
 mod life;
 mod mining;
@@ -20,12 +23,15 @@ mod ship;
 mod snowball;
 mod state;
 mod terrain;
+mod thing;
 mod trade;
 mod village;
 mod villager;
+mod wood;
 
 pub use blueprint::Blueprint;
 pub use castle::TREASURY;
+use geography::{VILLAGE, ground};
 use leasehold::{
     Address, Capabilities, ChunkContext, Content, Context, DVec3, EntityContext, EntityId, Entry, EntryEvent,
     ExchangeId, Failure, Game, Json, Member, Name, ObjectId, Op, Outcome, Passage, Plan, PlayerDemand,
@@ -34,8 +40,8 @@ use leasehold::{
 pub use mining::{FULL_NODE, REGROWTH};
 pub use routine::Resident;
 pub use state::{Act, Event, Input, Looks, Message, Pack};
-pub use terrain::FIRST_NODE;
-use terrain::{Terrain, VILLAGE, ground};
+use terrain::Terrain;
+pub use thing::FIRST_NODE;
 pub use trade::{Deal, Dealings, Goods, TradeInput};
 pub use villager::Activity;
 
@@ -181,7 +187,7 @@ impl Game for Demo {
             }
             // It is in a record already, so it must stand, even if it cannot be solid.
             (building::BUILDING, _) if spawn.radius > 0.0 => _ = cx.spawn(Spawn { radius: 0.0, ..spawn }),
-            (grove::TREE, Some(mut planter)) => grove::take_wood(&mut planter, grove::WOOD_IN_A_SAPLING),
+            (grove::TREE, Some(mut planter)) => wood::take(&mut planter, grove::WOOD_IN_A_SAPLING),
             _ => {}
         }
     }
@@ -222,7 +228,7 @@ impl Game for Demo {
             }
             (Message::Ore(ore), _, None) => castle::store_ore(cx, ore),
             (Message::Fell, Address::Entity(by), Some(mut tree)) => grove::fall(&mut tree, by),
-            (Message::Wood(wood), _, Some(mut avatar)) => grove::take_wood(&mut avatar, wood),
+            (Message::Wood(wood), _, Some(mut avatar)) => wood::take(&mut avatar, wood),
             (Message::Trade(mail), _, Some(mut avatar)) => trade::message(&mut avatar, mail),
             (Message::Hit, _, Some(mut avatar)) => avatar.edit_private(|pack| pack.hits += 1),
             (Message::KeepCompany, _, Some(mut avatar)) => life::keep_company(&mut avatar),

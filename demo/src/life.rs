@@ -5,8 +5,10 @@ use std::{f64::consts::TAU, time::Duration};
 use leasehold::{Context, DVec3, EntityContext, Expect, ObjectId, Op, RngExt, Spawn, Wake};
 
 use crate::{
-    Demo, Looks, Message, mining,
-    terrain::{Terrain, VILLAGE, VILLAGE_NODE},
+    Demo, Looks, Message,
+    geography::{VILLAGE, VILLAGE_NODE},
+    mining,
+    terrain::Terrain,
     walk,
 };
 

@@ -3,7 +3,10 @@
 use leasehold::{DVec3, Name, ObjectId, Shape, Site};
 use serde::{Deserialize, Serialize};
 
-use crate::terrain::{FIRST_NODE, NODE_RADIUS, Terrain, Thing, ground};
+use crate::{
+    geography::ground,
+    thing::{FIRST_NODE, NODE_RADIUS, Thing},
+};
 
 pub const HOUSE: Name = Name::new("house");
 pub const HOLD: Name = Name::new("hold");
@@ -28,7 +31,8 @@ pub struct Room {
     pub furniture: Vec<Thing>,
 }
 
-pub fn furnish(template: Name) -> Terrain {
+/// The room, and the ore in it.
+pub fn furnish(template: Name) -> (Room, Vec<Thing>) {
     let things = |first: u64, circles: &[(f64, f64, f64)]| {
         let thing = |(&(x, z, radius), id)| Thing::new(ObjectId(FIRST_NODE.0 + id), ground(x, z), radius);
         Vec::from_iter(circles.iter().zip(first..).map(thing))
@@ -40,8 +44,7 @@ pub fn furnish(template: Name) -> Terrain {
     } else {
         (Vec::new(), BEDS.into(), things(0, &[(26.5, 34.0, 1.3)]))
     };
-    let room = Room { template, min: NORTH_WEST, max: SOUTH_EAST, exit: EXIT, beds, furniture };
-    Terrain { ore, room: Some(room), ..Terrain::default() }
+    (Room { template, min: NORTH_WEST, max: SOUTH_EAST, exit: EXIT, beds, furniture }, ore)
 }
 
 impl Room {

@@ -7,7 +7,7 @@ use leasehold::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Demo, Event, Looks, Message, village};
+use crate::{Demo, Event, Looks, Message, founding, village};
 
 /// An entry of the village's region.
 const ROLL: ObjectId = ObjectId(1);
@@ -44,7 +44,7 @@ fn keep(cx: &mut Context<'_, Demo>, roll: &Roll) {
 /// Runs in the village's region. The first visitor finds the villagers moving in.
 pub fn sign_in(cx: &mut Context<'_, Demo>, visitor: EntityId) {
     let mut roll = roll(cx).unwrap_or_else(|| {
-        village::found(cx);
+        founding::found_village(cx);
         Roll::default()
     });
     roll.visitors.retain(|other| *other != visitor);

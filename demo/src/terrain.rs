@@ -4,30 +4,22 @@ use leasehold::{Bounds, ChunkId, Context, DVec2, DVec3, ObjectId, RngExt, Shape,
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Blueprint, Demo, grounds, grove,
+    Blueprint, Demo,
+    geography::{GROVE_PLOT, VILLAGE, VILLAGE_NODE, ground},
+    grounds, lake,
     rooms::{self, Room},
-    ship, village,
+    thing::{FIRST_NODE, NODE_RADIUS, Thing},
+    village,
 };
-
-/// A chunk's ore nodes count up from this one. Other ids mean nothing to the demo.
-pub const FIRST_NODE: ObjectId = ObjectId(7_000_000);
-pub const VILLAGE: DVec3 = DVec3::new(32.0, 0.0, 32.0);
-/// Beside the village, and left to players.
-pub const VILLAGE_NODE: DVec3 = DVec3::new(38.0, 0.0, 32.0);
 
 const VILLAGE_RADIUS: f64 = 14.0;
 /// Roads run through the village along both axes, and again at this spacing.
 const ROAD_SPACING: f64 = 64.0;
 const ROAD_REACH: f64 = 3.0;
-pub const NODE_RADIUS: f64 = 1.1;
 /// Enough for anybody to walk between any two things.
 const GAP: f64 = 1.6;
 const TRIES: usize = 40;
 const FIRST_HOUSE: u64 = 7_100_000;
-
-pub const fn ground(x: f64, z: f64) -> DVec3 {
-    DVec3::new(x, 0.0, z)
-}
 
 /// Roads, the square and the castle's grounds.
 fn is_on_a_way(position: DVec3, radius: f64) -> bool {
@@ -42,7 +34,7 @@ fn is_on_a_way(position: DVec3, radius: f64) -> bool {
 /// Nothing may be built or grow there.
 pub fn is_kept_clear(position: DVec3, radius: f64) -> bool {
     is_on_a_way(position, radius)
-        || ship::is_on_lake_or_beach(position, radius)
+        || lake::is_on_lake_or_beach(position, radius)
         || village::is_in_a_yard(position, radius)
 }
 
@@ -50,25 +42,6 @@ pub fn is_open_ground(cx: &Context<'_, Demo>, position: DVec3, radius: f64) -> b
     let mut chunks = cx.plan().grid.chunks_in(Space::Overworld, Bounds::around(position, radius));
     !is_kept_clear(position, radius)
         && chunks.all(|chunk| Terrain::of(&cx.site(chunk)).is_clear(position, radius))
-}
-
-/// Something round that is in the way.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Thing {
-    pub object: ObjectId,
-    x: f64,
-    z: f64,
-    radius: f64,
-}
-
-impl Thing {
-    pub fn new(object: ObjectId, position: DVec3, radius: f64) -> Self {
-        Self { object, x: position.x, z: position.z, radius }
-    }
-
-    pub fn position(&self) -> DVec3 {
-        DVec3::new(self.x, 0.0, self.z)
-    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -85,7 +58,8 @@ pub struct Terrain {
 impl Terrain {
     pub fn of(site: &Site) -> Self {
         if let Some(instance) = site.chunk.space.instance() {
-            return rooms::furnish(instance.template);
+            let (room, ore) = rooms::furnish(instance.template);
+            return Self { ore, room: Some(room), ..Self::default() };
         }
         let mut terrain = Self::wild(site);
         for (centre, radius) in grounds::stones_of(site) {
@@ -95,10 +69,10 @@ impl Terrain {
         for things in [&mut terrain.ore, &mut terrain.trees, &mut terrain.rocks] {
             things.retain(|thing| {
                 let (position, radius) = (thing.position(), thing.radius);
-                !ship::is_on_lake_or_beach(position, radius) && !village::is_in_a_yard(position, radius)
+                !lake::is_on_lake_or_beach(position, radius) && !village::is_in_a_yard(position, radius)
             });
         }
-        terrain.trees.retain(|tree| !grove::PLOT.contains(DVec2::new(tree.x, tree.z)));
+        terrain.trees.retain(|tree| !GROVE_PLOT.contains(DVec2::new(tree.x, tree.z)));
         let houses = village::houses().zip(FIRST_HOUSE..);
         let here =
             houses.filter(|(house, _)| site.grid.chunk_of(Space::Overworld, house.centre) == site.chunk);
@@ -146,7 +120,7 @@ impl Terrain {
         for thing in terrain.things() {
             site.add_obstacle(thing.object, Shape::Sphere { centre: thing.position(), radius: thing.radius });
         }
-        ship::flood(site);
+        lake::flood(site);
         terrain.room.iter().for_each(|room| room.build_walls(site));
         site.show(&terrain);
         terrain
@@ -158,7 +132,7 @@ impl Terrain {
 
     /// Whether something of this radius would touch nothing that is generated.
     pub fn is_clear(&self, position: DVec3, radius: f64) -> bool {
-        !ship::is_in_lake(position) && self.is_apart(position, radius)
+        !lake::contains(position) && self.is_apart(position, radius)
     }
 
     fn is_apart(&self, position: DVec3, radius: f64) -> bool {
