@@ -52,7 +52,7 @@ impl Game for Moderated {
     }
 
     fn input(&self, cx: &mut EntityContext<'_, Self>, Ruling { player, reason, action }: Ruling) {
-        let fits = player.len() <= PLAYER_NAME_BYTES && reason.len() <= REASON_BYTES;
+        let fits = (1..=PLAYER_NAME_BYTES).contains(&player.len()) && reason.len() <= REASON_BYTES;
         if !fits || !cx.player().is_some_and(|own| self.is_moderator(own)) {
             return cx.reply(&false);
         }

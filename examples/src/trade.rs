@@ -78,14 +78,23 @@ fn swap_in_chunk(cx: &mut EntityContext<'_, Market>, offer: Offer) -> Result<(),
     Ok(())
 }
 
+/// An acceptance that has failed must not stand as consent for later.
+fn conclude(cx: &mut EntityContext<'_, Market>, result: Result<(), String>) {
+    let me = cx.id();
+    if result.is_err() {
+        cx.edit_private(|pack| pack.offer = None);
+    }
+    cx.emit_to(me, &Event::Traded(result));
+}
+
 fn accept(cx: &mut EntityContext<'_, Market>, offer: Offer) {
     let me = cx.id();
     cx.edit_private(|pack| pack.offer = Some(offer));
     if offer.partner == me {
-        cx.emit_to(me, &Event::Traded(Err("a trade takes two".into())));
+        conclude(cx, Err("a trade takes two".into()));
     } else if cx.entity(offer.partner).is_some() {
         let result = swap_in_chunk(cx, offer);
-        cx.emit_to(me, &Event::Traded(result.map_err(String::from)));
+        conclude(cx, result.map_err(String::from));
     } else {
         cx.exchange([(me, &offer.gives), (offer.partner, &offer.gets)], Duration::from_secs(30));
     }
@@ -134,7 +143,6 @@ impl Game for Market {
     }
 
     fn exchanged(&self, cx: &mut Context<'_, Self>, _: ExchangeId, result: Result<(), String>) {
-        let me = cx.as_entity().expect("only avatars trade").id();
-        cx.emit_to(me, &Event::Traded(result));
+        conclude(&mut cx.as_entity().expect("only avatars trade"), result);
     }
 }

@@ -99,8 +99,7 @@ async fn the_audit_holds_after_1000_shuttles_cross_borders_while_workers_are_kil
     assert_eq!((mined.sum::<u32>(), taken.len()), (held.sum::<u32>(), 1000));
 
     let audit = cluster.command(&["audit", "--json"]).output().await.unwrap();
-    let expected =
-        serde_json::json!({ "ok": true, "entities": 1000, "in_transit": 0, "in_escrow": 0, "parked": 0, "problems": [] });
+    let expected = serde_json::json!({ "ok": true, "entities": 1000, "in_transit": 0, "in_escrow": 0, "parked": 0, "problems": [] });
     assert_eq!(serde_json::from_slice::<serde_json::Value>(&audit.stdout).unwrap(), expected);
 }
 

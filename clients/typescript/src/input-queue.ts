@@ -39,7 +39,8 @@ export class InputQueue<Input, Reply> {
     }
     if (this.#kept.length >= MAX_KEPT_INPUTS) return undefined;
     // A copy, because callers reuse their objects.
-    this.#kept.push({ number: ++this.#last, input: JSON.parse(json) as Input, json, bytes, settle });
+    const copy = JSON.parse(json) as Input;
+    this.#kept.push({ number: ++this.#last, input: copy, json, bytes, settle });
     return this.#last;
   }
 

@@ -43,6 +43,11 @@ async fn haggle(ada: &mut Player, bo: &mut Player) {
     await_goods(bo, START).await;
     assert_eq!(accept(bo, offered).await, Ok(()));
     assert_eq!(accept(bo, offered).await, Err("that was not agreed".into()));
+    assert_eq!(
+        accept(ada, fair).await,
+        Err("that was not agreed".into()),
+        "a failed acceptance is no consent"
+    );
     assert_eq!(accept(bo, fair).await, Err("a trade takes two".into()));
     await_goods(ada, Goods { gold: 7, ore: 12 }).await;
     await_goods(bo, Goods { gold: 13, ore: 8 }).await;

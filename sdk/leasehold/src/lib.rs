@@ -64,10 +64,10 @@ use tokio::{sync::Semaphore, task::spawn_blocking};
 /// Runs slow work that does not await, such as pathfinding, on another thread. It is for [`Game::job`] and
 /// [`Participant::prepare`]. A panic comes back as an error. Work that has started cannot be stopped.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
-    // With more threads than cores, the tick would starve.
-    static CORES: LazyLock<Semaphore> =
-        LazyLock::new(|| Semaphore::new(available_parallelism().map_or(1, usize::from)));
-    let core = CORES.acquire().await?;
+    // With many more threads than cores the tick would starve, and in one queue with jobs so would loading.
+    static CORES: LazyLock<[Semaphore; 2]> =
+        LazyLock::new(|| [(); 2].map(|()| Semaphore::new(available_parallelism().map_or(1, usize::from))));
+    let core = CORES[usize::from(leasehold_world::participant_call::is_under_way())].acquire().await?;
     Ok(spawn_blocking(move || (work(), drop(core)).0).await?)
 }
 

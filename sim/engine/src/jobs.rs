@@ -36,7 +36,8 @@ struct UnderWay {
     /// Tells it from an attempt that was made before the record was last loaded.
     serial: u64,
     abort: AbortHandle,
-    cut_at: UtcMillis,
+    /// `None` while it waits for its commit.
+    cut_at: Option<UtcMillis>,
 }
 
 #[derive(Default)]
@@ -69,7 +70,7 @@ impl Engine {
         let is_closed = unit.fixtures.is_closed;
         self.state.want(record, Capabilities::NONE);
         match self.jobs.under_way.get(&id) {
-            Some(attempt) if attempt.cut_at <= now => attempt.abort.abort(),
+            Some(attempt) if attempt.cut_at.is_some_and(|time| time <= now) => attempt.abort.abort(),
             Some(_) => {}
             None if is_closed => self.finish_job(id, Err("its code is set aside".into())),
             None if job.unfinished >= MOST_CRASHES => {
@@ -80,11 +81,17 @@ impl Engine {
                 self.state.change_desk(record).job = Some(job.clone().into());
                 self.jobs.last_serial += 1;
                 let ((handle, abort), serial) = (AbortHandle::new_pair(), self.jobs.last_serial);
-                let cut_at = job.deadline.max(now + SHORTEST_ATTEMPT);
-                self.jobs.under_way.insert(id, UnderWay { serial, abort: handle, cut_at });
+
+                self.jobs.under_way.insert(id, UnderWay { serial, abort: handle, cut_at: None });
                 self.jobs.to_start.push(Attempt { id, serial, job, rules: self.rules.clone(), abort });
             }
             None => {}
+        }
+    }
+
+    pub fn on_attempt_started(&mut self, Attempt { id, serial, job, .. }: &Attempt) {
+        if let Some(attempt) = self.jobs.under_way.get_mut(id).filter(|attempt| attempt.serial == *serial) {
+            attempt.cut_at = Some(job.deadline.max(self.state.now + SHORTEST_ATTEMPT));
         }
     }
 

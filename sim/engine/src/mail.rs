@@ -144,15 +144,19 @@ impl Engine {
         let Some(Slot(slot)) = self.slot(unit) else { return Delivery::NotNow };
         for id in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
             if self.state.entities[&id].soul.parked.is_some() {
-                let soul = self.state.change_soul(id);
-                soul.parked = None;
-                if std::mem::take(&mut soul.is_despawned) {
-                    self.state.leaving.insert(id, Exit::Despawn);
-                }
+                self.state.change_soul(id).parked = None;
             }
         }
         self.state.change_desk(unit).parked = None;
         self.open(slot);
+        // First, so that a last hook finds its neighbours caught up.
+        self.begin(slot);
+        for id in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
+            if self.state.entities[&id].soul.is_despawned {
+                self.state.change_soul(id).is_despawned = false;
+                self.state.leaving.insert(id, Exit::Despawn);
+            }
+        }
         self.tell_game();
         Delivery::Taken
     }

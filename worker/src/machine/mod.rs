@@ -206,6 +206,7 @@ impl Machine {
         let InFlight { commit, outbox, .. } = self.in_flight.take().expect("a commit was in flight");
         outbox.answers.send(self.engine.now());
         self.replication.send(outbox.frames, self.engine.now());
+        outbox.attempts.iter().for_each(|attempt| self.engine.on_attempt_started(attempt));
         self.effects.extend(outbox.attempts.into_iter().map(Effect::Job));
         outbox.reports.into_iter().for_each(|send| send());
         if !commit.sent.is_empty() || !commit.locations.is_empty() {

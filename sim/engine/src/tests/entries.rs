@@ -108,3 +108,20 @@ fn a_chunk_whose_tick_keeps_panicking_is_parked_and_still_serves_requests() {
     assert_eq!(engine.unpark(HOME.into()), Delivery::Taken);
     assert_eq!(engine.save(|_, _, _| {}).faults, [(HOME.into(), vec![])]);
 }
+
+#[test]
+fn a_units_older_state_is_migrated_and_any_other_is_kept_as_it_is() {
+    use leasehold_world::{
+        Doc,
+        stored::{Desk, UnitState},
+    };
+    let state = |(version, json): (u32, &str)| Some(UnitState { version, doc: Doc::new(json.into()) });
+    for (stored, expected) in [((1, "\"7\""), (2, "7")), ((1, "[]"), (1, "[]")), ((3, "\"7\""), (3, "\"7\""))]
+    {
+        let mut engine = engine();
+        let image =
+            UnitImage { desk: Desk { state: state(stored), ..Desk::default() }, ..UnitImage::default() };
+        engine.load(FAR.into(), image, Version(0), full(&engine, FAR));
+        assert_eq!(engine.unit(FAR.into()).unwrap().desk.state, state(expected));
+    }
+}
