@@ -77,14 +77,14 @@ fn offer(cx: &mut EntityContext<'_, Demo>, deal: Deal) -> Verdict {
     if [deal.gives, deal.gets] == [Goods::default(); 2] {
         return Err("Put something in the offer.".into());
     }
-    // A page would round a larger number, and then could not name the offer to decline it.
-    if deal.gets.ore.max(deal.gets.wood) >= 1 << f64::MANTISSA_DIGITS {
-        return Err("Nobody has that much.".into());
-    }
     if !mining::is_player_in_reach(cx, deal.partner) {
         return Err("That player is not within reach.".into());
     }
     left_after(cx.private(), deal)?;
+    // A page would round a larger number, and then could not name the offer to decline it.
+    if deal.gets.ore.max(deal.gets.wood) >= 1 << f64::MANTISSA_DIGITS {
+        return Err("Nobody has that much.".into());
+    }
     withdraw(cx);
     cx.edit_private(|pack| pack.dealings.proposed = Some(deal));
     tell(cx, deal, TradeMail::Offered);

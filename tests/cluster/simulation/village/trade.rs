@@ -137,6 +137,7 @@ fn nobody_trades_goods_that_they_lack_or_have_parted_with() {
             ((6, 0), (0, 1), "too few"),
             ((0, 0), (0, 0), "Put something"),
             ((1, 0), (u64::MAX, 0), "can hold"),
+            ((1, 0), (1 << 53, 0), "Nobody has"),
         ] {
             let refusal = trade(seller, TradeInput::Offer(deal(buyer, gives, gets))).await.unwrap_err();
             assert!(refusal.contains(reason), "{refusal}");
