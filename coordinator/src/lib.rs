@@ -3,6 +3,7 @@
 
 mod assignment;
 mod audit;
+mod backup;
 mod bans;
 mod driver;
 mod entities;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 pub use driver::run;
 use leasehold_cluster::{
+    Health,
     directory::Directory,
     table::{Contact, WorldError},
 };
@@ -34,6 +36,7 @@ pub struct Coordinator {
     pub generator_version: u32,
     pub store: Arc<dyn Store>,
     pub directory: Arc<dyn Directory>,
+    pub health: Health,
     /// Random. It names this life, and the world if that is new.
     pub nonce: u64,
 }

@@ -24,7 +24,7 @@ use leasehold_world::{
 };
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{audit, bans, entities, maps, timekeeper};
+use crate::{audit, backup, bans, entities, maps, timekeeper};
 
 const QUEUED_VISITS: usize = 1024;
 
@@ -157,6 +157,18 @@ impl CoordinatorLink for Handle {
 
     async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
         audit::run(&self.store, &*self.links).await.map_err(unanswered)
+    }
+
+    async fn overview(&self, _: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
+        Err(LinkError::Unsent("this version has no overview".into()))
+    }
+
+    async fn drain(&self, _: v1::DrainWorkerRequest) -> Result<(), LinkError> {
+        Err(LinkError::Unsent("this version drains only on SIGTERM".into()))
+    }
+
+    fn backup(&self) -> Replies<v1::BackupPart> {
+        backup::parts(self.store.clone()).map_err(unanswered).boxed()
     }
 
     async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use leasehold_proto::v1::hello::Identity;
 use leasehold_world::limits::PLAYER_NAME_BYTES;
-use serde::Deserialize;
+
+use crate::{PlayerTokens, tokens::BadToken};
 
 /// No token can name a player with this prefix, so a guest never gets a real player's avatar.
 const GUEST_PREFIX: &str = "guest:";
@@ -14,10 +14,7 @@ const GUEST_NAME_BYTES: usize = 64;
 /// What one connection is allowed.
 #[derive(Clone, Default)]
 pub struct Access {
-    /// The shared secret of players' tokens, which are signed with HS256.
-    pub token_secret: Option<Arc<[u8]>>,
-    /// A token must name it. Without it, a token that names any audience is meant for somebody else.
-    pub token_audience: Option<Arc<str>>,
+    pub tokens: Option<Arc<PlayerTokens>>,
     pub guests: bool,
     /// It may watch any place, and run the benchmark.
     pub tools: bool,
@@ -29,10 +26,12 @@ pub enum Denied {
     NoIdentity,
     #[error("guests are not let in here; log in with a token")]
     NoGuests,
-    #[error("this gateway has no --jwt-secret, so it takes no tokens")]
+    #[error("this gateway has no --jwt-secret or --jwks-url, so it takes no tokens")]
     NoTokens,
-    #[error("the token is refused: {0}")]
-    Token(#[from] jsonwebtoken::errors::Error),
+    #[error(transparent)]
+    Token(#[from] BadToken),
+    #[error("the keys that tokens are checked with cannot be fetched just now")]
+    KeysUnavailable,
     #[error(
         "a name has 1 to {0} bytes and no control characters, and a token's does not start with \"{GUEST_PREFIX}\""
     )]
@@ -41,9 +40,12 @@ pub enum Denied {
     NoTools,
 }
 
-#[derive(Deserialize)]
-struct Claims {
-    sub: String,
+pub(crate) fn check_account_name(name: &str) -> Result<(), Denied> {
+    if name.starts_with(GUEST_PREFIX) {
+        Err(Denied::Name(PLAYER_NAME_BYTES))
+    } else {
+        check_name(name, PLAYER_NAME_BYTES)
+    }
 }
 
 fn check_name(name: &str, limit: usize) -> Result<(), Denied> {
@@ -56,10 +58,11 @@ fn check_name(name: &str, limit: usize) -> Result<(), Denied> {
 
 impl Access {
     /// The player's name.
-    pub(crate) fn identify(
+    pub(crate) async fn identify(
         &self,
         identity: Option<Identity>,
         scratch_space: Option<u32>,
+        is_resume: bool,
     ) -> Result<Arc<str>, Denied> {
         match (identity.ok_or(Denied::NoIdentity)?, scratch_space) {
             (Identity::Guest(_), _) if !self.guests => Err(Denied::NoGuests),
@@ -72,20 +75,9 @@ impl Access {
             }
             (_, Some(_)) => Err(Denied::NoTools),
             (Identity::Token(token), None) => {
-                let key = DecodingKey::from_secret(self.token_secret.as_ref().ok_or(Denied::NoTokens)?)?;
-                let mut validation = Validation::new(Algorithm::HS256);
-                validation.validate_nbf = true;
-                if let Some(audience) = &self.token_audience {
-                    validation.set_audience(&[audience]);
-                    validation.required_spec_claims.insert("aud".into());
-                }
-                let name = jsonwebtoken::decode::<Claims>(token, &key, &validation)?.claims.sub;
-                check_name(&name, PLAYER_NAME_BYTES)?;
-                if name.starts_with(GUEST_PREFIX) {
-                    Err(Denied::Name(PLAYER_NAME_BYTES))
-                } else {
-                    Ok(name.into())
-                }
+                let name =
+                    self.tokens.as_ref().ok_or(Denied::NoTokens)?.check(token.trim(), is_resume).await?;
+                check_account_name(&name).map(|()| name.into())
             }
         }
     }

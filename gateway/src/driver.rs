@@ -94,6 +94,7 @@ impl Gateway {
     fn on_feed(&self, worker: Incarnation, feed: Feed, dispatch: &mut Dispatch) -> Option<Duration> {
         let now = feed.now;
         self.0.clock.lock().hear(now, Instant::now());
+        self.0.health.set_ready(true);
         let number = self.0.hub.lock().on_feed(worker, feed)?;
         // A worker may be counting by the tick rate of the last plan.
         self.make_frames(now, |plan| number.min(plan.tick_at(now)), dispatch)

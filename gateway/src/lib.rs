@@ -12,6 +12,7 @@ mod page;
 mod play;
 mod routing;
 mod scopes;
+mod tokens;
 mod watch;
 mod websocket;
 mod wire;
@@ -19,15 +20,17 @@ mod wire;
 use std::sync::Arc;
 
 pub use access::Access;
+pub use api::{ApiPort, Clearance, Workforce};
 pub use connection::Closed;
 use hub::Hub;
-use leasehold_cluster::{Peers, demand::Ledger, links::Links, table::Table};
+use leasehold_cluster::{Health, Peers, demand::Ledger, links::Links, table::Table};
 use leasehold_plan::Plan;
 use leasehold_proto::ServerClock;
 use leasehold_world::{GatewayId, UtcMillis, WorldId};
 use parking_lot::{Mutex, RwLock};
 pub use play::Outlet;
 use rand::{Rng, rngs::StdRng};
+pub use tokens::{ApiTokens, Keys, PlayerTokens};
 use tokio::time::Instant;
 
 /// Cheap to clone. It does nothing until [`run`](Self::run) is awaited.
@@ -36,6 +39,7 @@ pub struct Gateway(Arc<Shared>);
 
 struct Shared {
     links: Arc<dyn Links>,
+    health: Health,
     cluster: RwLock<Cluster>,
     /// Locked after `cluster`, where both are held.
     hub: Mutex<Hub>,
@@ -54,7 +58,7 @@ struct Cluster {
 
 impl Gateway {
     /// Sessions' secrets come from `random`.
-    pub fn new(links: Arc<dyn Links>, mut random: StdRng) -> Self {
+    pub fn new(links: Arc<dyn Links>, health: Health, mut random: StdRng) -> Self {
         let ledger = Ledger::default();
         Self(Arc::new(Shared {
             cluster: RwLock::new(Cluster {
@@ -63,6 +67,7 @@ impl Gateway {
                 world: None,
             }),
             links,
+            health,
             hub: Mutex::new(Hub::new(GatewayId(random.next_u64()), ledger.clone())),
             ledger,
             listeners: Mutex::default(),

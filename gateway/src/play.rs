@@ -46,7 +46,7 @@ impl Gateway {
         };
         let (turns, mut turn) = mpsc::channel(2);
         let player = NewPlayer {
-            name: access.identify(hello.identity, hello.scratch_space)?,
+            name: access.identify(hello.identity, hello.scratch_space, hello.resume.is_some()).await?,
             secret: hello.resume.unwrap_or_else(|| self.random()),
             intent: if hello.resume.is_some() { Intent::Resume } else { Intent::Login },
             scratch: hello.scratch_space.map(Space::Scratch),

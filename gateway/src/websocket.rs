@@ -32,6 +32,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Access, Closed, Gateway, Outlet,
+    access::Denied,
     hub::Farewell,
     page,
     wire::{ControlWriter, Wire},
@@ -147,9 +148,10 @@ fn code_of(closed: &Closed) -> CloseCode {
             Refusal::NotReady | Refusal::Blocked | Refusal::Crowded,
         ))) => CloseCode::Again,
         Closed::BadMessage(BadMessage::HungUp) => CloseCode::Away,
-        Closed::NotReady | Closed::Full | Closed::Farewell(Farewell::TooSlow | Farewell::LoginTimedOut) => {
-            CloseCode::Again
-        }
+        Closed::NotReady
+        | Closed::Full
+        | Closed::Denied(Denied::KeysUnavailable)
+        | Closed::Farewell(Farewell::TooSlow | Farewell::LoginTimedOut) => CloseCode::Again,
         Closed::BadMessage(_) | Closed::Denied(_) | Closed::Farewell(_) => close_code::REFUSED.into(),
     }
 }

@@ -8,10 +8,10 @@ use serde::{Serialize, de::DeserializeOwned};
 use tonic::{
     Code, Request, Response, Status, Streaming,
     metadata::{MetadataKey, MetadataMap},
-    transport::{Channel, Endpoint},
 };
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
+pub use crate::dial::{BadUrl, Channel, Dialer, PROTOCOL, PROTOCOL_HEADER};
 use crate::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange},
@@ -28,23 +28,9 @@ pub const FRAME_BYTES: u32 = 1 << 20;
 
 pub type ResponseStream<T> = stream::BoxStream<'static, Result<T, Status>>;
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0:?} is not a server's URL: write it like http://127.0.0.1:7701")]
-pub struct BadUrl(String);
-
-/// Connects when first used, and again after a failure. Needs a Tokio runtime.
+/// A channel with no credentials.
 pub fn channel(url: &str) -> Result<Channel, BadUrl> {
-    let endpoint = Endpoint::from_shared(url.to_owned()).ok();
-    let endpoint = endpoint.filter(|endpoint| endpoint.uri().scheme_str() == Some("http"));
-    Ok(endpoint
-        .ok_or_else(|| BadUrl(url.to_owned()))?
-        .connect_timeout(Duration::from_secs(1))
-        .http2_keep_alive_interval(KEEPALIVE_INTERVAL)
-        .keep_alive_timeout(KEEPALIVE_TIMEOUT)
-        .initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-        .max_frame_size(FRAME_BYTES)
-        .connect_lazy())
+    Dialer::default().channel(url)
 }
 
 /// A request that continues the current trace.
@@ -76,6 +62,8 @@ impl From<Status> for LinkError {
             Self::Unsent(format!("cannot connect: {root}"))
         } else if matches!(status.code(), Code::FailedPrecondition | Code::InvalidArgument) {
             Self::Unsent(root)
+        } else if matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied) {
+            Self::Denied(root)
         } else if status.code() == Code::Unimplemented {
             Self::Unsent("that port does not serve this call".into())
         } else {
@@ -87,7 +75,8 @@ impl From<Status> for LinkError {
 impl From<LinkError> for Status {
     fn from(error: LinkError) -> Self {
         match error {
-            LinkError::Unsent(reason) => Self::failed_precondition(reason),
+            // One role denied another, which is no fault of the caller's token.
+            LinkError::Unsent(reason) | LinkError::Denied(reason) => Self::failed_precondition(reason),
             LinkError::Broken(reason) => Self::unavailable(reason),
         }
     }

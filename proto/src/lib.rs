@@ -3,6 +3,7 @@
 mod clock;
 mod convert;
 mod describe;
+mod dial;
 pub mod exchange;
 pub mod frame;
 pub mod grpc;
@@ -11,6 +12,7 @@ mod pipeline;
 pub mod scene;
 pub mod scope;
 mod session;
+pub mod tls;
 mod usage;
 
 pub use clock::ServerClock;
@@ -43,6 +45,9 @@ pub enum LinkError {
     /// The other side may have acted on it.
     #[error("{0}")]
     Broken(String),
+    /// It did not act on it, and will not with these credentials.
+    #[error("{0}")]
+    Denied(String),
 }
 
 /// What comes back over a link. It ends after its first error.

@@ -94,12 +94,11 @@ impl<T> Pipeline<T> {
         let deadline = Instant::now() + self.timeout;
         loop {
             let now = Instant::now();
-            match self.session.clock().at(now) {
-                Some(time) => return Ok(time),
-                None if now >= deadline => {
-                    return Err(LinkError::Unsent(self.session.clock_failure().into()));
-                }
-                None => self.make_progress().await,
+            match (self.session.clock().at(now), self.session.clock_failure()) {
+                (Some(time), _) => return Ok(time),
+                (None, denied @ LinkError::Denied(_)) => return Err(denied),
+                (None, failure) if now >= deadline => return Err(LinkError::Unsent(failure.to_string())),
+                (None, _) => self.make_progress().await,
             }
         }
     }

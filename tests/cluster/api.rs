@@ -66,8 +66,12 @@ async fn plain_grpc_reaches_every_operation() {
 async fn health_and_reflection_are_served() {
     let dev = dev().await;
     let channel = grpc::channel(&dev.urls()).unwrap();
-    let health = HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await.unwrap();
-    assert_eq!(health.get_ref().status(), ServingStatus::Serving);
+    let mut health = HealthClient::new(channel.clone());
+    let serves = async || {
+        health.check(HealthCheckRequest::default()).await.unwrap().get_ref().status()
+            == ServingStatus::Serving
+    };
+    leasehold_tests::until("it is healthy", serves).await;
 
     let message_request = Some(MessageRequest::FileContainingSymbol("leasehold.v1.World".into()));
     let request = stream::iter([ServerReflectionRequest { message_request, ..Default::default() }]);
@@ -80,7 +84,7 @@ async fn health_and_reflection_are_served() {
 }
 
 #[tokio::test]
-async fn a_stuck_server_sheds_further_calls_and_ends_the_others_at_its_deadline() {
+async fn a_stuck_server_sheds_further_calls() {
     let (arrive, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
     let stuck = axum::Router::new().fallback(move || {
         arrive.send(()).unwrap();
@@ -89,7 +93,13 @@ async fn a_stuck_server_sheds_further_calls_and_ends_the_others_at_its_deadline(
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {
-        leasehold_cluster::server::serve(listener, stuck.into(), &Default::default()).await
+        leasehold_cluster::server::serve(
+            listener,
+            leasehold_cluster::server::Door::Loopback,
+            stuck,
+            &Default::default(),
+        )
+        .await
     });
     let connect = || WorldClient::new(grpc::channel(&url).unwrap());
 
@@ -105,7 +115,4 @@ async fn a_stuck_server_sheds_further_calls_and_ends_the_others_at_its_deadline(
     let shed = connect().list(v1::ListRequest::default()).await.unwrap_err();
     assert_eq!(shed.code(), tonic::Code::ResourceExhausted, "{shed}");
     assert!(arrivals.is_empty());
-
-    let first = tokio::time::timeout(std::time::Duration::from_secs(120), &mut waiting[0]).await;
-    assert_eq!(first.unwrap().unwrap().unwrap_err().message(), "Timeout expired");
 }

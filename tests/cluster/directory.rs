@@ -38,7 +38,7 @@ async fn in_memory() {
 #[tokio::test]
 async fn in_etcd() {
     let etcd = EtcdCluster::start(1);
-    contract(&Etcd::new(&[etcd.urls()], "/test").await.unwrap()).await;
+    contract(&Etcd::new(&[etcd.urls()], "/test", &Default::default()).await.unwrap()).await;
 }
 
 #[tokio::test]
@@ -51,7 +51,7 @@ async fn old_history_is_compacted() {
         .unwrap()
         .revision();
     client.put("key", "new", None).await.unwrap();
-    let etcd = Etcd::new(&[cluster.urls()], "/test").await.unwrap();
+    let etcd = Etcd::new(&[cluster.urls()], "/test", &Default::default()).await.unwrap();
     tokio::spawn(async move { etcd.compact_forever(std::time::Duration::from_millis(50)).await });
     let past = etcd_client::GetOptions::new().with_revision(first);
     let error =

@@ -1,20 +1,27 @@
 //! Whole-cluster tests, in one binary so that they link once.
 
 mod api;
+mod backup;
 mod bazaar;
 mod browser;
+mod collector;
 mod command_line;
 mod counters;
 mod directory;
 mod entities;
 mod failover;
 mod leases;
+mod limits;
 mod playing;
+mod postgres;
 mod regions;
+mod scaling;
+mod security;
 mod simulation;
 mod sleeping;
 mod state;
 mod tracing;
+mod upgrades;
 mod watching;
 
 use leasehold_tests::{Cluster, Shape};

@@ -103,7 +103,7 @@ fn players_are_served_beyond_loopback_only_with_credentials() {
         .args(["gateway", "--etcd", "http://127.0.0.1:1", "--listen", "0.0.0.0:0"])
         .output()
         .unwrap();
-    assert!(String::from_utf8(output.stderr).unwrap().contains("--jwt-secret, or --guests"));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("--jwks-url, or --guests"));
 }
 
 #[tokio::test]

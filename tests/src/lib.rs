@@ -2,8 +2,10 @@
 
 pub mod bazaar;
 mod cluster;
+pub mod editions;
 mod etcd;
 pub mod gear;
+pub mod postgres;
 mod process;
 mod proxy;
 pub mod sojourn;

@@ -14,6 +14,7 @@ use std::sync::Arc;
 pub use driver::run;
 pub use errands::Errands;
 use leasehold_cluster::{
+    Health,
     directory::Directory,
     links::Links,
     table::{Contact, WorldError},
@@ -34,6 +35,7 @@ pub struct Worker {
     /// For whoever watches for game code that never returns.
     pub running: Arc<Running>,
     pub errands: Errands,
+    pub health: Health,
 }
 
 /// Why a worker had to stop.

@@ -16,6 +16,7 @@
 
 mod client;
 mod moderation;
+mod operations;
 mod player;
 mod regions;
 mod servers;
@@ -29,9 +30,9 @@ pub use leasehold_proto::{
     scene::{Pose, Scene, SceneEvent, SeenChunk, SeenEntity},
     scope::{Barrier, Demand, Revision, Scope, ScopeError},
     v1::{
-        AuditReport, Ban, Clock, ClusterStatus, DemandState, Lease, ListEntitiesRequest as EntityFilter,
-        MapState, Need as WireNeed, Presence, RegionState, RetryRegionReply, Skip, StoreStatus, StoredEntity,
-        UnitState, WorkerStatus, ZoneCensus,
+        AuditReport, Ban, Clock, ClusterEvent, ClusterStatus, DemandState, Lease,
+        ListEntitiesRequest as EntityFilter, MapState, Need as WireNeed, Overview, Presence, RegionState,
+        RetryRegionReply, Skip, StoreStatus, StoredEntity, UnitState, WorkerStatus, ZoneCensus,
     },
 };
 pub use leasehold_world::{

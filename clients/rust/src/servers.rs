@@ -4,14 +4,14 @@ use futures::{StreamExt, TryStreamExt, stream};
 use leasehold_proto::{
     DEFAULT_TIMEOUT, LinkError, Pipeline, Replies,
     exchange::{Exchange, SenderId},
-    grpc::{self, BadUrl, MAX_MESSAGE_BYTES, RemoteExchange},
+    grpc::{BadUrl, Channel, Dialer, MAX_MESSAGE_BYTES, RemoteExchange},
     v1::{
         self, ClusterStatus, Lease, ListEntitiesRequest as EntityFilter, send_reply::Kind,
         world_client::WorldClient,
     },
 };
 use tokio::time::timeout;
-use tonic::{Response, Status, Streaming, transport::Channel};
+use tonic::{Response, Status, Streaming};
 
 use crate::{Area, Client, Watch};
 
@@ -27,7 +27,16 @@ impl Servers {
     /// `urls` are gateways' API ports, separated by commas. Workers serve operations too, but nothing else.
     /// Needs a Tokio runtime.
     pub fn new(urls: &str) -> Result<Self, BadUrl> {
-        let channels = urls.split(',').map(|url| grpc::channel(url.trim())).collect::<Result<_, _>>()?;
+        Self::dial(urls, &Dialer::default())
+    }
+
+    /// For gateways that have an `--api-secret`. `leasehold token` makes a token.
+    pub fn with_token(urls: &str, token: &str) -> Result<Self, BadUrl> {
+        Self::dial(urls, &Dialer::with_token(token))
+    }
+
+    fn dial(urls: &str, dialer: &Dialer) -> Result<Self, BadUrl> {
+        let channels = urls.split(',').map(|url| dialer.channel(url.trim())).collect::<Result<_, _>>()?;
         Ok(Self { channels, timeout: DEFAULT_TIMEOUT, repeats_in_doubt: true })
     }
 

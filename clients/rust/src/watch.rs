@@ -4,7 +4,7 @@ use futures::{StreamExt, TryStreamExt};
 use leasehold_proto::{
     BadMessage, LinkError, ServerClock,
     frame::{ChunkUpdate, News},
-    grpc::ResponseStream,
+    grpc::{Channel, ResponseStream},
     v1::{self, world_client::WorldClient},
 };
 use leasehold_world::{
@@ -15,7 +15,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 use tokio_stream::wrappers::WatchStream;
-use tonic::{Code, Response, Status, transport::Channel};
+use tonic::{Code, Response, Status};
 
 const RECONNECT_DELAY: Duration = Duration::from_millis(100);
 
@@ -130,7 +130,10 @@ impl Watch {
                 Ok(frame) => self.on_frame(frame)?,
                 Err(status) => {
                     self.frames = None;
-                    if status.code() == Code::InvalidArgument {
+                    if matches!(
+                        status.code(),
+                        Code::InvalidArgument | Code::Unauthenticated | Code::PermissionDenied
+                    ) {
                         return Err(WatchError::Refused(status.message().into()));
                     } else if self.welcome.is_none() && Instant::now() >= self.give_up_at {
                         return Err(WatchError::Unreachable(status.into()));

@@ -30,7 +30,7 @@ impl Peer {
                 match gone.run_until_cancelled(replies.next()).await {
                     Some(None) => return,
                     Some(Some(Ok(answers))) => yield answers,
-                    Some(Some(Err(LinkError::Unsent(reason)))) => break (Fate::Refused, reason),
+                    Some(Some(Err(LinkError::Unsent(reason) | LinkError::Denied(reason)))) => break (Fate::Refused, reason),
                     Some(Some(Err(LinkError::Broken(reason)))) => break (Fate::InDoubt, reason),
                     None => break (Fate::InDoubt, "it was sealed".into()),
                 }

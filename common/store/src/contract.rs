@@ -349,7 +349,7 @@ fn served(store: Arc<dyn Store>) -> Arc<dyn Store> {
     let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap().with_nodelay(Some(true));
     let url = format!("http://{}", incoming.local_addr().unwrap());
     tokio::spawn(Server::builder().serve_with_incoming(StoreService::server(store), incoming));
-    Arc::new(RemoteStore::new(&url).unwrap())
+    Arc::new(RemoteStore::new(&url, &Default::default()).unwrap())
 }
 
 macro_rules! on_every_back_end {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures::{FutureExt, future::BoxFuture};
 use leasehold_proto::{
     LinkError,
-    grpc::{self, BadUrl, MAX_MESSAGE_BYTES},
+    grpc::{self, BadUrl, Channel, Dialer, MAX_MESSAGE_BYTES},
     v1::{Packed, store_client::StoreClient, store_server, store_server::StoreServer},
 };
-use tonic::{Request, Response, Status, transport::Channel};
+use tonic::{Request, Response, Status};
 
 use crate::{Call, Reply, Store, StoreError};
 
@@ -19,9 +19,9 @@ pub struct RemoteStore {
 }
 
 impl RemoteStore {
-    pub fn new(url: &str) -> Result<Self, BadUrl> {
+    pub fn new(url: &str, dialer: &Dialer) -> Result<Self, BadUrl> {
         let client =
-            || Ok(StoreClient::new(grpc::channel(url)?).max_decoding_message_size(MAX_MESSAGE_BYTES));
+            || Ok(StoreClient::new(dialer.channel(url)?).max_decoding_message_size(MAX_MESSAGE_BYTES));
         Ok(Self { bulk: client()?, urgent: client()? })
     }
 }

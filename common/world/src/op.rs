@@ -120,6 +120,9 @@ pub enum Rejection {
     PastEdge(ChunkId),
     #[error("the stored record cannot be read: {0}")]
     Damaged(String),
+    /// The caller's token does not allow it.
+    #[error("{0}")]
+    Denied(String),
 }
 
 /// The holder's decision. It leaves out what the sender knows, which keeps replies and the journal small.

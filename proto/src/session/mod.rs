@@ -5,7 +5,7 @@ mod tests;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use leasehold_world::{ChunkId, Map, Op, Outcome, UtcMillis, Verdict};
+use leasehold_world::{ChunkId, Map, Op, Outcome, Rejection, UtcMillis, Verdict};
 use tokio::time::Instant;
 
 use crate::{
@@ -72,7 +72,7 @@ pub struct Session<T> {
     attempts: Map<AttemptId, Vec<Sequence>>,
     clock_wanted: bool,
     /// Why the server's clock is not known yet.
-    clock_failure: Option<Arc<str>>,
+    clock_failure: Option<LinkError>,
     finished: VecDeque<(T, Outcome)>,
     open: usize,
     scratch: Packer,
@@ -102,8 +102,8 @@ impl<T> Session<T> {
         self.clock
     }
 
-    pub fn clock_failure(&self) -> &str {
-        self.clock_failure.as_deref().unwrap_or("the server did not answer")
+    pub fn clock_failure(&self) -> LinkError {
+        self.clock_failure.clone().unwrap_or_else(|| LinkError::Unsent("the server did not answer".into()))
     }
 
     /// Operations whose outcome has not been taken yet.
@@ -172,11 +172,17 @@ impl<T> Session<T> {
     /// No more answers will come for this attempt.
     pub fn on_attempt_ended(&mut self, attempt: AttemptId, error: &LinkError) {
         let reason: Arc<str> = error.to_string().into();
-        let Some(sent) = self.attempts.swap_remove(&attempt) else {
-            self.clock_failure = Some(reason);
+        let sent = self.attempts.swap_remove(&attempt);
+        if sent.is_none() {
+            self.clock_failure = Some(error.clone());
+        }
+        if matches!(error, LinkError::Denied(_)) {
+            for sequence in sent.unwrap_or_else(|| self.to_send.drain(..).collect()) {
+                self.deny(sequence, &reason);
+            }
             return;
-        };
-        for sequence in sent {
+        }
+        for sequence in sent.unwrap_or_default() {
             if let Some(flight) = self.flight_in(attempt, sequence) {
                 flight.fail_attempt(matches!(error, LinkError::Broken(_)), reason.clone());
             }
@@ -215,9 +221,10 @@ impl<T> Session<T> {
         while let Some(chunk) = self.ready.pop_front() {
             let lane = &mut self.lanes[&chunk];
             while let Some(overdue) = lane.pop_front_if(|pending| pending.deadline <= now) {
-                let reason = self.clock_failure.as_deref().filter(|_| self.clock.at(now).is_none());
-                let reason = reason.unwrap_or("its deadline passed before it could be sent");
-                self.finished.push_back((overdue.tag, Outcome::Unavailable(reason.into())));
+                let failure = self.clock_failure.as_ref().filter(|_| self.clock.at(now).is_none());
+                let reason =
+                    failure.map_or("its deadline passed before it could be sent".into(), ToString::to_string);
+                self.finished.push_back((overdue.tag, Outcome::Unavailable(reason)));
             }
             if lane.is_empty() {
                 self.lanes.swap_remove(&chunk);
@@ -263,13 +270,25 @@ impl<T> Session<T> {
     fn give_up(&mut self, sequence: Sequence) {
         let Some(flight) = self.flights.swap_remove(&sequence) else { return };
         let reason = match (&flight.last_failure, self.clock.at(flight.deadline)) {
-            (Some(failure), _) => failure,
-            (None, None) => self.clock_failure(),
-            (None, Some(_)) => "no answer came before the deadline",
+            (Some(failure), _) => failure.to_string(),
+            (None, None) => self.clock_failure().to_string(),
+            (None, Some(_)) => "no answer came before the deadline".into(),
         };
         let may_have_applied = flight.in_doubt || flight.attempt.is_some();
-        let outcome =
-            if may_have_applied { Outcome::TimedOut } else { Outcome::Unavailable }(reason.to_owned());
+        self.end(flight, &if may_have_applied { Outcome::TimedOut } else { Outcome::Unavailable }(reason));
+    }
+
+    fn deny(&mut self, sequence: Sequence, reason: &str) {
+        let Some(flight) = self.flights.swap_remove(&sequence) else { return };
+        let outcome = if flight.in_doubt {
+            Outcome::TimedOut(reason.into())
+        } else {
+            Outcome::Rejected(Rejection::Denied(reason.into()))
+        };
+        self.end(flight, &outcome);
+    }
+
+    fn end(&mut self, flight: Flight<T>, outcome: &Outcome) {
         self.finished.extend(flight.ops.into_iter().map(|pending| (pending.tag, outcome.clone())));
         self.reopen_lane(flight.chunk, std::iter::empty());
     }

@@ -8,6 +8,7 @@ mod maps;
 mod moderation;
 mod output;
 mod regions;
+mod secret;
 mod send;
 mod state;
 mod time;
@@ -18,7 +19,8 @@ use anyhow::Context;
 use clap::{Args, Subcommand};
 pub use demand::interruption;
 use leasehold_client::Servers;
-use output::Output;
+pub use output::Output;
+pub use secret::Secret;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -119,9 +121,26 @@ pub struct Connection {
     /// A gateway's API port, or several with commas between
     #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7701")]
     server: String,
+    /// From `leasehold token --access`. Prefer the variable to the option
+    #[arg(long, global = true)]
+    token: Option<Secret>,
     /// Print JSON
     #[arg(long, global = true, value_parser = clap::builder::FalseyValueParser::new())]
     json: bool,
+}
+
+impl Connection {
+    pub fn servers(&self) -> Result<Servers, clap::Error> {
+        match &self.token {
+            Some(token) => Servers::with_token(&self.server, token.expose()),
+            None => Servers::new(&self.server),
+        }
+        .map_err(output::wrong_usage)
+    }
+
+    pub fn output(&self) -> Output {
+        Output { json: self.json }
+    }
 }
 
 impl Command {
@@ -144,8 +163,7 @@ impl Command {
         | Self::State { connection, .. }
         | Self::Bench { connection, .. }) = &self;
         let url = connection.server.clone();
-        let servers = Servers::new(&url).map_err(output::wrong_usage)?;
-        let output = Output { json: connection.json };
+        let (servers, output) = (connection.servers()?, connection.output());
         let ended = match self {
             Self::Status(_) => cluster::status(&servers, output).await,
             Self::Leases(_) => cluster::leases(&servers, output).await,

@@ -2,26 +2,36 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
+use futures::FutureExt;
+use leasehold_cli::Secret;
 use leasehold_cluster::{
+    Health,
     directory::Etcd,
     links::{CoordinatorService, GrpcLinks, WorkerService},
-    server,
+    server::{self, Door},
     table::Contact,
 };
 use leasehold_coordinator::Coordinator;
 use leasehold_game::erased::Rules;
-use leasehold_proto::grpc::ExchangeService;
-use leasehold_store::{RemoteStore, StoreService};
+use leasehold_proto::{
+    grpc::{Dialer, ExchangeService},
+    tls::{MEMBER_NAME, Tls},
+};
+use leasehold_store::{Store, StoreService};
 use leasehold_worker::{Errands, Worker};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
 use crate::{
+    gateway::GatewayOptions,
     guard,
-    setup::{self, GatewayOptions},
+    listening::bind,
+    mutual_tls::TlsOptions,
+    serving::{Life, Observing},
+    store,
     world_file::WorldOption,
 };
 
@@ -37,51 +47,79 @@ pub enum Role {
         /// Where coordinators and workers connect
         #[arg(long, value_name = "ADDR")]
         listen: String,
+        #[command(flatten)]
+        tls: TlsOptions,
+        #[command(flatten)]
+        observing: Observing,
     },
     /// Hand out leases. Run two or more: one leads, and the others stand by
     Coordinator {
-        #[command(flatten)]
-        member: MemberOptions,
         #[command(flatten)]
         world: WorldOption,
         /// Do not compact etcd. Something else then must, or it fills up and refuses leases
         #[arg(long, value_parser = clap::builder::FalseyValueParser::new())]
         keep_etcd_history: bool,
+        #[command(flatten)]
+        member: MemberOptions,
     },
     /// Simulate the chunks and regions that are leased to this process
     Worker(MemberOptions),
     /// Serve players, services and the command line
     Gateway {
         #[command(flatten)]
-        etcd: EtcdOptions,
-        #[command(flatten)]
         ports: GatewayOptions,
+        #[command(flatten)]
+        cluster: ClusterOptions,
     },
 }
 
 #[derive(Debug, Args)]
-pub struct EtcdOptions {
+#[command(next_help_heading = "etcd")]
+pub struct ClusterOptions {
     /// The members of an etcd cluster, with commas between
     #[arg(long, value_name = "URL", required = true, value_delimiter = ',')]
     etcd: Vec<String>,
     /// Where this world's keys are, so that several worlds can share an etcd
     #[arg(long, value_name = "PREFIX", default_value = "/leasehold")]
     etcd_prefix: String,
+    /// The certificate to show an https:// etcd [default: --tls-cert]
+    #[arg(long, value_name = "FILE", requires = "etcd_key")]
+    etcd_cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "etcd_cert")]
+    etcd_key: Option<PathBuf>,
+    /// The authorities that sign etcd's certificate [default: --tls-ca, or else the system's]
+    #[arg(long, value_name = "FILE")]
+    etcd_ca: Option<PathBuf>,
+    #[command(flatten)]
+    tls: TlsOptions,
+    #[command(flatten)]
+    observing: Observing,
 }
 
-impl EtcdOptions {
+impl ClusterOptions {
     async fn directory(&self) -> anyhow::Result<Arc<Etcd>> {
-        Ok(Arc::new(Etcd::new(&self.etcd, &self.etcd_prefix).await?))
+        let (own, _) = self.tls.load()?.unwrap_or_default();
+        let tls = Tls {
+            identity: self.etcd_cert.clone().zip(self.etcd_key.clone()).or(own.identity),
+            authorities: self.etcd_ca.clone().or(own.authorities),
+        };
+        if self.etcd_cert.is_some() || self.etcd_ca.is_some() {
+            tls.check().context("the --etcd files cannot be used")?;
+        }
+        Ok(Arc::new(Etcd::new(&self.etcd, &self.etcd_prefix, &Dialer::with_tls(tls)).await?))
+    }
+
+    fn links(&self) -> anyhow::Result<Arc<GrpcLinks>> {
+        Ok(Arc::new(GrpcLinks(self.tls.dialer()?)))
     }
 }
 
 #[derive(Debug, Args)]
 pub struct MemberOptions {
-    #[command(flatten)]
-    etcd: EtcdOptions,
-    /// The store role, as http://host:port
+    /// The store role as http(s)://host:port, or a postgres:// URL
     #[arg(long, value_name = "URL")]
-    store: String,
+    store: Secret,
     /// Where other roles connect
     #[arg(long, value_name = "ADDR")]
     listen: String,
@@ -91,99 +129,131 @@ pub struct MemberOptions {
     /// Shown in status and logs [default: the advertised address]
     #[arg(long)]
     name: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterOptions,
 }
 
 impl MemberOptions {
-    fn store(&self) -> anyhow::Result<Arc<RemoteStore>> {
-        // The URL is not repeated, because it may hold a password.
-        if self.store.starts_with("postgres") {
-            bail!(
-                "this version cannot use PostgreSQL; run the store role, and give --store http://host:port"
-            );
-        }
-        Ok(Arc::new(RemoteStore::new(&self.store)?))
+    fn store(&self) -> anyhow::Result<Arc<dyn Store>> {
+        let url = self.store.expose();
+        ensure!(
+            !url.starts_with("http:") || self.cluster.tls.load()?.is_none(),
+            "with --tls-cert, --store must be an https:// URL"
+        );
+        store::connect(url, &self.cluster.tls.dialer()?)
     }
 
-    async fn listen(&self) -> anyhow::Result<(TcpListener, Contact)> {
-        let listener = setup::listen("--listen", &self.listen).await?;
-        let address = self.advertise.clone().unwrap_or(listener.local_addr()?.to_string());
+    async fn listen(&self) -> anyhow::Result<(Port, Contact)> {
+        let port = Port::open(&self.listen, &self.cluster.tls, Door::Roles).await?;
+        let bound = port.listener.local_addr()?;
+        ensure!(
+            self.advertise.is_some() || !bound.ip().is_unspecified(),
+            "other roles cannot connect to {bound}; give --advertise with this host's own address"
+        );
+        let address = self.advertise.clone().unwrap_or(bound.to_string());
         let has_port = address
             .parse::<tonic::codegen::http::uri::Authority>()
             .is_ok_and(|parsed| parsed.port().is_some());
         ensure!(has_port, "--advertise {address} is not a host:port");
-        tracing::info!("listening on {}", listener.local_addr()?);
-        Ok((listener, Contact { name: self.name.clone().unwrap_or_else(|| address.clone()), address }))
+        Ok((port, Contact { name: self.name.clone().unwrap_or_else(|| address.clone()), address }))
     }
 }
 
-/// Serves `routes` for as long as `role` runs, which includes its drain.
-async fn serve_beside<E>(
+/// Where other roles connect.
+struct Port {
     listener: TcpListener,
-    routes: Routes,
-    role: impl Future<Output = Result<(), E>>,
-) -> anyhow::Result<()>
-where
-    anyhow::Error: From<E>,
-{
-    let ended = CancellationToken::new();
-    let role = async {
-        let _ends_serving = ended.drop_guard_ref();
-        anyhow::Ok(role.await?)
-    };
-    let serving = async { server::serve(listener, routes, &ended).await.map_err(anyhow::Error::new) };
-    futures::try_join!(role, serving).map(drop)
+    door: Door,
+}
+
+impl Port {
+    async fn open(address: &str, tls: &TlsOptions, door: fn(Tls) -> Door) -> anyhow::Result<Self> {
+        let tls = tls.load()?;
+        ensure!(
+            tls.as_ref().is_none_or(|(_, is_member)| *is_member),
+            "--tls-cert must have the DNS name \"{MEMBER_NAME}\", which is what other roles check"
+        );
+        let lacking = tls.is_none().then_some("credentials: --tls-cert, --tls-key and --tls-ca");
+        let listener = bind("--listen", address, lacking).await?;
+        tracing::info!("listening on {}", listener.local_addr()?);
+        Ok(Self { listener, door: tls.map_or(Door::Loopback, |(tls, _)| door(tls)) })
+    }
+
+    /// Serves `routes` for as long as `role` runs, which includes its drain.
+    async fn serve_beside<T>(self, routes: Routes, health: &Health, role: impl Future<Output = T>) -> T {
+        let ended = CancellationToken::new();
+        let role = async {
+            let _ends_serving = ended.drop_guard_ref();
+            role.await
+        };
+        futures::join!(role, server::serve_roles(self.listener, self.door, routes, health, &ended)).0
+    }
 }
 
 impl Role {
-    pub async fn run(self, rules: Arc<dyn Rules>, stop: CancellationToken) -> anyhow::Result<()> {
+    pub fn observing(&self) -> Observing {
         match self {
-            Self::Store { data, listen } => {
-                let listener = setup::listen("--listen", &listen).await?;
-                let store = setup::open_store(&data)?;
-                tracing::info!("listening on {}", listener.local_addr()?);
+            Self::Store { observing, .. } => observing.clone(),
+            Self::Coordinator { member, .. } | Self::Worker(member) => member.cluster.observing.clone(),
+            Self::Gateway { cluster, .. } => cluster.observing.clone(),
+        }
+    }
+
+    pub async fn run(self, rules: Arc<dyn Rules>, life: Life) -> anyhow::Result<()> {
+        let Life { stop, health } = life.clone();
+        match self {
+            Self::Store { data, listen, tls, .. } => {
+                let port = Port::open(&listen, &tls, Door::Members).await?;
+                let store = store::open(&data)?;
+                health.set_ready(true);
+                let stopped = stop.cancelled().map(Ok);
                 let routes = Routes::new(StoreService::server(store.clone()));
-                setup::while_writable(&store, async { Ok(server::serve(listener, routes, &stop).await?) })
-                    .await
+                port.serve_beside(routes, &health, store::while_writable(&store, stopped)).await
             }
             Self::Coordinator { member, world, keep_etcd_history } => {
                 let (plan, store) = (world.plan(&*rules)?, member.store()?);
-                let (listener, contact) = member.listen().await?;
-                let (link, inbox) = leasehold_coordinator::link(store.clone(), Arc::new(GrpcLinks));
-                let (directory, generator_version) =
-                    (member.etcd.directory().await?, rules.generator_version());
+                let (port, contact) = member.listen().await?;
+                let (link, inbox) = leasehold_coordinator::link(store.clone(), member.cluster.links()?);
+                let directory = member.cluster.directory().await?;
                 if !keep_etcd_history {
                     let etcd = directory.clone();
                     tokio::spawn(async move { etcd.compact_forever(ETCD_HISTORY).await });
                 }
-                let coordinator =
-                    Coordinator { contact, plan, generator_version, store, directory, nonce: rand::random() };
+                let coordinator = Coordinator {
+                    contact,
+                    plan,
+                    generator_version: rules.generator_version(),
+                    store,
+                    directory,
+                    health: health.clone(),
+                    nonce: rand::random(),
+                };
                 let routes = Routes::new(CoordinatorService::server(link));
-                serve_beside(listener, routes, leasehold_coordinator::run(coordinator, inbox, stop)).await
+                Ok(port
+                    .serve_beside(routes, &health, leasehold_coordinator::run(coordinator, inbox, stop))
+                    .await?)
             }
             Self::Worker(member) => {
-                let (store, directory) = (member.store()?, member.etcd.directory().await?);
-                let (listener, contact) = member.listen().await?;
+                let (store, directory) = (member.store()?, member.cluster.directory().await?);
+                let (port, contact) = member.listen().await?;
                 let ((link, inbox), (errands, errand_work)) = (leasehold_worker::link(), Errands::new());
                 let worker = Worker {
                     contact,
                     rules,
                     store,
                     directory,
-                    links: Arc::new(GrpcLinks),
+                    links: member.cluster.links()?,
                     random: rand::make_rng(),
                     running: Arc::default(),
                     errands,
+                    health: health.clone(),
                 };
                 let routes = Routes::new(WorkerService::server(link.clone()))
                     .add_service(ExchangeService::server(link));
-                serve_beside(listener, routes, guard::run_worker(worker, errand_work, inbox, stop)).await
+                port.serve_beside(routes, &health, guard::run_worker(worker, errand_work, inbox, stop)).await
             }
-            Self::Gateway { etcd, ports } => {
-                ports
-                    .listen()
-                    .await?
-                    .serve(Arc::new(GrpcLinks), &*etcd.directory().await?, &*rules, &stop)
-                    .await
+            Self::Gateway { ports, cluster } => {
+                let (links, directory) = (cluster.links()?, cluster.directory().await?);
+                ports.listen().await?.serve(links, &*directory, &*rules, life).await
             }
         }
     }

@@ -1,13 +1,12 @@
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use leasehold_cluster::telemetry::Telemetry;
+
 use leasehold_game::erased::Rules;
-use tokio_util::sync::CancellationToken;
 
 #[cfg(feature = "etcd")]
 use crate::cluster_roles;
-use crate::{dev, setup, world_file};
+use crate::{credentials::TokenCommand, dev, world_file};
 
 /// A server for persistent game worlds too big for one process
 #[derive(Debug, Parser)]
@@ -24,6 +23,8 @@ enum Command {
     /// Work with world files
     #[command(subcommand)]
     World(world_file::Command),
+    /// Make a token for a player, or for the API and the dashboard. Needs no server
+    Token(TokenCommand),
     #[command(flatten)]
     Client(leasehold_cli::Command),
 }
@@ -60,21 +61,14 @@ fn run(command: Command, role: &str, rules: Arc<dyn Rules>) -> anyhow::Result<Ex
         match command {
             Command::Client(command) => command.run().await,
             Command::World(command) => command.run(&*rules),
-            Command::Dev(options) => serve(role, |stop| dev::run(options, rules, stop)).await,
+            Command::Token(command) => command.run(),
+            Command::Dev(options) => {
+                options.observing.clone().serve(role, |life| dev::run(options, rules, life)).await
+            }
             #[cfg(feature = "etcd")]
-            Command::Role(options) => serve(role, |stop| options.run(rules, stop)).await,
+            Command::Role(options) => options.observing().serve(role, |life| options.run(rules, life)).await,
         }
     });
     runtime.shutdown_timeout(Duration::from_secs(5));
     ended
-}
-
-async fn serve<F>(role: &str, run: impl FnOnce(CancellationToken) -> F) -> anyhow::Result<ExitCode>
-where
-    F: Future<Output = anyhow::Result<()>> + Send + 'static,
-{
-    let telemetry = Telemetry::start(role)?;
-    let ended = tokio::spawn(run(setup::stop_on_signal()?)).await;
-    telemetry.stop().await;
-    ended?.map(|()| ExitCode::SUCCESS)
 }

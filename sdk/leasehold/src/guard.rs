@@ -59,10 +59,17 @@ async fn run_watched<F: Future<Output: Send + 'static>>(
     work: impl FnOnce() -> F + Send + 'static,
 ) -> anyhow::Result<F::Output> {
     let is_dying: &AtomicBool = Box::leak(Box::default());
-    let ((ended, result), runtime) = (oneshot::channel(), Handle::current());
+    let ((mut ended, result), runtime) = (oneshot::channel(), Handle::current());
     thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(move || {
         IS_DYING.set(Some(is_dying));
-        ended.send(runtime.block_on(work())).ok();
+        // The work ends with whoever waits for it.
+        runtime.block_on(async {
+            tokio::select! {
+                biased;
+                output = work() => drop(ended.send(output)),
+                () = ended.closed() => {}
+            }
+        });
     })?;
     tokio::select! {
         result = result => result.with_context(|| format!("the {name} thread panicked")),

@@ -30,9 +30,15 @@
 #[cfg(feature = "etcd")]
 mod cluster_roles;
 mod command_line;
+mod credentials;
 mod dev;
+mod gateway;
 mod guard;
-mod setup;
+mod listening;
+#[cfg(feature = "etcd")]
+mod mutual_tls;
+mod serving;
+mod store;
 mod world_file;
 
 use std::{

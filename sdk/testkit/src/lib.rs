@@ -9,6 +9,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use leasehold_cluster::{
+    Health,
     directory::{Directory, MemoryDirectory},
     links::LocalLinks,
     table::Contact,
@@ -102,6 +103,7 @@ impl Cluster {
             store: self.far_store(),
             directory: self.far_directory(),
             nonce: self.network.random(),
+            health: Health::default(),
         };
         self.links.add_coordinator(&coordinator.contact.address, Arc::new(self.far(link)));
         Node::start(coordinator.contact.name.clone(), |stop| {
@@ -120,6 +122,7 @@ impl Cluster {
             random: self.random(),
             running: Arc::default(),
             errands,
+            health: Health::default(),
         };
         self.links.add_worker(&worker.contact.address, Arc::new(self.far(link)));
         Node::start(worker.contact.name.clone(), |stop| {
@@ -129,7 +132,11 @@ impl Cluster {
     }
 
     pub fn start_gateway(&self) -> (Node, Gateway) {
-        let gateway = Gateway::new(self.links.clone(), SeedableRng::seed_from_u64(self.network.random()));
+        let gateway = Gateway::new(
+            self.links.clone(),
+            Health::default(),
+            SeedableRng::seed_from_u64(self.network.random()),
+        );
         let (running, directory) = (gateway.clone(), self.far_directory());
         let node = Node::start(self.new_contact("gateway").name, |stop| async move {
             stop.run_until_cancelled(running.run(&*directory)).await.unwrap_or(Ok(()))

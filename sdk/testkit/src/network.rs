@@ -224,6 +224,19 @@ impl CoordinatorLink for Far<dyn CoordinatorLink> {
         self.ask(LinkError::Broken, |leader| async move { leader.audit().await }).await
     }
 
+    async fn overview(&self, request: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
+        self.ask(LinkError::Broken, |leader| async move { leader.overview(request).await }).await
+    }
+
+    async fn drain(&self, request: v1::DrainWorkerRequest) -> Result<(), LinkError> {
+        self.ask(LinkError::Broken, |leader| async move { leader.drain(request).await }).await
+    }
+
+    fn backup(&self) -> Replies<v1::BackupPart> {
+        let leader = self.target.clone();
+        self.network.stream(move || leader.backup())
+    }
+
     async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
         self.ask(LinkError::Broken, |leader| async move { leader.unpark().await }).await
     }

@@ -13,6 +13,7 @@ mod recording;
 mod regions;
 mod state;
 mod time;
+mod upgrades;
 mod village;
 mod zones;
 

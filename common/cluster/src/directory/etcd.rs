@@ -5,6 +5,7 @@ use std::{
     },
     time::Duration,
 };
+use tonic::transport::Endpoint;
 
 use async_trait::async_trait;
 use etcd_client::{
@@ -12,7 +13,10 @@ use etcd_client::{
     TxnOp, WatchOptions,
 };
 use futures::{Stream, StreamExt, stream::BoxStream};
-use leasehold_proto::{LinkError, grpc::MAX_MESSAGE_BYTES};
+use leasehold_proto::{
+    LinkError,
+    grpc::{Dialer, MAX_MESSAGE_BYTES},
+};
 use tokio::time::{sleep, timeout};
 
 use super::{Change, Directory, DirectoryError, SESSION_LIFETIME, SessionId, Update};
@@ -37,19 +41,22 @@ pub struct Etcd {
 
 impl Etcd {
     /// Connects when first used.
-    pub async fn new(urls: &[String], prefix: &str) -> Result<Self, DirectoryError> {
-        let options = ConnectOptions::new()
-            .with_connect_timeout(Duration::from_secs(1))
-            .with_keep_alive(Duration::from_secs(6), Duration::from_secs(2))
-            .with_keep_alive_while_idle(false)
-            .with_require_leader(true);
+    pub async fn new(urls: &[String], prefix: &str, dialer: &Dialer) -> Result<Self, DirectoryError> {
+        // etcd hangs up on pings that come more often than every 5 s.
+        let pings = |endpoint: Endpoint| {
+            endpoint
+                .http2_keep_alive_interval(Duration::from_secs(6))
+                .keep_alive_timeout(Duration::from_secs(2))
+        };
         let mut members = Vec::new();
-        for url in urls {
-            let client = Client::connect([url], Some(options.clone())).await;
-            members.push((
-                url.clone(),
-                client.map_err(|error| DirectoryError(format!("etcd at {url:?}: {error}")))?,
-            ));
+        for url in urls.iter().map(|url| url.trim()) {
+            let url = if url.contains("://") { url.into() } else { dialer.url_of(url) };
+            let connection =
+                dialer.connection(&url, pings).map_err(|bad| DirectoryError(format!("etcd: {bad}")))?;
+            let options = ConnectOptions::new().with_require_leader(true);
+            let client = Client::from_channel(etcd_client::Channel::Tonic(connection), Some(options)).await;
+            let client = client.map_err(|error| DirectoryError(format!("etcd at {url:?}: {error}")))?;
+            members.push((url, client));
         }
         if members.is_empty() {
             return Err(DirectoryError("no etcd URL was given".into()));

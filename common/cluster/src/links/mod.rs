@@ -51,6 +51,10 @@ pub trait CoordinatorLink: Send + Sync {
     async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError>;
     async fn audit(&self) -> Result<v1::AuditReport, LinkError>;
     async fn unpark(&self) -> Result<v1::UnparkReply, LinkError>;
+    async fn overview(&self, request: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError>;
+    /// A refusal is `Unsent`.
+    async fn drain(&self, request: v1::DrainWorkerRequest) -> Result<(), LinkError>;
+    fn backup(&self) -> Replies<v1::BackupPart>;
 }
 
 /// Makes links, without connecting yet.

@@ -97,6 +97,18 @@ impl CoordinatorLink for Nobody {
         self.error()
     }
 
+    async fn overview(&self, _: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
+        self.error()
+    }
+
+    async fn drain(&self, _: v1::DrainWorkerRequest) -> Result<(), LinkError> {
+        self.error()
+    }
+
+    fn backup(&self) -> Replies<v1::BackupPart> {
+        self.replies()
+    }
+
     async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
         self.error()
     }

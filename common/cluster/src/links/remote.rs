@@ -5,28 +5,29 @@ use futures::{StreamExt, stream::BoxStream};
 use leasehold_proto::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange},
-    grpc::{self, BadUrl, MAX_MESSAGE_BYTES, RemoteExchange},
+    grpc::{self, BadUrl, Channel, Dialer, MAX_MESSAGE_BYTES, RemoteExchange},
     v1::{
         self, LeasePage, Nothing, Packed, WorkerStatus, coordinator_client::CoordinatorClient,
         worker_client::WorkerClient,
     },
 };
 use leasehold_world::demand::{Answer, AskId};
-use tonic::transport::Channel;
 
 use super::{CoordinatorLink, Feed, Links, Nobody, Report, Uplink, Whereabouts, WorkerLink};
 use crate::Delta;
 
 /// Addresses are `host:port`.
-pub struct GrpcLinks;
+pub struct GrpcLinks(pub Dialer);
 
-fn channel(address: &str) -> Result<Channel, BadUrl> {
-    grpc::channel(&format!("http://{address}"))
+impl GrpcLinks {
+    fn channel(&self, address: &str) -> Result<Channel, BadUrl> {
+        self.0.channel(&self.0.url_of(address))
+    }
 }
 
 impl Links for GrpcLinks {
     fn worker(&self, address: &str) -> Arc<dyn WorkerLink> {
-        match (channel(address), channel(address)) {
+        match (self.channel(address), self.channel(address)) {
             (Ok(requests), Ok(replication)) => Arc::new(RemoteWorker {
                 exchange: RemoteExchange::new(requests.clone()),
                 control: WorkerClient::new(requests).max_decoding_message_size(MAX_MESSAGE_BYTES),
@@ -37,7 +38,7 @@ impl Links for GrpcLinks {
     }
 
     fn coordinator(&self, address: &str) -> Arc<dyn CoordinatorLink> {
-        match channel(address) {
+        match self.channel(address) {
             Ok(channel) => Arc::new(RemoteCoordinator(
                 CoordinatorClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES),
             )),
@@ -132,6 +133,20 @@ impl CoordinatorLink for RemoteCoordinator {
 
     async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
         Ok(self.0.clone().audit(Nothing {}).await?.into_inner())
+    }
+
+    async fn overview(&self, request: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
+        Ok(self.0.clone().get_overview(request).await?.into_inner())
+    }
+
+    async fn drain(&self, request: v1::DrainWorkerRequest) -> Result<(), LinkError> {
+        self.0.clone().drain_worker(request).await?;
+        Ok(())
+    }
+
+    fn backup(&self) -> Replies<v1::BackupPart> {
+        let mut client = self.0.clone();
+        grpc::replies(async move { client.backup(Nothing {}).await })
     }
 
     async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {

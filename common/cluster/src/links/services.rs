@@ -83,6 +83,7 @@ impl Coordinator for CoordinatorService {
     type ListEntitiesStream = ResponseStream<v1::EntityPage>;
     type ListMapsStream = ResponseStream<v1::MapPage>;
     type ListBansStream = ResponseStream<v1::BanPage>;
+    type BackupStream = ResponseStream<v1::BackupPart>;
 
     async fn attend(
         &self,
@@ -136,6 +137,25 @@ impl Coordinator for CoordinatorService {
 
     async fn audit(&self, _: Request<Nothing>) -> Result<Response<v1::AuditReport>, Status> {
         Ok(Response::new(self.0.audit().await?))
+    }
+
+    async fn get_overview(
+        &self,
+        request: Request<v1::GetOverviewRequest>,
+    ) -> Result<Response<v1::Overview>, Status> {
+        Ok(Response::new(self.0.overview(request.into_inner()).await?))
+    }
+
+    async fn drain_worker(
+        &self,
+        request: Request<v1::DrainWorkerRequest>,
+    ) -> Result<Response<Nothing>, Status> {
+        self.0.drain(request.into_inner()).await?;
+        Ok(Response::new(Nothing {}))
+    }
+
+    async fn backup(&self, _: Request<Nothing>) -> Result<Response<Self::BackupStream>, Status> {
+        grpc::respond(self.0.backup()).await
     }
 
     async fn unpark(&self, _: Request<Nothing>) -> Result<Response<v1::UnparkReply>, Status> {

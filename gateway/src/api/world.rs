@@ -1,28 +1,20 @@
-//! The gRPC API for services and operators.
+//! The services that read and change the world.
 
 use std::{future::ready, sync::Arc};
 
 use futures::{StreamExt, TryStreamExt};
 use leasehold_proto::{
-    BadMessage, DEFAULT_TIMEOUT, Pipeline,
-    exchange::SenderId,
-    grpc::{self, ExchangeService, ResponseStream},
-    v1::{
-        self,
-        regions_server::{Regions, RegionsServer},
-        world_server::{World, WorldServer},
-    },
+    BadMessage, DEFAULT_TIMEOUT, Pipeline, Unpacker,
+    exchange::{Answers, Batch, Exchange, SenderId},
+    grpc::{self, ResponseStream},
+    v1::{self, exchange_server, regions_server::Regions, world_server::World},
 };
 use leasehold_world::{ChunkId, Op};
 use prost::Message;
-use tonic::{Request, Response, Status, Streaming, service::Routes};
+use tonic::{Request, Response, Status, Streaming};
 
+use super::{Answer, Clearance};
 use crate::{Closed, Gateway};
-
-/// Room for the most chunks that a demand may name, in any space.
-const DEMAND_BYTES: usize = 8 << 20;
-
-type Answer<T> = Result<Response<T>, Status>;
 
 impl From<Closed> for Status {
     fn from(closed: Closed) -> Self {
@@ -34,12 +26,6 @@ impl From<Closed> for Status {
 }
 
 impl Gateway {
-    pub fn api_routes(&self) -> Routes {
-        Routes::new(WorldServer::new(self.clone()))
-            .add_service(RegionsServer::new(self.clone()).max_decoding_message_size(DEMAND_BYTES))
-            .add_service(ExchangeService::server(Arc::new(self.clone())))
-    }
-
     /// For a caller that has no request ids of its own, the gateway is the sender.
     async fn call(
         &self,
@@ -106,6 +92,9 @@ impl World for Gateway {
     }
 
     async fn time(&self, request: Request<v1::TimeRequest>) -> Answer<v1::Clock> {
+        if request.get_ref().change.is_some() {
+            Clearance::Admin.require(request.extensions())?;
+        }
         Ok(Response::new(self.leader()?.time(request.into_inner()).await?))
     }
 
@@ -156,5 +145,21 @@ impl Regions for Gateway {
 
     async fn retry_region(&self, request: Request<v1::RetryRegionRequest>) -> Answer<v1::RetryRegionReply> {
         Ok(Response::new(self.leader()?.retry(request.into_inner().region).await?))
+    }
+}
+
+#[tonic::async_trait]
+impl exchange_server::Exchange for Gateway {
+    type ExchangeStream = ResponseStream<Answers>;
+
+    async fn exchange(&self, request: Request<Batch>) -> Answer<Self::ExchangeStream> {
+        let only_reads = || {
+            let reads = |ops| Unpacker::new(ops).values::<Op>().all(|op| op.is_ok_and(|op| op.is_read()));
+            request.get_ref().iter().all(|part| part.is_ok_and(|part| reads(part.ops)))
+        };
+        Clearance::Write
+            .require(request.extensions())
+            .or_else(|denied| only_reads().then_some(()).ok_or(denied))?;
+        grpc::respond(Exchange::exchange(self, request.into_inner())).await
     }
 }

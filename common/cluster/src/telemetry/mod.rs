@@ -1,0 +1,99 @@
+//! Logs on standard error, metrics for Prometheus, and traces and metrics over OTLP as the `OTEL_*` variables say.
+
+mod logs;
+mod spans;
+
+use std::{env, thread, time::Duration};
+
+use opentelemetry::{global, trace::TracerProvider};
+use opentelemetry_otlp::{ExporterBuildError, MetricExporter, SpanExporter};
+use opentelemetry_sdk::{
+    Resource, metrics::SdkMeterProvider, propagation::TraceContextPropagator, trace::SdkTracerProvider,
+};
+use prometheus::Registry;
+pub(crate) use spans::call_span;
+pub use spans::is_sampled;
+use tokio::{sync::oneshot, time::timeout};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{
+    Layer,
+    filter::{FilterExt, filter_fn},
+    layer::SubscriberExt,
+    util::SubscriberInitExt,
+};
+
+/// A collector that is away must not hold up a stop.
+const FLUSH_LIMIT: Duration = Duration::from_secs(1);
+
+pub struct Telemetry {
+    traces: Option<SdkTracerProvider>,
+    metrics: SdkMeterProvider,
+    pub prometheus: Registry,
+}
+
+fn is_set(variable: &str) -> bool {
+    env::var(variable).is_ok_and(|value| !value.is_empty())
+}
+
+/// `signal` is `TRACES` or `METRICS`.
+fn is_exported(signal: &str) -> bool {
+    let says = |variable: &str, word| env::var(variable).is_ok_and(|value| value.eq_ignore_ascii_case(word));
+    (is_set("OTEL_EXPORTER_OTLP_ENDPOINT") || is_set(&format!("OTEL_EXPORTER_OTLP_{signal}_ENDPOINT")))
+        && !says("OTEL_SDK_DISABLED", "true")
+        && !says(&format!("OTEL_{signal}_EXPORTER"), "none")
+}
+
+impl Telemetry {
+    /// Call it once, inside the Tokio runtime.
+    pub fn start(role: &str, json_logs: bool) -> Result<Self, ExporterBuildError> {
+        // For the HTTP clients of the exporters and the gateway.
+        leasehold_proto::tls::provider();
+        let mut resource = Resource::builder();
+        if !is_set("OTEL_SERVICE_NAME") {
+            resource = resource.with_service_name(format!("leasehold-{role}"));
+        }
+        let instance = format!("{:016x}", leasehold_proto::v1::ProcessUsage::of_this_process().id);
+        let resource =
+            resource.with_attribute(opentelemetry::KeyValue::new("service.instance.id", instance)).build();
+
+        let prometheus = Registry::new();
+        let page =
+            opentelemetry_prometheus::exporter().with_registry(prometheus.clone()).scope_info_enabled(false);
+        let page = page.build().expect("the registry is empty");
+        let mut metrics = SdkMeterProvider::builder().with_resource(resource.clone()).with_reader(page);
+        if is_exported("METRICS") {
+            metrics = metrics.with_periodic_exporter(MetricExporter::builder().build()?);
+        }
+        let metrics = metrics.build();
+        global::set_meter_provider(metrics.clone());
+
+        let traces = is_exported("TRACES").then(|| export_traces(resource)).transpose()?;
+        let spans = traces.as_ref().map(|provider| {
+            let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("leasehold"));
+            layer.with_filter(LevelFilter::INFO.and(filter_fn(|metadata| metadata.is_span())))
+        });
+        // For all layers, so that a span which nobody exports is never even made.
+        let exports = traces.is_some();
+        let wanted = filter_fn(move |metadata| {
+            metadata.is_event() || (exports && metadata.target().starts_with("leasehold"))
+        });
+        tracing_subscriber::registry().with(logs::layer(json_logs)).with(spans).with(wanted).init();
+        Ok(Self { traces, metrics, prometheus })
+    }
+
+    /// Sends what is still queued.
+    pub async fn stop(self) {
+        // Not on the runtime's threads, which it would wait for when it ends.
+        let (sent, done) = oneshot::channel();
+        thread::spawn(move || {
+            sent.send((self.traces.map(|traces| traces.shutdown()), self.metrics.shutdown()))
+        });
+        timeout(FLUSH_LIMIT, done).await.ok();
+    }
+}
+
+fn export_traces(resource: Resource) -> Result<SdkTracerProvider, ExporterBuildError> {
+    global::set_text_map_propagator(TraceContextPropagator::new());
+    let builder = SdkTracerProvider::builder().with_resource(resource);
+    Ok(builder.with_batch_exporter(SpanExporter::builder().build()?).build())
+}

@@ -1,0 +1,145 @@
+//! The JWTs of players and of the API's callers.
+
+mod key_set;
+
+use std::{sync::Arc, time::Duration};
+
+use jsonwebtoken::{
+    Algorithm, DecodingKey, EncodingKey, Header, Validation,
+    errors::{Error, ErrorKind},
+    get_current_timestamp,
+};
+use key_set::KeySet;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{Clearance, access::Denied};
+
+/// No player's token has it, even if it is signed with the API's secret.
+const API_AUDIENCE: &str = "leasehold-api";
+/// How far the issuer's clock may be ahead. A token is never taken after its expiry.
+const CLOCK_SKEW_SECONDS: u64 = 60;
+
+/// Never quotes the token.
+#[derive(Debug, thiserror::Error)]
+#[error("the token is refused: {0}")]
+pub struct BadToken(String);
+
+impl From<Error> for BadToken {
+    fn from(error: Error) -> Self {
+        Self(match error.kind() {
+            ErrorKind::ExpiredSignature => "it has expired".into(),
+            ErrorKind::ImmatureSignature => "it is not valid yet".into(),
+            ErrorKind::InvalidSignature => "it was signed with another key".into(),
+            ErrorKind::InvalidAlgorithm => "it was signed with another algorithm".into(),
+            ErrorKind::InvalidIssuer => "it is from another issuer".into(),
+            ErrorKind::InvalidAudience => "it is meant for another audience".into(),
+            ErrorKind::MissingRequiredClaim(claim) => format!("it has no usable \"{claim}\" claim"),
+            _ => "it is not a JWT that can be checked here".into(),
+        })
+    }
+}
+
+fn validation(key: &DecodingKey, issuer: Option<&str>, audience: Option<&str>) -> Validation {
+    let mut validation = Validation::new_for_family(key.family());
+    validation.validate_nbf = true;
+    validation.leeway = CLOCK_SKEW_SECONDS;
+    validation.reject_tokens_expiring_in_less_than = CLOCK_SKEW_SECONDS;
+    validation.iss = issuer.map(|issuer| [issuer.into()].into());
+    validation.aud = audience.map(|audience| [audience.into()].into());
+    validation.required_spec_claims.extend(issuer.map(|_| "iss".into()));
+    validation.required_spec_claims.extend(audience.map(|_| "aud".into()));
+    validation
+}
+
+fn sign(secret: &[u8], mut claims: Value, lifetime: Duration) -> Result<String, Error> {
+    claims["exp"] = get_current_timestamp().saturating_add(lifetime.as_secs()).into();
+    jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &EncodingKey::from_secret(secret)?)
+}
+
+/// What players' tokens are signed with.
+pub struct Keys(KeySource);
+
+enum KeySource {
+    Secret(DecodingKey),
+    Published(KeySet),
+}
+
+impl Keys {
+    pub fn shared_secret(secret: &[u8]) -> Result<Self, Error> {
+        Ok(Self(KeySource::Secret(DecodingKey::from_secret(secret)?)))
+    }
+
+    /// A JSON Web Key Set, which is fetched when it is first needed.
+    pub fn published_at(url: &str) -> Result<Self, key_set::BadAddress> {
+        Ok(Self(KeySource::Published(KeySet::new(url)?)))
+    }
+}
+
+pub struct PlayerTokens {
+    pub keys: Keys,
+    pub issuer: Option<String>,
+    /// Without it, a token that names any audience is meant for somebody else.
+    pub audience: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct PlayerClaims {
+    #[serde(default)]
+    sub: String,
+}
+
+impl PlayerTokens {
+    pub fn issue(
+        secret: &[u8],
+        name: &str,
+        issuer: Option<&str>,
+        audience: Option<&str>,
+        lifetime: Duration,
+    ) -> Result<String, Denied> {
+        crate::access::check_account_name(name)?;
+        let claims = [("sub", Some(name)), ("iss", issuer), ("aud", audience)];
+        let claims = claims.into_iter().filter_map(|(claim, value)| Some((claim, value?))).collect();
+        Ok(sign(secret, claims, lifetime).map_err(BadToken::from)?)
+    }
+
+    /// Gives the player's name. A session outlasts its token, so a resume, which has the session's secret too,
+    /// may show an expired one.
+    pub(crate) async fn check(&self, token: &str, is_resume: bool) -> Result<String, Denied> {
+        let key = match &self.keys.0 {
+            KeySource::Secret(key) => key.clone(),
+            KeySource::Published(keys) => {
+                keys.find(jsonwebtoken::decode_header(token).map_err(BadToken::from)?.kid).await?
+            }
+        };
+        let mut validation = validation(&key, self.issuer.as_deref(), self.audience.as_deref());
+        validation.validate_exp = !is_resume;
+        Ok(jsonwebtoken::decode::<PlayerClaims>(token, &key, &validation).map_err(BadToken::from)?.claims.sub)
+    }
+}
+
+#[derive(Clone)]
+pub struct ApiTokens(Arc<(DecodingKey, Validation)>);
+
+#[derive(Deserialize)]
+struct ApiClaims {
+    access: Option<Clearance>,
+}
+
+impl ApiTokens {
+    pub fn new(secret: &[u8]) -> Result<Self, Error> {
+        let key = DecodingKey::from_secret(secret)?;
+        let validation = validation(&key, None, Some(API_AUDIENCE));
+        Ok(Self(Arc::new((key, validation))))
+    }
+
+    pub fn issue(secret: &[u8], access: Clearance, lifetime: Duration) -> Result<String, Error> {
+        sign(secret, json!({ "aud": API_AUDIENCE, "access": access }), lifetime)
+    }
+
+    pub(crate) fn check(&self, token: &str) -> Result<Clearance, BadToken> {
+        let (key, validation) = &*self.0;
+        let claims = jsonwebtoken::decode::<ApiClaims>(token, key, validation)?.claims;
+        claims.access.ok_or_else(|| BadToken("it has no \"access\" claim".into()))
+    }
+}

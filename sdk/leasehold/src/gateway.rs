@@ -1,0 +1,75 @@
+//! The gateway's two ports, in a process of its own or in `dev`.
+
+use std::sync::Arc;
+
+use clap::{Args, builder::BoolishValueParser};
+use leasehold_cluster::{directory::Directory, links::Links};
+use leasehold_game::erased::Rules;
+use leasehold_gateway::{Access, ApiPort, Gateway, Workforce};
+use tokio::net::TcpListener;
+
+use crate::{credentials::TokenOptions, listening::bind, serving::Life};
+
+#[derive(Debug, Args)]
+pub struct GatewayOptions {
+    /// Where players connect, by WebSocket
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
+    listen: String,
+    /// Where services and the command line connect, by gRPC, and where the dashboard is
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7701")]
+    api_listen: String,
+    /// Let players in under any name, with no token [default: only on loopback, and only if tokens are not set up]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    guests: Option<bool>,
+    #[command(flatten)]
+    tokens: TokenOptions,
+}
+
+pub struct GatewayPorts {
+    players: TcpListener,
+    access: Access,
+    api: ApiPort,
+}
+
+impl GatewayOptions {
+    pub async fn listen(&self) -> anyhow::Result<GatewayPorts> {
+        let (tokens, api_tokens) = (self.tokens.for_players()?, self.tokens.for_api()?);
+        let lacking = (tokens.is_none() && self.guests != Some(true))
+            .then_some("credentials: --jwt-secret or --jwks-url, or --guests to let anybody in");
+        let players = bind("--listen", &self.listen, lacking).await?;
+        let is_loopback = players.local_addr()?.ip().is_loopback();
+        // A proxy on the same host would otherwise let the whole internet in as guests.
+        let guests = self.guests.unwrap_or(tokens.is_none());
+        let lacking = api_tokens.is_none().then_some("credentials: --api-secret");
+        let listener = bind("--api-listen", &self.api_listen, lacking).await?;
+        Ok(GatewayPorts {
+            players,
+            access: Access { tokens, guests, tools: guests && is_loopback },
+            api: ApiPort { listener, tokens: api_tokens, workforce: None },
+        })
+    }
+}
+
+impl GatewayPorts {
+    pub fn with_workforce(mut self, workforce: Arc<dyn Workforce>) -> Self {
+        self.api.workforce = Some(workforce);
+        self
+    }
+
+    pub async fn serve(
+        self,
+        links: Arc<dyn Links>,
+        directory: &dyn Directory,
+        rules: &dyn Rules,
+        Life { stop, health }: Life,
+    ) -> anyhow::Result<()> {
+        let gateway = Gateway::new(links, health, rand::make_rng());
+        let (play, operate) = (self.players.local_addr()?, self.api.listener.local_addr()?);
+        tracing::info!("play at http://{play}; the dashboard and the API are at http://{operate}");
+        let players = gateway.serve_players(self.players, self.access, rules.page(), stop.clone());
+        tokio::select! {
+            ended = gateway.run(directory) => Ok(ended?),
+            (ended, ()) = futures::future::join(players, gateway.serve_api(self.api, &stop)) => Ok(ended?),
+        }
+    }
+}

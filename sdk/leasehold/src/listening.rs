@@ -1,0 +1,17 @@
+use std::net::SocketAddr;
+
+use anyhow::{Context, bail};
+use tokio::net::{TcpListener, lookup_host};
+
+/// `lacking` is what is missing for listening beyond loopback.
+pub async fn bind(option: &str, address: &str, lacking: Option<&str>) -> anyhow::Result<TcpListener> {
+    let resolved =
+        lookup_host(address).await.with_context(|| format!("{option} {address} is not a host:port"))?;
+    let resolved: Vec<SocketAddr> = resolved.collect();
+    if let Some(lacking) = lacking.filter(|_| !resolved.iter().all(|address| address.ip().is_loopback())) {
+        bail!("{option} {address} is not a loopback address. Any other needs {lacking}");
+    }
+    TcpListener::bind(&*resolved)
+        .await
+        .with_context(|| format!("cannot listen on {address}; choose another {option}"))
+}
