@@ -3,7 +3,7 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(globalIgnores(["target/", "**/dist/", "**/generated/"]), {
-  files: ["**/*.ts"],
+  files: ["**/*.{ts,tsx}"],
   extends: [javascript.configs.recommended, typescript.configs.strictTypeChecked],
   languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
   rules: {

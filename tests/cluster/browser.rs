@@ -1,23 +1,33 @@
 use std::process::Stdio;
 
-use leasehold_tests::{Cluster, Shape};
+use leasehold_tests::{Cluster, Process, Shape, free_address, until};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    net::TcpStream,
     process::{Child, Command},
 };
 
-use crate::cluster;
+use crate::{BINARY, cluster, dev};
 
 /// The play and its assertions are in the script, which bounds each of its waits.
-fn play(script: &str, cluster: &Cluster) -> Child {
+fn start(workspace: &str, script: &str, arguments: &[&str]) -> Child {
     Command::new("node")
-        .args(["--import", "tsx", script, &cluster.player_urls[0].replacen("ws", "http", 1)])
-        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../demo/web"))
+        .args(["--conditions=leasehold-source", "--import", "tsx", script])
+        .args(arguments)
+        .current_dir(format!("{}/../{workspace}", env!("CARGO_MANIFEST_DIR")))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .kill_on_drop(true)
         .spawn()
         .expect("node starts; `cargo xtask test` installs what the tests need")
+}
+
+fn game_url(cluster: &Cluster) -> String {
+    cluster.player_urls[0].replacen("ws", "http", 1)
+}
+
+fn play(script: &str, cluster: &Cluster) -> Child {
+    start("demo/web", script, &[&game_url(cluster)])
 }
 
 /// Waits for the script's one request, carries it out, tells the script so, and lets it finish.
@@ -58,4 +68,42 @@ async fn two_players_chat_trade_and_throw_snowballs_across_a_border() {
         }
     })
     .await;
+}
+
+#[tokio::test]
+async fn the_dashboard_shows_a_newcomer_a_failover_and_shuts_out_foreign_pages() {
+    let world = dev().await;
+    let set = world.command(&["state", "set", "90,-90", &u64::MAX.to_string(), "41"]).output().await.unwrap();
+    assert!(set.status.success(), "{set:?}");
+    let mut script = start("gateway/dashboard", "test/newcomer.ts", &[&world.urls(), &game_url(&world)]);
+    assert!(script.wait().await.unwrap().success());
+}
+
+async fn api_token(secret: &str, access: &str) -> String {
+    let mut command = Command::new(BINARY);
+    let output = command.args(["token", "--access", access, "--api-secret", secret]).output().await.unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
+#[tokio::test]
+async fn the_dashboard_asks_for_a_token_and_outlasts_an_outage() {
+    let secret = "s".repeat(32);
+    let (reader, administrator) = (api_token(&secret, "read").await, api_token(&secret, "admin").await);
+    let stranger = api_token(&"x".repeat(32), "admin").await;
+    let (folder, players, api) = (tempfile::tempdir().unwrap(), free_address(), free_address());
+    let mut command = std::process::Command::new(BINARY);
+    command.args(["dev", "--listen", &players, "--api-listen", &api, "--api-secret", &secret]);
+    command.current_dir(&folder);
+    let mut world = Process::start("dev", &api, command, folder.path());
+    until("the API port is open", async || TcpStream::connect(&api).await.is_ok()).await;
+
+    let mut script =
+        start("gateway/dashboard", "test/tokens.ts", &[&world.url(), &reader, &administrator, &stranger]);
+    let mut requests = BufReader::new(script.stdout.take().unwrap()).lines();
+    assert_eq!(requests.next_line().await.unwrap().as_deref(), Some("stop"));
+    world.kill();
+    assert_eq!(requests.next_line().await.unwrap().as_deref(), Some("start"));
+    world.restart();
+    assert!(script.wait().await.unwrap().success());
 }

@@ -1,4 +1,4 @@
-//! The TypeScript client and the demo's page.
+//! The TypeScript client, the demo's page and the dashboard.
 
 use anyhow::Context;
 use xshell::{Shell, cmd};
@@ -14,14 +14,20 @@ pub fn install(shell: &Shell) -> anyhow::Result<()> {
 pub fn check(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "npm run lint").run()?;
     let scratch = shell.create_temp_dir()?;
-    let fresh = scratch.path();
-    cmd!(shell, "npm run generate --workspace clients/typescript -- --output {fresh}").run()?;
-    cmd!(shell, "diff --recursive --brief {fresh}/src/generated clients/typescript/src/generated")
-        .run()
-        .context("the generated TypeScript is stale: run `npm run generate`")?;
+    for workspace in ["clients/typescript", "gateway/dashboard"] {
+        let fresh = scratch.path().join(workspace);
+        cmd!(shell, "npm run generate --workspace {workspace} -- --output {fresh}").run()?;
+        cmd!(shell, "diff --recursive --brief {fresh}/src/generated {workspace}/src/generated")
+            .run()
+            .context("the generated TypeScript is stale: run `npm run generate`, then `npm run build`")?;
+    }
     cmd!(shell, "npm run build --workspace clients/typescript").run()?;
-    cmd!(shell, "npm run build --workspace demo/web -- --outdir={fresh}/dist").run()?;
-    cmd!(shell, "diff --recursive --brief {fresh}/dist demo/web/dist")
-        .run()
-        .context("the demo's page is stale: run `npm run build`")
+    for workspace in ["demo/web", "gateway/dashboard"] {
+        let fresh = scratch.path().join(workspace);
+        cmd!(shell, "npm run build --workspace {workspace} -- --outdir={fresh}/dist").run()?;
+        cmd!(shell, "diff --recursive --brief {fresh}/dist {workspace}/dist")
+            .run()
+            .with_context(|| format!("{workspace}/dist is stale: run `npm run build`"))?;
+    }
+    Ok(())
 }

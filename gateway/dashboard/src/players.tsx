@@ -1,0 +1,45 @@
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { PlayerOverview } from "./generated/leasehold/v1/operations_pb.js";
+import { Panel, Search, Table } from "./parts.js";
+import { byName } from "./shading.js";
+import { position } from "./words.js";
+
+export function Players(props: {
+  players: PlayerOverview[];
+  onSeek: (player: PlayerOverview) => void;
+}): VNode {
+  const { players } = props;
+  const [sought, setSought] = useState("");
+  const found = useMemo(
+    () =>
+      players
+        .filter(({ name }) => name.toLowerCase().includes(sought))
+        .sort((one, other) => byName(one.name, other.name)),
+    [players, sought],
+  );
+  return (
+    <Panel id="players" title="Players" tools={<Search label="Find a player" onSearch={setSought} />}>
+      <Table
+        columns={["Name", "x, z"]}
+        items={found}
+        empty={players.length > 0 ? "No name has that in it." : "Nobody is in this space."}
+      >
+        {(player) => (
+          <tr key={player.entity}>
+            <td>
+              <button
+                class="link"
+                title={`Entity ${String(player.entity)}`}
+                onClick={() => props.onSeek(player)}
+              >
+                <bdi>{player.name}</bdi>
+              </button>
+            </td>
+            <td class="figure">{position(player)}</td>
+          </tr>
+        )}
+      </Table>
+    </Panel>
+  );
+}
