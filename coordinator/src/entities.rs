@@ -114,12 +114,13 @@ impl Listing {
         Ok(v1::EntityPage { entities })
     }
 
-    fn wants(&self, Found { id, soul, .. }: &Found) -> bool {
+    fn wants(&self, Found { id, unit, soul, .. }: &Found) -> bool {
         let v1::ListEntitiesRequest { kind, player, group, .. } = &self.request;
         (self.ids.is_empty() || self.ids.contains(&id.0))
             && kind.as_ref().is_none_or(|kind| kind == soul.kind.as_str())
             && player.as_ref().is_none_or(|player| soul.player().is_some_and(|own| **own == **player))
             && group.as_ref().is_none_or(|group| soul.groups.contains(group))
+            && self.request.unit.as_ref().is_none_or(|wanted| *wanted == unit.to_string())
     }
 
     fn describe(&self, found: &Found) -> v1::StoredEntity {

@@ -40,7 +40,8 @@ pub enum Denied {
     NoTools,
 }
 
-pub(crate) fn check_account_name(name: &str) -> Result<(), Denied> {
+/// Whether a token may name this player.
+pub fn check_account_name(name: &str) -> Result<(), Denied> {
     if name.starts_with(GUEST_PREFIX) {
         Err(Denied::Name(PLAYER_NAME_BYTES))
     } else {

@@ -19,8 +19,8 @@ mod wire;
 
 use std::sync::Arc;
 
-pub use access::Access;
-pub use api::{ApiPort, Clearance, Workforce};
+pub use access::{Access, check_account_name};
+pub use api::{ApiPort, Workforce};
 pub use connection::Closed;
 use hub::Hub;
 use leasehold_cluster::{Health, Peers, demand::Ledger, links::Links, table::Table};

@@ -13,6 +13,7 @@ pub mod scene;
 pub mod scope;
 mod session;
 pub mod tls;
+pub mod token;
 mod usage;
 
 pub use clock::ServerClock;

@@ -6,7 +6,7 @@ mod bazaar;
 mod browser;
 mod collector;
 mod command_line;
-mod counters;
+
 mod directory;
 mod entities;
 mod failover;
@@ -24,7 +24,7 @@ mod tracing;
 mod upgrades;
 mod watching;
 
-use leasehold_tests::{Cluster, Shape};
+use leasehold_tests::{Cluster, Shape, counters};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_leasehold-under-test");
 

@@ -2,6 +2,7 @@
 
 pub mod bazaar;
 mod cluster;
+pub mod counters;
 pub mod editions;
 mod etcd;
 pub mod gear;

@@ -29,6 +29,7 @@ pub use leasehold_proto::{
     grpc::BadUrl,
     scene::{Pose, Scene, SceneEvent, SeenChunk, SeenEntity},
     scope::{Barrier, Demand, Revision, Scope, ScopeError},
+    token,
     v1::{
         AuditReport, Ban, Clock, ClusterEvent, ClusterStatus, DemandState, Lease,
         ListEntitiesRequest as EntityFilter, MapState, Need as WireNeed, Overview, Presence, RegionState,

@@ -1,7 +1,5 @@
 //! Who may make which call.
 
-use std::{fmt, str::FromStr};
-
 use axum::{
     extract::{Request, State},
     http::{Extensions, StatusCode},
@@ -9,66 +7,41 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use leasehold_cluster::server::{Visitor, bearer_token, is_own_page, refuse};
-use serde::{Deserialize, Serialize, de::IntoDeserializer};
+use leasehold_proto::token::Clearance;
 use tonic::Status;
 
 use crate::ApiTokens;
 
-/// Each includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Clearance {
-    Read,
-    Write,
-    Admin,
-}
-
-impl FromStr for Clearance {
-    type Err = serde::de::value::Error;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(text.into_deserializer())
+/// The least that a method needs. `Exchange` and `Time` ask for more when they change something.
+fn needed_for(path: &str) -> Clearance {
+    match path.strip_prefix("/leasehold.v1.") {
+        None
+        | Some(
+            "World/Get"
+            | "World/List"
+            | "World/Watch"
+            | "World/GetStatus"
+            | "World/ListLeases"
+            | "World/Audit"
+            | "World/ListEntities"
+            | "World/GetZone"
+            | "World/Time"
+            | "World/ListMaps"
+            | "World/ListBans"
+            | "Regions/ListRegions"
+            | "Operations/GetOverview"
+            | "Exchange/Exchange",
+        ) => Clearance::Read,
+        Some("World/Change" | "World/Transact" | "World/Send" | "Regions/OpenScope") => Clearance::Write,
+        Some(_) => Clearance::Admin,
     }
 }
 
-impl fmt::Display for Clearance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl Clearance {
-    /// The least that a method needs. `Exchange` and `Time` ask for more when they change something.
-    fn for_method(path: &str) -> Self {
-        match path.strip_prefix("/leasehold.v1.") {
-            None
-            | Some(
-                "World/Get"
-                | "World/List"
-                | "World/Watch"
-                | "World/GetStatus"
-                | "World/ListLeases"
-                | "World/Audit"
-                | "World/ListEntities"
-                | "World/GetZone"
-                | "World/Time"
-                | "World/ListMaps"
-                | "World/ListBans"
-                | "Regions/ListRegions"
-                | "Operations/GetOverview"
-                | "Exchange/Exchange",
-            ) => Self::Read,
-            Some("World/Change" | "World/Transact" | "World/Send" | "Regions/OpenScope") => Self::Write,
-            Some(_) => Self::Admin,
-        }
-    }
-
-    pub(super) fn require(self, call: &Extensions) -> Result<(), Status> {
-        if call.get().is_some_and(|held: &Self| *held >= self) {
-            Ok(())
-        } else {
-            Err(Status::permission_denied(format!("this needs a token with --access {self}")))
-        }
+pub fn require(needed: Clearance, call: &Extensions) -> Result<(), Status> {
+    if call.get().is_some_and(|held: &Clearance| *held >= needed) {
+        Ok(())
+    } else {
+        Err(Status::permission_denied(format!("this needs a token with --access {needed}")))
     }
 }
 
@@ -88,7 +61,7 @@ pub async fn admit(State(tokens): State<Option<ApiTokens>>, mut request: Request
         Err(reason) => return refuse("token", Status::unauthenticated(reason)),
     };
     request.extensions().get().map(Visitor::let_in);
-    match Clearance::for_method(request.uri().path()).require(request.extensions()) {
+    match require(needed_for(request.uri().path()), request.extensions()) {
         Ok(()) => next.run(request).await,
         Err(denied) => refuse("access", denied),
     }

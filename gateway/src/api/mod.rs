@@ -7,7 +7,7 @@ mod world;
 use std::sync::Arc;
 
 use axum::middleware::{from_fn, from_fn_with_state};
-pub use clearance::Clearance;
+
 use leasehold_cluster::server::{self, Door};
 use leasehold_proto::v1::{
     exchange_server::ExchangeServer, operations_server::OperationsServer, regions_server::RegionsServer,

@@ -16,6 +16,8 @@ pub trait Workforce: Send + Sync {
     /// Gives the new worker's name.
     fn add(&self) -> Result<String, String>;
     fn kill(&self, name: &str) -> Result<(), String>;
+    /// Where the same process serves players.
+    fn game_port(&self) -> u16;
 }
 
 pub struct OperationsService {
@@ -37,7 +39,11 @@ impl Operations for OperationsService {
 
     async fn get_overview(&self, request: Request<v1::GetOverviewRequest>) -> Answer<v1::Overview> {
         let overview = self.gateway.leader()?.overview(request.into_inner()).await?;
-        Ok(Response::new(v1::Overview { can_add_workers: self.workforce.is_some(), ..overview }))
+        Ok(Response::new(v1::Overview {
+            can_add_workers: self.workforce.is_some(),
+            game_port: self.workforce.as_ref().map(|dev| dev.game_port().into()),
+            ..overview
+        }))
     }
 
     async fn drain_worker(&self, request: Request<v1::DrainWorkerRequest>) -> Answer<v1::Nothing> {

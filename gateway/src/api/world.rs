@@ -7,13 +7,14 @@ use leasehold_proto::{
     BadMessage, DEFAULT_TIMEOUT, Pipeline, Unpacker,
     exchange::{Answers, Batch, Exchange, SenderId},
     grpc::{self, ResponseStream},
+    token::Clearance,
     v1::{self, exchange_server, regions_server::Regions, world_server::World},
 };
 use leasehold_world::{ChunkId, Op};
 use prost::Message;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Answer, Clearance};
+use super::{Answer, clearance::require};
 use crate::{Closed, Gateway};
 
 impl From<Closed> for Status {
@@ -93,7 +94,7 @@ impl World for Gateway {
 
     async fn time(&self, request: Request<v1::TimeRequest>) -> Answer<v1::Clock> {
         if request.get_ref().change.is_some() {
-            Clearance::Admin.require(request.extensions())?;
+            require(Clearance::Admin, request.extensions())?;
         }
         Ok(Response::new(self.leader()?.time(request.into_inner()).await?))
     }
@@ -157,8 +158,7 @@ impl exchange_server::Exchange for Gateway {
             let reads = |ops| Unpacker::new(ops).values::<Op>().all(|op| op.is_ok_and(|op| op.is_read()));
             request.get_ref().iter().all(|part| part.is_ok_and(|part| reads(part.ops)))
         };
-        Clearance::Write
-            .require(request.extensions())
+        require(Clearance::Write, request.extensions())
             .or_else(|denied| only_reads().then_some(()).ok_or(denied))?;
         grpc::respond(Exchange::exchange(self, request.into_inner())).await
     }

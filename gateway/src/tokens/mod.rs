@@ -1,22 +1,19 @@
-//! The JWTs of players and of the API's callers.
+//! Checks the JWTs of players and of the API's callers.
 
 mod key_set;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use jsonwebtoken::{
-    Algorithm, DecodingKey, EncodingKey, Header, Validation,
+    DecodingKey, Validation,
     errors::{Error, ErrorKind},
-    get_current_timestamp,
 };
 use key_set::KeySet;
+use leasehold_proto::token::{API_AUDIENCE, Clearance};
 use serde::Deserialize;
-use serde_json::{Value, json};
 
-use crate::{Clearance, access::Denied};
+use crate::access::Denied;
 
-/// No player's token has it, even if it is signed with the API's secret.
-const API_AUDIENCE: &str = "leasehold-api";
 /// How far the issuer's clock may be ahead. A token is never taken after its expiry.
 const CLOCK_SKEW_SECONDS: u64 = 60;
 
@@ -30,7 +27,7 @@ impl From<Error> for BadToken {
         Self(match error.kind() {
             ErrorKind::ExpiredSignature => "it has expired".into(),
             ErrorKind::ImmatureSignature => "it is not valid yet".into(),
-            ErrorKind::InvalidSignature => "it was signed with another key".into(),
+            ErrorKind::InvalidSignature => "its signature is from another key".into(),
             ErrorKind::InvalidAlgorithm => "it was signed with another algorithm".into(),
             ErrorKind::InvalidIssuer => "it is from another issuer".into(),
             ErrorKind::InvalidAudience => "it is meant for another audience".into(),
@@ -50,11 +47,6 @@ fn validation(key: &DecodingKey, issuer: Option<&str>, audience: Option<&str>) -
     validation.required_spec_claims.extend(issuer.map(|_| "iss".into()));
     validation.required_spec_claims.extend(audience.map(|_| "aud".into()));
     validation
-}
-
-fn sign(secret: &[u8], mut claims: Value, lifetime: Duration) -> Result<String, Error> {
-    claims["exp"] = get_current_timestamp().saturating_add(lifetime.as_secs()).into();
-    jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &EncodingKey::from_secret(secret)?)
 }
 
 /// What players' tokens are signed with.
@@ -90,19 +82,6 @@ struct PlayerClaims {
 }
 
 impl PlayerTokens {
-    pub fn issue(
-        secret: &[u8],
-        name: &str,
-        issuer: Option<&str>,
-        audience: Option<&str>,
-        lifetime: Duration,
-    ) -> Result<String, Denied> {
-        crate::access::check_account_name(name)?;
-        let claims = [("sub", Some(name)), ("iss", issuer), ("aud", audience)];
-        let claims = claims.into_iter().filter_map(|(claim, value)| Some((claim, value?))).collect();
-        Ok(sign(secret, claims, lifetime).map_err(BadToken::from)?)
-    }
-
     /// Gives the player's name. A session outlasts its token, so a resume, which has the session's secret too,
     /// may show an expired one.
     pub(crate) async fn check(&self, token: &str, is_resume: bool) -> Result<String, Denied> {
@@ -131,10 +110,6 @@ impl ApiTokens {
         let key = DecodingKey::from_secret(secret)?;
         let validation = validation(&key, None, Some(API_AUDIENCE));
         Ok(Self(Arc::new((key, validation))))
-    }
-
-    pub fn issue(secret: &[u8], access: Clearance, lifetime: Duration) -> Result<String, Error> {
-        sign(secret, json!({ "aud": API_AUDIENCE, "access": access }), lifetime)
     }
 
     pub(crate) fn check(&self, token: &str) -> Result<Clearance, BadToken> {

@@ -7,7 +7,7 @@ use std::{
 
 use clap::Args;
 use futures::TryStreamExt;
-use leasehold_client::{AuditReport, EntityFilter, Name, Servers, StoredEntity};
+use leasehold_client::{AuditReport, ChunkId, EntityFilter, Name, Servers, StoredEntity};
 use serde_json::{Value, json};
 
 use crate::output::{Output, Wide, table};
@@ -26,6 +26,9 @@ pub struct Filter {
     /// Only the members of this group
     #[arg(long, value_name = "NAME")]
     group: Option<String>,
+    /// Only those in this chunk
+    #[arg(long, allow_hyphen_values = true)]
+    chunk: Option<ChunkId>,
 }
 
 fn presence(entity: &StoredEntity) -> String {
@@ -55,8 +58,14 @@ fn entity_json(entity: &StoredEntity) -> serde_json::Result<Value> {
 }
 
 pub async fn list(servers: &Servers, filter: Filter, output: Output) -> anyhow::Result<ExitCode> {
-    let Filter { ids, kind, player, group } = filter;
-    let filter = EntityFilter { ids, kind: kind.map(|kind| kind.to_string()), player, group };
+    let Filter { ids, kind, player, group, chunk } = filter;
+    let filter = EntityFilter {
+        ids,
+        kind: kind.map(|kind| kind.to_string()),
+        player,
+        group,
+        unit: chunk.map(|chunk| chunk.to_string()),
+    };
     let (mut entities, mut rows) = (servers.find_entities(&filter).await?, Vec::new());
     let mut stdout = io::BufWriter::new(io::stdout());
     while let Some(entity) = entities.try_next().await? {

@@ -18,9 +18,15 @@ use std::{process::ExitCode, time::Duration};
 use anyhow::Context;
 use clap::{Args, Subcommand};
 pub use demand::interruption;
-use leasehold_client::Servers;
+use leasehold_client::{
+    Servers,
+    token::{self, Clearance},
+};
 pub use output::Output;
 pub use secret::Secret;
+
+/// As long as a command that watches or holds a demand is likely to run, and so to connect again.
+const OWN_TOKEN_LIFETIME: Duration = Duration::from_hours(24);
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -124,6 +130,9 @@ pub struct Connection {
     /// From `leasehold token --access`. Prefer the variable to the option
     #[arg(long, global = true)]
     token: Option<Secret>,
+    /// In place of a token, the gateway's own --api-secret. Prefer the variable to the option
+    #[arg(long, global = true, value_name = "SECRET")]
+    api_secret: Option<Secret>,
     /// Print JSON
     #[arg(long, global = true, value_parser = clap::builder::FalseyValueParser::new())]
     json: bool,
@@ -131,9 +140,15 @@ pub struct Connection {
 
 impl Connection {
     pub fn servers(&self) -> Result<Servers, clap::Error> {
-        match &self.token {
-            Some(token) => Servers::with_token(&self.server, token.expose()),
-            None => Servers::new(&self.server),
+        let sign = |secret: &Secret| {
+            token::for_api(secret.expose().as_bytes(), Clearance::Admin, OWN_TOKEN_LIFETIME)
+        };
+        match (&self.token, &self.api_secret) {
+            (Some(token), _) => Servers::with_token(&self.server, token.expose()),
+            (None, Some(secret)) => {
+                Servers::with_token(&self.server, &sign(secret).map_err(output::wrong_usage)?)
+            }
+            (None, None) => Servers::new(&self.server),
         }
         .map_err(output::wrong_usage)
     }

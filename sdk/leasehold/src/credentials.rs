@@ -10,7 +10,8 @@ use std::{
 use anyhow::{Context, ensure};
 use clap::Args;
 use leasehold_cli::Secret;
-use leasehold_gateway::{ApiTokens, Clearance, Keys, PlayerTokens};
+use leasehold_gateway::{ApiTokens, Keys, PlayerTokens, check_account_name};
+use leasehold_proto::token::{self, Clearance};
 
 const SECRET_BYTES: usize = 32;
 
@@ -104,7 +105,7 @@ impl TokenCommand {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let Self { holder, valid_for, secrets } = self;
         let token = if let Some(access) = holder.access {
-            ApiTokens::issue(
+            token::for_api(
                 secrets.api_secret()?.context("give the gateway's --api-secret")?,
                 access,
                 valid_for,
@@ -112,7 +113,9 @@ impl TokenCommand {
         } else {
             let secret = secrets.jwt_secret()?.context("give the gateway's --jwt-secret")?;
             let (issuer, audience) = (secrets.jwt_issuer.as_deref(), secrets.jwt_audience.as_deref());
-            PlayerTokens::issue(secret, &holder.player.unwrap_or_default(), issuer, audience, valid_for)?
+            let name = holder.player.unwrap_or_default();
+            check_account_name(&name)?;
+            token::for_player(secret, &name, issuer, audience, valid_for)?
         };
         writeln!(io::stdout(), "{token}")?;
         Ok(ExitCode::SUCCESS)

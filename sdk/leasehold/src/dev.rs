@@ -50,6 +50,7 @@ struct Workers {
     directory: Arc<MemoryDirectory>,
     links: Arc<LocalLinks>,
     stop: CancellationToken,
+    game_port: u16,
     started: mpsc::UnboundedSender<BoxFuture<'static, anyhow::Result<()>>>,
     /// How many there have been, and those that live. Dropping one's guard kills it.
     roll: Mutex<(u64, Map<String, DropGuard>)>,
@@ -90,6 +91,10 @@ impl Workforce for Workers {
         Ok(name)
     }
 
+    fn game_port(&self) -> u16 {
+        self.game_port
+    }
+
     fn kill(&self, name: &str) -> Result<(), String> {
         self.roll.lock().1.swap_remove(name).map(drop).ok_or_else(|| format!("no worker is named {name:?}"))
     }
@@ -121,6 +126,7 @@ pub async fn run(options: Options, rules: Arc<dyn Rules>, life: Life) -> anyhow:
         directory: directory.clone(),
         links: links.clone(),
         stop: life.stop.clone(),
+        game_port: ports.game_port()?,
         started,
         roll: Mutex::default(),
     });

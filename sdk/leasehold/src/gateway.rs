@@ -51,6 +51,10 @@ impl GatewayOptions {
 }
 
 impl GatewayPorts {
+    pub fn game_port(&self) -> std::io::Result<u16> {
+        Ok(self.players.local_addr()?.port())
+    }
+
     pub fn with_workforce(mut self, workforce: Arc<dyn Workforce>) -> Self {
         self.api.workforce = Some(workforce);
         self

@@ -3,7 +3,11 @@
 mod logs;
 mod spans;
 
-use std::{env, thread, time::Duration};
+use std::{
+    backtrace::{Backtrace, BacktraceStatus},
+    env, panic, thread,
+    time::Duration,
+};
 
 use opentelemetry::{global, trace::TracerProvider};
 use opentelemetry_otlp::{ExporterBuildError, MetricExporter, SpanExporter};
@@ -12,9 +16,9 @@ use opentelemetry_sdk::{
 };
 use prometheus::Registry;
 pub(crate) use spans::call_span;
-pub use spans::is_sampled;
+pub use spans::{follow, is_sampled, traceparent};
 use tokio::{sync::oneshot, time::timeout};
-use tracing::level_filters::LevelFilter;
+use tracing::{field, level_filters::LevelFilter};
 use tracing_subscriber::{
     Layer,
     filter::{FilterExt, filter_fn},
@@ -78,6 +82,13 @@ impl Telemetry {
             metadata.is_event() || (exports && metadata.target().starts_with("leasehold"))
         });
         tracing_subscriber::registry().with(logs::layer(json_logs)).with(spans).with(wanted).init();
+        // The usual hook prints the message as it is, and game code may have put a player's text in it.
+        panic::set_hook(Box::new(|panic| {
+            let trace =
+                Some(Backtrace::capture()).filter(|trace| trace.status() == BacktraceStatus::Captured);
+            let (at, trace) = (panic.location().map(field::display), trace.map(field::display));
+            tracing::error!(at, reason = ?panic.payload_as_str().unwrap_or_default(), trace, "a thread panicked");
+        }));
         Ok(Self { traces, metrics, prometheus })
     }
 

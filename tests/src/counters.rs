@@ -9,8 +9,9 @@ use std::sync::{
 };
 
 use leasehold_client::{ChunkId, Expect, ObjectId, Op, Outcome, Pipeline, Version};
-use leasehold_tests::until;
 use tokio::task::JoinHandle;
+
+use crate::until;
 
 pub const COUNTER: ObjectId = ObjectId(1);
 
@@ -28,13 +29,13 @@ pub struct Counter {
 }
 
 impl Counter {
-    fn raise(&self) -> Op {
+    pub fn raise(&self) -> Op {
         let expect = if self.value == 0 { Expect::Untouched } else { Expect::Value(self.value) };
         Op::cas(COUNTER, expect, Some((self.value + 1).into()))
     }
 
     /// Says whether the counter's value is now known.
-    fn settle(&mut self, outcome: Outcome) -> bool {
+    pub fn settle(&mut self, outcome: Outcome) -> bool {
         match outcome {
             Outcome::Applied(Some(ref entry)) | Outcome::Conflict { found: Some(ref entry), .. }
                 if self.in_doubt || matches!(outcome, Outcome::Applied(_)) =>
@@ -103,7 +104,7 @@ impl Counters {
 
 pub async fn audit(mut pipeline: Pipeline<usize>, counters: &[Counter]) {
     (0..counters.len()).for_each(|index| pipeline.submit(chunk(index), Op::Get(COUNTER), index));
-    let deadline = tokio::time::Instant::now() + leasehold_tests::PATIENCE;
+    let deadline = tokio::time::Instant::now() + crate::PATIENCE;
     while let Some((index, outcome)) = pipeline.next().await {
         match outcome {
             Outcome::Read(found) => {
