@@ -48,6 +48,7 @@ export function Board(props: {
   const [space, setSpace] = useState(OVERWORLD);
   const [selected, setSelected] = useState<Place>();
   const [sought, setSought] = useState<Place>();
+  const [wantsGuide, setWantsGuide] = useState(true);
   const [shades] = useState(() => new WorkerShades());
   const polls = [useStatus(), useOverview(space), useRegions()] as const;
   const [{ data: status }, { data: overview }, { data: regions }] = polls;
@@ -91,8 +92,8 @@ export function Board(props: {
         </header>
         {failed && <Staleness failed={failed} />}
         {status && <Warnings status={status} faultyRegions={faultyRegions} />}
-        {status && overview?.canAddWorkers && space === OVERWORLD && !failed && (
-          <Guide overview={overview} workers={status.workers} />
+        {wantsGuide && status && overview?.canAddWorkers && (
+          <Guide overview={overview} workers={status.workers} onHide={() => setWantsGuide(false)} />
         )}
         {status && (
           <main class="board">

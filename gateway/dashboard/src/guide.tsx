@@ -21,10 +21,12 @@ const ADD = (
   </Action>
 );
 
-function nextStep(overview: Overview, workers: WorkerStatus[]): Step {
+function nextStep(overview: Overview, workers: WorkerStatus[], dead: string[]): Step {
   const { events, players, chunks, chunkSize, gamePort } = overview;
   const able = workers.filter(({ reachable, draining }) => reachable && !draining);
-  const failover = events.find(({ kind, units }) => kind === Kind.FAILED_OVER && units > 0);
+  const failover = events.find(
+    ({ kind, worker, units }) => kind === Kind.FAILED_OVER && units > 0 && dead.includes(worker),
+  );
   if (failover && able.length > 0) {
     const { worker, units, tookMs } = failover;
     const outcome = tookMs === undefined ? "are moving" : `ran again after ${duration(tookMs * 1e6)}`;
@@ -67,17 +69,22 @@ function nextStep(overview: Overview, workers: WorkerStatus[]): Step {
   };
 }
 
-export function Guide({ overview, workers }: { overview: Overview; workers: WorkerStatus[] }): VNode | null {
-  const [isHidden, setHidden] = useState(false);
-  if (isHidden) return null;
-  const { title, text, action } = nextStep(overview, workers);
+export function Guide(props: { overview: Overview; workers: WorkerStatus[]; onHide: () => void }): VNode {
+  const { overview, workers } = props;
+  // Only a death that was seen here counts, since a restart of `dev` fails over its last life's workers too.
+  const [seen] = useState(() => new Set<string>());
+  for (const { name } of workers) seen.add(name);
+  const dead = [...seen].filter(
+    (name) => !workers.some((worker) => worker.name === name && worker.reachable),
+  );
+  const { title, text, action } = nextStep(overview, workers, dead);
   return (
     <section class="banner guide" aria-label="Guide">
       <p aria-live="polite">
         <strong>{title}.</strong> {text}
       </p>
       {action}
-      <button aria-label="Hide the guide" onClick={() => setHidden(true)}>
+      <button aria-label="Hide the guide" onClick={props.onHide}>
         Hide
       </button>
     </section>

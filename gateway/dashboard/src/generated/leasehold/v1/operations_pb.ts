@@ -80,6 +80,8 @@ export type Overview = Message<"leasehold.v1.Overview"> & {
   canAddWorkers: boolean;
 
   /**
+   * Where `dev` serves the game, on the same host.
+   *
    * @generated from field: optional uint32 game_port = 7;
    */
   gamePort?: number | undefined;

@@ -980,6 +980,8 @@ export type ListEntitiesRequest = Message<"leasehold.v1.ListEntitiesRequest"> & 
   group?: string | undefined;
 
   /**
+   * Written in full, like "overworld/3,-2".
+   *
    * @generated from field: optional string unit = 5;
    */
   unit?: string | undefined;
