@@ -1,18 +1,46 @@
-//! Which worker gets which unit: neighbours together, load even, and as few moves as will do.
+//! Which worker is meant to have which unit, and what that loads it with.
+//!
+//! Loads are in microseconds of work for each second.
 
-use leasehold_world::{ChunkId, Incarnation, Map, Set, UnitId};
+use std::cmp::Reverse;
 
-/// A worker may hold this much more than its share, to keep neighbours together.
-const SLACK_DIVISOR: usize = 8;
-/// Chunks move only when loads differ by more than this much of a share, so that they do not swing.
-const IMBALANCE_DIVISOR: usize = 3;
-const MOVES_PER_ROUND: usize = 512;
+use leasehold_cluster::links::Cost;
+use leasehold_world::{ChunkId, Incarnation, Map, UnitId};
 
-/// The wanted leases.
+/// A worker may be given this part more than its share, to keep neighbours together.
+const SLACK_DIVISOR: u64 = 8;
+/// Merely holding its share of the units counts as this load. So a quiet world is spread by count, whatever
+/// the noise in its small costs, and a busy one by cost.
+const LOAD_OF_HOLDING: u64 = 50_000;
+/// But a single unit counts for no more than this.
+pub const HEAVIEST_BASE: u64 = 5_000;
+
+#[derive(Debug, Default)]
+struct Held {
+    units: Map<UnitId, Cost>,
+    micros: u64,
+}
+
+/// How the units weigh just now.
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    /// What each weighs beside its cost.
+    base: u64,
+    /// Each worker's, if all were even.
+    pub share: u64,
+}
+
+impl Scale {
+    pub fn weight(self, cost: Cost) -> u64 {
+        self.base + u64::from(cost.micros_per_second)
+    }
+}
+
+/// A unit that is being moved already counts for the worker that it is going to.
 #[derive(Debug, Default)]
 pub struct Assignment {
     holders: Map<UnitId, Incarnation>,
-    held: Map<Incarnation, Set<UnitId>>,
+    held: Map<Incarnation, Held>,
 }
 
 impl Assignment {
@@ -25,115 +53,72 @@ impl Assignment {
     }
 
     pub fn held_by(&self, worker: Incarnation) -> impl Iterator<Item = UnitId> {
-        self.held.get(&worker).into_iter().flatten().copied()
+        self.costs_on(worker).map(|(unit, _)| unit)
     }
 
-    /// Gives the holder before.
+    pub fn costs_on(&self, worker: Incarnation) -> impl Iterator<Item = (UnitId, Cost)> {
+        self.held.get(&worker).into_iter().flat_map(|held| &held.units).map(|(unit, cost)| (*unit, *cost))
+    }
+
+    pub fn cost(&self, unit: UnitId) -> Cost {
+        self.holder(unit).map_or(Cost::default(), |holder| self.held[&holder].units[&unit])
+    }
+
+    pub fn set_cost(&mut self, unit: UnitId, cost: Cost) {
+        let Some(holder) = self.holder(unit) else { return };
+        let held = &mut self.held[&holder];
+        let before = std::mem::replace(&mut held.units[&unit], cost);
+        held.micros = held.micros + u64::from(cost.micros_per_second) - u64::from(before.micros_per_second);
+    }
+
+    /// Gives the holder before. The unit's cost goes with it.
     pub fn set(&mut self, unit: UnitId, holder: Option<Incarnation>) -> Option<Incarnation> {
-        let before = self.holders.swap_remove(&unit);
+        let (before, mut cost) = (self.holders.swap_remove(&unit), Cost::default());
         if let Some(before) = before {
-            self.held[&before].swap_remove(&unit);
-            if self.held[&before].is_empty() {
+            let held = &mut self.held[&before];
+            cost = held.units.swap_remove(&unit).expect("both maps have each unit");
+            held.micros -= u64::from(cost.micros_per_second);
+            if held.units.is_empty() {
                 self.held.swap_remove(&before);
             }
         }
         if let Some(holder) = holder {
             self.holders.insert(unit, holder);
-            self.held.entry(holder).or_default().insert(unit);
+            let held = self.held.entry(holder).or_default();
+            held.units.insert(unit, cost);
+            held.micros += u64::from(cost.micros_per_second);
         }
         before
     }
 
-    fn load(&self, worker: Incarnation) -> usize {
-        self.held.get(&worker).map_or(0, Set::len)
+    pub fn load(&self, worker: Incarnation, scale: Scale) -> u64 {
+        self.held.get(&worker).map_or(0, |held| held.micros + scale.base * held.units.len() as u64)
     }
 
-    /// The load that no worker should pass once `new` more units are placed. `workers` must not be empty.
-    pub fn ceiling(&self, workers: &[Incarnation], new: usize) -> usize {
-        let share =
-            (new + workers.iter().map(|worker| self.load(*worker)).sum::<usize>()).div_ceil(workers.len());
-        share + share / SLACK_DIVISOR
+    /// For when the workers have been given the `incoming` units too. `workers` must not be empty.
+    pub fn scale(&self, workers: &[Incarnation], incoming: &[UnitId]) -> Scale {
+        let held = || workers.iter().filter_map(|worker| self.held.get(worker));
+        let count = (incoming.len() + held().map(|held| held.units.len()).sum::<usize>()) as u64;
+        let costs = incoming.iter().map(|unit| u64::from(self.cost(*unit).micros_per_second));
+        let (micros, workers) =
+            (costs.chain(held().map(|held| held.micros)).sum::<u64>(), workers.len() as u64);
+        let base = (LOAD_OF_HOLDING * workers / count.max(1)).clamp(1, HEAVIEST_BASE);
+        Scale { base, share: (micros + base * count).div_ceil(workers) }
     }
 
-    pub fn choose(&self, unit: UnitId, workers: &[Incarnation], ceiling: usize) -> Option<Incarnation> {
-        let around: Vec<_> = unit
-            .chunk()
-            .into_iter()
-            .flat_map(ChunkId::neighbours)
-            .filter_map(|chunk| self.holder(chunk.into()))
-            .collect();
+    /// The worker with the most of its neighbours among those that have room, or else the idlest.
+    pub fn choose(&self, unit: UnitId, workers: &[Incarnation], scale: Scale) -> Option<Incarnation> {
+        let around = Vec::from_iter(neighbours(unit).filter_map(|chunk| self.holder(chunk)));
+        let share = scale.share.next_multiple_of(scale.base);
+        let (ceiling, weight) = (share + share / SLACK_DIVISOR, scale.weight(self.cost(unit)));
         workers.iter().copied().min_by_key(|&worker| {
-            let load = self.load(worker);
-            let neighbours = around.iter().filter(|holder| **holder == worker).count();
-            (load >= ceiling, std::cmp::Reverse(neighbours), load)
+            let (load, near) =
+                (self.load(worker, scale), around.iter().filter(|holder| **holder == worker).count());
+            (Reverse((load + weight <= ceiling).then_some(near)), load)
         })
-    }
-
-    /// Some moves from the busiest worker to the idlest, if they are far enough apart.
-    pub fn rebalance(
-        &self,
-        workers: &[Incarnation],
-        may_move: impl Fn(UnitId) -> bool,
-    ) -> Option<(Vec<UnitId>, Incarnation)> {
-        let busiest = *workers.iter().max_by_key(|worker| self.load(**worker))?;
-        let idlest = *workers.iter().min_by_key(|worker| self.load(**worker))?;
-        let share = workers.iter().map(|worker| self.load(*worker)).sum::<usize>().div_ceil(workers.len());
-        let gap = self.load(busiest) - self.load(idlest);
-        if gap <= (share / IMBALANCE_DIVISOR).max(2) {
-            return None;
-        }
-        let surplus = (self.load(busiest) - share).max(1);
-        let count = surplus.min(share - self.load(idlest)).min(MOVES_PER_ROUND);
-        // In order of position, so that what moves is one strip.
-        let mut units: Vec<_> = self.held_by(busiest).filter(|unit| may_move(*unit)).collect();
-        units.sort_unstable();
-        units.truncate(count);
-        Some((units, idlest))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn square(side: i32) -> Vec<UnitId> {
-        (0..side).flat_map(|x| (0..side).map(move |z| ChunkId::overworld(x, z).into())).collect()
-    }
-
-    fn placed(workers: &[Incarnation]) -> Assignment {
-        let mut assignment = Assignment::default();
-        let ceiling = assignment.ceiling(workers, 900);
-        for unit in square(30) {
-            assignment.set(unit, assignment.choose(unit, workers, ceiling));
-        }
-        assignment
-    }
-
-    #[test]
-    fn neighbours_stay_together_and_load_is_even() {
-        let workers = [1, 2, 3].map(Incarnation);
-        let assignment = placed(&workers);
-        assert!(workers.iter().all(|worker| (220..=340).contains(&assignment.load(*worker))));
-        let on_border = |unit: &&UnitId| {
-            let mut holders =
-                unit.chunk().unwrap().neighbours().filter_map(|chunk| assignment.holder(chunk.into()));
-            holders.any(|holder| Some(holder) != assignment.holder(**unit))
-        };
-        assert!(square(30).iter().filter(on_border).count() <= 130);
-    }
-
-    #[test]
-    fn a_new_worker_gets_its_share_and_nothing_else_moves() {
-        let workers = [1, 2, 3].map(Incarnation);
-        let mut assignment = placed(&workers[..2]);
-        let mut moved = 0;
-        while let Some((units, to)) = assignment.rebalance(&workers, |_| true) {
-            moved += units.len();
-            for unit in units {
-                assignment.set(unit, Some(to));
-            }
-        }
-        assert!((250..=300).contains(&moved), "{moved}");
-        assert_eq!(assignment.load(workers[2]), moved);
-    }
+pub fn neighbours(unit: UnitId) -> impl Iterator<Item = UnitId> {
+    unit.chunk().into_iter().flat_map(ChunkId::neighbours).map(UnitId::Chunk)
 }

@@ -11,6 +11,7 @@ use leasehold_cluster::{
     Waiting,
     directory::{self, Change, Directory, Update},
     links::Report,
+    metrics,
     table::{Candidacy, Key, Leader, PublishedWorld, Table, publish, to_json},
 };
 use leasehold_plan::Plan;
@@ -21,10 +22,11 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use crate::{
     Coordinator, CoordinatorError, Inbox,
-    link::{Attendee, Visit, claim_pages},
+    link::{Asker, Attendee, Visit, claim_pages},
     owners::StreamId,
     reconciler::Reconciler,
     rollout, timekeeper,
@@ -47,6 +49,7 @@ pub async fn run(
     stop: CancellationToken,
 ) -> Result<(), CoordinatorError> {
     let mut terms = 0;
+    record_lead(None);
     while let Some(world) = stop.run_until_cancelled(open_world(&coordinator)).await.transpose()? {
         let me = Leader { contact: coordinator.contact.clone(), life: coordinator.nonce };
         let ((vacant, vacancy), (unlisted, absence)) = (watch::channel(false), watch::channel(true));
@@ -65,7 +68,10 @@ pub async fn run(
             Candidate { coordinator: &coordinator, me, world, terms, table, updates, vacant, unlisted };
         let serve = async {
             let _resigns = over.drop_guard_ref();
-            stop.run_until_cancelled(candidate.serve(&mut inbox)).await.unwrap_or(Ok(()))
+            let ended = stop.run_until_cancelled(candidate.serve(&mut inbox)).await;
+            coordinator.health.set_ready(false);
+            record_lead(None);
+            ended.unwrap_or(Ok(()))
         };
         futures::join!(listing, election, serve).2?;
     }
@@ -134,16 +140,14 @@ impl Candidate<'_> {
         let changed = self.table.apply(update);
         self.table.world.as_ref().map(|found| found.require(self.world)).transpose()?;
         publish(&self.vacant, self.table.leader.is_none());
-        publish(&self.unlisted, !self.table.candidates.contains_key(&self.me.life));
+        let is_listed = self.table.candidates.contains_key(&self.me.life);
+        publish(&self.unlisted, !is_listed);
+        self.coordinator.health.set_ready(is_listed);
         Ok(changed)
     }
 
-    fn members(&self, roster: Roster) -> Result<Vec<(leasehold_store::Member, Duration)>, StoreError> {
-        if roster.world == Some(self.world) {
-            Ok(roster.members)
-        } else {
-            Err(StoreError::OtherWorld(self.world))
-        }
+    fn checked(&self, roster: Roster) -> Result<Roster, StoreError> {
+        if roster.world == Some(self.world) { Ok(roster) } else { Err(StoreError::OtherWorld(self.world)) }
     }
 
     /// Says so in the log when the hindrance is a new one.
@@ -171,7 +175,7 @@ impl Candidate<'_> {
         *self.terms += 1;
         let first_serial = nonce.wrapping_add(*self.terms << SERIAL_BITS);
         let mut reconciler =
-            Reconciler::new((plan.clone(), world), first_serial, &self.table, self.members(roster)?, now());
+            Reconciler::new((plan.clone(), world), first_serial, &self.table, self.checked(roster)?, now());
         let mut storeless = pin!(sleep(STORELESS_LIMIT));
         let mut reports = SelectAll::new();
         let mut streams = 0;
@@ -180,6 +184,7 @@ impl Candidate<'_> {
         let mut skip = pin!(Fuse::terminated());
         let mut evictions = FuturesUnordered::new();
         let mut evicting = Set::default();
+        let mut drain_orders = Vec::new();
         while self.leads() {
             tokio::select! {
                 biased;
@@ -197,9 +202,12 @@ impl Candidate<'_> {
                         // A call that is never answered ends with this too, and the next roster starts it again.
                         skip.set(timeout(STORE_TIMEOUT, timekeeper::drive(store.clone(), agreed)).fuse());
                     }
-                    reconciler.on_roster(self.members(roster)?);
-                    let overdue = reconciler.to_evict(&self.table).into_iter().filter(|(id, _)| evicting.insert(*id));
-                    evictions.extend(overdue.map(|(worker, silence)| evict(store.clone(), worker, silence)));
+                    reconciler.on_roster(self.checked(roster)?, now());
+                    record_lead(Some(&self.table));
+                    let overdue = reconciler.suspects(&self.table, now()).into_iter().filter(|(id, ..)| evicting.insert(*id));
+                    evictions.extend(overdue.map(|(worker, silence, failover)| {
+                        evict(store.clone(), worker, silence).instrument(tracing::info_span!(parent: &failover, "evict"))
+                    }));
                 }
                 Some(update) = self.updates.next() => {
                     let changed = self.on_update(update)?;
@@ -217,6 +225,11 @@ impl Candidate<'_> {
                     }
                     Visit::Regions(request, asker) => drop(asker.send(reconciler.snapshot(&request))),
                     Visit::Retry(region, asker) => drop(asker.send(reconciler.retry(&region))),
+                    Visit::Outline(space, asker) => drop(asker.send(Ok(reconciler.outline(space, plan.grid.chunk_size)))),
+                    Visit::Drain(request, asker) => match reconciler.drain(&request, now()) {
+                        Ok(worker) => drain_orders.push((worker, !request.undo, asker)),
+                        Err(refusal) => drop(asker.send(Err(refusal))),
+                    },
                     Visit::Vote(asker) => drop(asker.send(Ok(reconciler.vote()))),
                     Visit::Plan(asker) => drop(asker.send(Ok(plan.clone()))),
                     Visit::Rollout(asker) => drop(asker.send(Ok((edition.to_string(), hindrance.clone())))),
@@ -226,18 +239,35 @@ impl Candidate<'_> {
                     None => reconciler.on_stream_closed(stream, now()),
                 },
                 Some(units) = awaited.next() => reconciler.on_awaited(units),
-                Some(claims) = claims.next() => reconciler.on_claims(claims),
+                Some(claims) = claims.next() => reconciler.on_claims(claims, now()),
                 () = &mut storeless => break,
             }
             reconciler.advance(&self.table, now());
+            confirm_drains(&mut drain_orders, &self.table);
             if write.is_terminated()
                 && let Some((keys, changes)) = reconciler.next_write()
             {
-                write.set(write_as_leader(&**directory, &guard, keys, changes).fuse());
+                let span = reconciler.span_of_write(&keys);
+                write.set(write_as_leader(&**directory, &guard, keys, changes).instrument(span).fuse());
             }
         }
         Ok(EndOfTerm::LeadLost)
     }
+}
+
+/// An operator is answered once the directory has the order, so that the next leader would keep to it.
+fn confirm_drains(orders: &mut Vec<(Incarnation, bool, Asker<()>)>, table: &Table) {
+    let is_over = |(worker, drains, asker): &mut (Incarnation, bool, Asker<()>)| {
+        table.drains.contains_key(&*worker) == *drains || asker.is_closed()
+    };
+    orders.extract_if(.., is_over).for_each(|(.., asker)| drop(asker.send(Ok(()))));
+}
+
+/// `None` on a standby.
+fn record_lead(table: Option<&Table>) {
+    metrics::LEADS.record(table.map_or(0.0, |_| 1.0), &[]);
+    metrics::WORKERS.record(table.map_or(0, |table| table.workers.len()) as f64, &[]);
+    metrics::LEASES.record(table.map_or(0, |table| table.leases.len()) as f64, &[]);
 }
 
 fn now() -> std::time::Instant {

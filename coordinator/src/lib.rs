@@ -4,11 +4,14 @@
 mod assignment;
 mod audit;
 mod backup;
+mod balancer;
 mod bans;
 mod driver;
 mod entities;
+mod history;
 mod link;
 mod maps;
+mod overview;
 mod owners;
 mod reconciler;
 mod rollout;

@@ -18,13 +18,13 @@ use leasehold_proto::{
 };
 use leasehold_store::{Claim, Store, StoreError};
 use leasehold_world::{
-    Map,
+    Map, Space,
     demand::{Answer, AskId},
     player::Vote,
 };
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{audit, backup, bans, entities, maps, timekeeper};
+use crate::{audit, backup, bans, entities, maps, overview::Outline, timekeeper};
 
 const QUEUED_VISITS: usize = 1024;
 
@@ -35,13 +35,15 @@ pub(crate) struct Attendee {
     pub open: oneshot::Sender<()>,
 }
 
-type Asker<T> = oneshot::Sender<Result<T, String>>;
+pub(crate) type Asker<T> = oneshot::Sender<Result<T, String>>;
 
 /// What only the leader can serve.
 pub(crate) enum Visit {
     Attend(Attendee),
     Regions(v1::ListRegionsRequest, Asker<Vec<v1::RegionPage>>),
     Retry(String, Asker<v1::RetryRegionReply>),
+    Outline(Space, Asker<Outline>),
+    Drain(v1::DrainWorkerRequest, Asker<()>),
     Vote(Asker<Option<Vote>>),
     Plan(Asker<Arc<Plan>>),
     /// For the plan's edition, and what holds up another.
@@ -159,12 +161,16 @@ impl CoordinatorLink for Handle {
         audit::run(&self.store, &*self.links).await.map_err(unanswered)
     }
 
-    async fn overview(&self, _: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
-        Err(LinkError::Unsent("this version has no overview".into()))
+    async fn overview(&self, request: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
+        let space = match &*request.space {
+            "" => Space::Overworld,
+            named => named.parse::<Space>().map_err(|error| LinkError::Unsent(error.to_string()))?,
+        };
+        Ok(self.ask(|asker| Visit::Outline(space, asker)).await?.fill_in(&*self.links).await)
     }
 
-    async fn drain(&self, _: v1::DrainWorkerRequest) -> Result<(), LinkError> {
-        Err(LinkError::Unsent("this version drains only on SIGTERM".into()))
+    async fn drain(&self, request: v1::DrainWorkerRequest) -> Result<(), LinkError> {
+        self.ask(|asker| Visit::Drain(request, asker)).await
     }
 
     fn backup(&self) -> Replies<v1::BackupPart> {

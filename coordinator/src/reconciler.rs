@@ -1,6 +1,8 @@
 //! The leader as a state machine. It finds holders for the planner's targets, and works out the writes that
 //! make the directory say the same. All its state is rebuilt by the next leader.
 
+mod moving;
+
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -10,30 +12,35 @@ use leasehold_cluster::{
     SharedMap,
     directory::{CHANGES_PER_WRITE, Change},
     links::{Owner, Report},
-    table::{Key, Lease, PublishedWorld, Table, to_json},
+    table::{Drain, Key, Lease, PublishedWorld, Table, to_json},
 };
 use leasehold_plan::{
     Plan,
     planner::{Planner, Retried},
 };
-use leasehold_proto::v1;
-use leasehold_store::{Claim, Member};
+use leasehold_proto::v1::{self, cluster_event::Kind};
+use leasehold_store::{Claim, Roster};
 use leasehold_world::{
-    Incarnation, Map, Name, Set, UnitId,
+    Incarnation, Map, Name, Set, Space, UnitId,
     demand::{Answer, AskId},
     player::Vote,
 };
+use moving::Moves;
+use tracing::Span;
 
 use crate::{
     assignment::Assignment,
+    balancer::Balancer,
+    history::{EventId, History},
+    overview::Outline,
     owners::{Owners, StreamId},
     snapshot,
     watchdog::Watchdog,
 };
 
-const REBALANCE_INTERVAL: Duration = Duration::from_millis(500);
 /// With this many writes waiting, unhurried units wait too.
 const BACKLOG_KEYS: usize = 1024;
+const SHOWN_NAME_CHARS: usize = 80;
 
 pub struct Reconciler {
     world: PublishedWorld,
@@ -41,6 +48,11 @@ pub struct Reconciler {
     owners: Owners,
     watchdog: Watchdog,
     assignment: Assignment,
+    balancer: Balancer,
+    moves: Moves,
+    history: History,
+    /// The workers that may be given units.
+    eligible: Vec<Incarnation>,
     /// Only a worker's latest stream says how its units stand.
     latest_streams: Map<Incarnation, (u64, StreamId)>,
     unassigned: Set<UnitId>,
@@ -52,7 +64,6 @@ pub struct Reconciler {
     unwritten: Set<Key>,
     /// Those of them that are ended leases, for which nobody waits.
     unwritten_ends: Set<Key>,
-    rebalance_at: Instant,
 }
 
 impl Reconciler {
@@ -60,7 +71,7 @@ impl Reconciler {
         (plan, world): (Arc<Plan>, PublishedWorld),
         first_serial: u64,
         table: &Table,
-        members: Vec<(Member, Duration)>,
+        roster: Roster,
         now: Instant,
     ) -> Self {
         let mut reconciler = Self {
@@ -69,20 +80,30 @@ impl Reconciler {
             owners: Owners::default(),
             watchdog: Watchdog::default(),
             assignment: Assignment::default(),
+            balancer: Balancer::default(),
+            moves: Moves::new(now),
+            history: History::default(),
+            eligible: Vec::new(),
             latest_streams: Map::default(),
             unassigned: Set::default(),
             unhurried: Set::default(),
             stray_claims: Set::default(),
             unwritten: Set::default(),
             unwritten_ends: Set::default(),
-            rebalance_at: now + REBALANCE_INTERVAL,
         };
         for (unit, lease) in &table.leases {
             reconciler.assignment.set(*unit, Some(lease.holder));
             reconciler.planner.inherit(*unit, lease.holder, lease.target);
         }
         table.barriers.iter().for_each(|region| reconciler.planner.inherit_barrier(*region));
-        reconciler.on_roster(members);
+        // They joined under an earlier leader, so they are no news.
+        let known = reconciler.watchdog.on_roster(roster.members.clone());
+        reconciler.unwritten.extend(known.into_iter().map(|(worker, _)| Key::Worker(worker)));
+        table
+            .drains
+            .iter()
+            .for_each(|(worker, drain)| _ = reconciler.watchdog.set_drain(*worker, Some(*drain)));
+        reconciler.on_roster(roster, now);
         reconciler.on_table(table, table.keys());
         reconciler
     }
@@ -127,17 +148,67 @@ impl Reconciler {
                 if self.latest_streams.get(&worker).is_some_and(|(_, latest)| *latest == stream)
                     && self.watchdog.contact(worker).is_some() =>
             {
-                delta
-                    .0
-                    .into_iter()
-                    .for_each(|(unit, progress)| self.planner.on_progress(worker, unit, progress));
+                for (unit, progress) in delta.0 {
+                    self.planner.on_progress(worker, unit, progress);
+                    if self.history.awaits(unit)
+                        && !self.moves.is_planned(unit)
+                        && self.planner.is_running(unit)
+                    {
+                        let receiver =
+                            self.planner.holder(unit).and_then(|holder| self.watchdog.contact(holder));
+                        self.history.settle(unit, receiver.map(|contact| &*contact.name), now);
+                    }
+                }
             }
-            (Report::Draining, Some(worker)) => {
-                self.watchdog.on_draining(worker);
-                self.unassigned.extend(self.assignment.held_by(worker));
+            (Report::Costs(delta), Some(worker)) => {
+                for (unit, cost) in delta.0 {
+                    if let Some(cost) = cost.filter(|_| self.planner.holder(unit) == Some(worker)) {
+                        self.assignment.set_cost(unit, cost);
+                    }
+                }
             }
-            (Report::Hello(Owner::Gateway, _) | Report::Progress(_) | Report::Draining, _) => {}
+            (Report::Draining, Some(worker)) => self.set_drain(worker, Some(Drain::Stopping), now),
+            (
+                Report::Hello(Owner::Gateway, _) | Report::Progress(_) | Report::Costs(_) | Report::Draining,
+                _,
+            ) => {}
         }
+    }
+
+    /// An operator's order. It gives the worker that it concerns.
+    pub fn drain(&mut self, request: &v1::DrainWorkerRequest, now: Instant) -> Result<Incarnation, String> {
+        let name = String::from_iter(request.name.chars().take(SHOWN_NAME_CHARS));
+        let worker = self.watchdog.find(&request.name);
+        let worker =
+            worker.ok_or_else(|| format!("no worker is named {name:?}; `leasehold status` lists them"))?;
+        match (self.watchdog.drain(worker), request.undo) {
+            (Some(Drain::Stopping), true) => {
+                return Err(format!("{name:?} is stopping, which cannot be taken back"));
+            }
+            (None, false) if self.eligible.iter().all(|other| *other == worker) => {
+                return Err(format!("no other worker can take the units of {name:?}; start one first"));
+            }
+            (None, false) => self.set_drain(worker, Some(Drain::Ordered), now),
+            (Some(Drain::Ordered), true) => self.set_drain(worker, None, now),
+            (Some(_), false) | (None, true) => {}
+        }
+        Ok(worker)
+    }
+
+    fn set_drain(&mut self, worker: Incarnation, drain: Option<Drain>, now: Instant) {
+        let before = self.watchdog.set_drain(worker, drain);
+        if before != drain {
+            self.unwritten.insert(Key::Drain(worker));
+            self.call_off_moves(|planned| planned.from == worker || !planned.is_forced, now);
+            if before.is_none() {
+                self.open_event(Kind::Drained, worker, now);
+            }
+        }
+    }
+
+    fn open_event(&mut self, kind: Kind, worker: Incarnation, now: Instant) -> EventId {
+        let name = self.watchdog.contact(worker).map_or(worker.to_string(), |contact| contact.name.clone());
+        self.history.open(kind, (worker, &name), now)
     }
 
     pub fn on_stream_closed(&mut self, stream: StreamId, now: Instant) {
@@ -154,11 +225,21 @@ impl Reconciler {
         self.owners.on_awaited(units, &mut self.planner);
     }
 
-    pub fn on_roster(&mut self, members: Vec<(Member, Duration)>) {
-        let listed = Vec::from_iter(members.iter().map(|(member, _)| member.incarnation));
-        let changed = self.watchdog.on_roster(members);
-        self.unwritten.extend(changed.iter().copied().map(Key::Worker));
-        listed.into_iter().chain(changed).for_each(|worker| self.review_hearing(worker));
+    pub fn on_roster(&mut self, roster: Roster, now: Instant) {
+        self.history.time = roster.time.utc;
+        let listed = Vec::from_iter(roster.members.iter().map(|(member, _)| member.incarnation));
+        for (worker, name) in self.watchdog.on_roster(roster.members) {
+            self.unwritten.insert(Key::Worker(worker));
+            if self.watchdog.contact(worker).is_some() {
+                self.history.open(Kind::Joined, (worker, &name), now);
+            } else {
+                self.unwritten.insert(Key::Drain(worker));
+                self.call_off_moves(|planned| planned.from == worker || planned.to == worker, now);
+                self.history.on_left((worker, &name), &Vec::from_iter(self.assignment.held_by(worker)), now);
+                self.review_hearing(worker);
+            }
+        }
+        listed.into_iter().for_each(|worker| self.review_hearing(worker));
         // A sealed worker's units all go to others, demanded or not, which also clears what they remember.
         for worker in self.assignment.workers().filter(|worker| self.watchdog.contact(*worker).is_none()) {
             self.unassigned.extend(self.assignment.held_by(worker));
@@ -180,22 +261,30 @@ impl Reconciler {
         if self.planner.has_heard_owners() { self.owners.vote() } else { Some(Vote::SomebodyAwake) }
     }
 
-    pub fn to_evict(&self, table: &Table) -> Vec<(Incarnation, Duration)> {
-        self.watchdog.to_evict(table)
+    /// The workers to evict, each with the silence that the store must confirm, and its failover's span.
+    pub fn suspects(&mut self, table: &Table, now: Instant) -> Vec<(Incarnation, Duration, Span)> {
+        let overdue = self.watchdog.to_evict(table);
+        self.history.keep_suspects(|suspect| overdue.iter().any(|(worker, _)| *worker == suspect));
+        let with_span = |(worker, limit)| {
+            let name = &self.watchdog.contact(worker)?.name;
+            Some((worker, limit, self.history.suspect(worker, name, self.watchdog.silence(worker), now)))
+        };
+        overdue.into_iter().filter_map(with_span).collect()
     }
 
     /// The store decides who holds a unit. If a worker goes on holding one that is not leased to it, as
     /// when it is cut off from the directory, the lease follows the claim, so that requests find it.
-    pub fn on_claims(&mut self, claims: Vec<Claim>) {
+    pub fn on_claims(&mut self, claims: Vec<Claim>, now: Instant) {
         let before = std::mem::take(&mut self.stray_claims);
         for claim in claims {
             let can_keep =
-                self.watchdog.contact(claim.holder).is_some() && !self.watchdog.is_draining(claim.holder);
-            if !can_keep || self.assignment.holder(claim.unit) == Some(claim.holder) {
+                self.watchdog.contact(claim.holder).is_some() && self.watchdog.drain(claim.holder).is_none();
+            if !can_keep || self.planner.holder(claim.unit) == Some(claim.holder) {
                 continue;
             }
             if before.contains(&claim) {
-                self.lease(claim.unit, Some(claim.holder));
+                self.history.settle(claim.unit, None, now);
+                self.lease(claim.unit, Some(claim.holder), now);
             } else {
                 self.stray_claims.insert(claim);
             }
@@ -204,6 +293,11 @@ impl Reconciler {
 
     pub fn snapshot(&self, request: &v1::ListRegionsRequest) -> Result<Vec<v1::RegionPage>, String> {
         snapshot::take(&self.planner, &self.watchdog, request)
+    }
+
+    pub fn outline(&self, space: Space, chunk_size: f64) -> Outline {
+        let workers = self.watchdog.contacts().map(|(worker, contact)| (worker, contact.clone())).collect();
+        Outline::new((space, chunk_size), &self.planner, workers, self.history.events())
     }
 
     pub fn retry(&mut self, region: &str) -> Result<v1::RetryRegionReply, String> {
@@ -219,9 +313,14 @@ impl Reconciler {
         if self.unassigned.is_empty() && self.unwritten.len() + self.unwritten_ends.len() < BACKLOG_KEYS {
             self.unassigned.extend(self.unhurried.drain(self.unhurried.len().saturating_sub(BACKLOG_KEYS)..));
         }
-        if !self.unassigned.is_empty() || now >= self.rebalance_at {
-            self.assign(&self.watchdog.eligible(table), now);
+        let eligible = self.watchdog.eligible(table);
+        if eligible != self.eligible {
+            self.call_off_moves(|planned| !eligible.contains(&planned.to), now);
+            self.eligible = eligible;
         }
+        self.assign(now);
+        self.advance_moves(now);
+        self.unwritten.extend(self.history.take_changed_keys());
         self.unwritten.extend(self.planner.take_rebarred().map(Key::Barrier));
         self.owners.send_answers(&mut self.planner);
     }
@@ -235,7 +334,7 @@ impl Reconciler {
             }
             for unit in regranted {
                 match (self.planner.target(unit), self.assignment.holder(unit)) {
-                    (None, _) => self.lease(unit, None),
+                    (None, _) => self.lease(unit, None, now),
                     (Some(_), Some(_)) => drop(self.unwritten.insert(Key::Lease(unit))),
                     (Some(_), None) if unit.chunk().is_none() || self.planner.is_urgent(unit) => {
                         self.unassigned.insert(unit);
@@ -246,25 +345,15 @@ impl Reconciler {
         }
     }
 
-    fn assign(&mut self, workers: &[Incarnation], now: Instant) {
-        while !workers.is_empty() && !self.unassigned.is_empty() {
+    fn assign(&mut self, now: Instant) {
+        while !self.eligible.is_empty() && !self.unassigned.is_empty() {
             let mut units: Vec<_> = self.unassigned.drain(..).collect();
             units.sort_unstable();
-            let ceiling = self.assignment.ceiling(workers, units.len());
+            let scale = self.assignment.scale(&self.eligible, &units);
             for unit in units {
-                self.lease(unit, self.assignment.choose(unit, workers, ceiling));
+                self.lease(unit, self.assignment.choose(unit, &self.eligible, scale), now);
             }
             self.follow_planner(now);
-        }
-        if now >= self.rebalance_at {
-            self.rebalance_at = now + REBALANCE_INTERVAL;
-            let may_move = |unit| !self.planner.is_pinned(unit);
-            if let Some((units, to)) =
-                self.assignment.rebalance(workers, may_move).filter(|_| self.unwritten.is_empty())
-            {
-                units.into_iter().for_each(|unit| self.lease(unit, Some(to)));
-                self.follow_planner(now);
-            }
         }
     }
 
@@ -277,6 +366,15 @@ impl Reconciler {
         (!keys.is_empty()).then_some((keys, changes))
     }
 
+    /// For a write of these keys. It is none unless they are part of a failover.
+    pub fn span_of_write(&self, keys: &[Key]) -> Span {
+        let failover = keys.iter().find_map(|key| match key {
+            Key::Lease(unit) => self.history.span_of(*unit),
+            _ => None,
+        });
+        failover.map_or_else(Span::none, |failover| tracing::info_span!(parent: failover, "write leases"))
+    }
+
     pub fn on_write_failed(&mut self, keys: Vec<Key>) {
         self.unwritten.extend(keys);
     }
@@ -285,17 +383,28 @@ impl Reconciler {
         match key {
             Key::World => Some(to_json(&self.world)),
             Key::Worker(worker) => self.watchdog.contact(worker).map(to_json),
-            Key::Lease(unit) => Some(
-                Lease { holder: self.assignment.holder(unit)?, target: self.planner.target(unit)? }
-                    .to_string(),
-            ),
+            Key::Lease(unit) => {
+                let (holder, target) = (self.planner.holder(unit)?, self.planner.target(unit)?);
+                Some(Lease { holder, target, successor: self.moves.successor(unit) }.to_string())
+            }
+            Key::Drain(worker) => {
+                self.watchdog.contact(worker).and(self.watchdog.drain(worker)).as_ref().map(to_json)
+            }
+            Key::Takeover(worker) => self.history.takeover(worker),
             Key::Barrier(region) => self.planner.is_barred(region).then(String::new),
             Key::Leader | Key::Presence(_) | Key::Candidate(_) => unreachable!("their owners write these"),
         }
     }
 
     /// A new holder is written once the planner has granted it a target.
-    fn lease(&mut self, unit: UnitId, holder: Option<Incarnation>) {
+    fn lease(&mut self, unit: UnitId, holder: Option<Incarnation>, now: Instant) {
+        self.unwritten.extend(self.moves.forget(unit).then_some(Key::Lease(unit)));
+        match holder {
+            Some(holder) => self.history.on_leased(unit, holder),
+            None => self.history.settle(unit, None, now),
+        }
+        // Before the lease, so that its holder knows of the trace when it claims.
+        self.unwritten.extend(self.history.take_changed_keys());
         if self.assignment.set(unit, holder).is_some() && holder.is_none() {
             self.unwritten_ends.insert(Key::Lease(unit));
         }
@@ -308,6 +417,7 @@ impl Reconciler {
 #[cfg(test)]
 mod tests {
     use leasehold_cluster::Delta;
+    use leasehold_store::Member;
     use leasehold_world::{Capabilities, ChunkId, WorldId};
 
     use super::*;
@@ -322,7 +432,7 @@ mod tests {
             (plan.clone().into(), PublishedWorld::new(WorldId(1), 1, &plan)),
             0,
             &table,
-            members,
+            Roster { world: None, members, time: Default::default(), all_have_caught_up: true },
             now,
         );
         let mut demand = |stream, owner, chunks: Vec<ChunkId>| {

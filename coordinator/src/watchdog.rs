@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use leasehold_cluster::table::{Contact, Table};
+use leasehold_cluster::table::{Contact, Drain, Table};
 use leasehold_store::Member;
 use leasehold_world::{Incarnation, Map};
 
@@ -19,7 +19,7 @@ struct Standing {
     silence: Duration,
     streams: usize,
     has_attended: bool,
-    draining: bool,
+    drain: Option<Drain>,
 }
 
 #[derive(Debug, Default)]
@@ -32,8 +32,26 @@ impl Watchdog {
         self.workers.get(&worker)?.contact.as_ref()
     }
 
-    pub fn is_draining(&self, worker: Incarnation) -> bool {
-        self.workers.get(&worker).is_some_and(|standing| standing.draining)
+    pub fn contacts(&self) -> impl Iterator<Item = (Incarnation, &Contact)> {
+        self.workers.iter().filter_map(|(id, standing)| Some((*id, standing.contact.as_ref()?)))
+    }
+
+    /// A worker that was restarted may be listed twice for a moment.
+    pub fn find(&self, name: &str) -> Option<Incarnation> {
+        let named = self.contacts().filter(|(_, contact)| contact.name == name);
+        named.map(|(id, _)| id).min_by_key(|id| self.silence(*id))
+    }
+
+    pub fn silence(&self, worker: Incarnation) -> Duration {
+        self.workers.get(&worker).map_or(Duration::ZERO, |standing| standing.silence)
+    }
+
+    pub fn drain(&self, worker: Incarnation) -> Option<Drain> {
+        self.workers.get(&worker)?.drain
+    }
+
+    pub fn drains(&self) -> impl Iterator<Item = (Incarnation, Drain)> {
+        self.contacts().filter_map(|(id, _)| Some((id, self.drain(id)?)))
     }
 
     pub fn on_stream_opened(&mut self, worker: Incarnation) {
@@ -46,26 +64,27 @@ impl Watchdog {
         self.workers.entry(worker).and_modify(|standing| standing.streams -= 1);
     }
 
-    pub fn on_draining(&mut self, worker: Incarnation) {
-        self.workers.entry(worker).or_default().draining = true;
+    /// Gives the one before.
+    pub fn set_drain(&mut self, worker: Incarnation, drain: Option<Drain>) -> Option<Drain> {
+        std::mem::replace(&mut self.workers.entry(worker).or_default().drain, drain)
     }
 
-    /// Gives the workers that joined or were sealed since the last roster.
-    pub fn on_roster(&mut self, members: Vec<(Member, Duration)>) -> Vec<Incarnation> {
+    /// Gives the workers that joined or were sealed since the last roster, with their names.
+    pub fn on_roster(&mut self, members: Vec<(Member, Duration)>) -> Vec<(Incarnation, String)> {
         let mut changed = Vec::new();
         let mut members: Map<_, _> =
             members.into_iter().map(|listed| (listed.0.incarnation, listed)).collect();
         self.workers.retain(|id, standing| {
-            if !members.contains_key(id) && standing.contact.take().is_some() {
-                changed.push(*id);
+            if let Some(contact) = standing.contact.take_if(|_| !members.contains_key(id)) {
+                changed.push((*id, contact.name));
             }
             members.contains_key(id) || standing.streams > 0
         });
         for (id, (Member { name, address, .. }, silence)) in members.drain(..) {
             let standing = self.workers.entry(id).or_default();
             standing.silence = silence;
-            if standing.contact.replace(Contact { name, address }).is_none() {
-                changed.push(id);
+            if standing.contact.replace(Contact { name: name.clone(), address }).is_none() {
+                changed.push((id, name));
             }
         }
         changed
@@ -89,8 +108,9 @@ impl Watchdog {
     }
 
     pub fn eligible(&self, table: &Table) -> Vec<Incarnation> {
-        let is_eligible =
-            |id: &Incarnation| self.is_well(*id) && !self.is_draining(*id) && table.present.contains_key(id);
+        let is_eligible = |id: &Incarnation| {
+            self.is_well(*id) && self.drain(*id).is_none() && table.present.contains_key(id)
+        };
         self.workers.keys().copied().filter(is_eligible).collect()
     }
 }

@@ -85,7 +85,7 @@ async fn a_new_worker_gets_its_share_and_a_draining_one_hands_over_without_a_fai
     load.advance().await;
     cluster.add_worker(&cluster.etcd.urls());
     let is_even = |status: &leasehold_client::ClusterStatus| {
-        status.workers.len() == 2 && status.workers.iter().all(|worker| worker.chunks >= 26)
+        status.workers.len() == 2 && status.workers.iter().all(|worker| worker.chunks >= 16)
     };
     cluster.await_status("the chunks are shared", is_even).await;
 

@@ -13,9 +13,10 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Inbox, Worker, WorkerError,
+    Inbox, Meter, Worker, WorkerError,
     life::{Joined, live, plan_for},
     machine::Machine,
+    meter::Stopwatch,
     store_calls::{STORE_RETRY_DELAY, STORE_TIMEOUT, within},
 };
 
@@ -23,13 +24,22 @@ use crate::{
 const ENTITY_ID_BITS: u32 = 40;
 
 /// Runs until `stop` has drained it. Each time it finds itself sealed, it starts over as a new incarnation.
-pub async fn run(mut worker: Worker, mut inbox: Inbox, stop: CancellationToken) -> Result<(), WorkerError> {
+pub async fn run(worker: Worker, inbox: Inbox, stop: CancellationToken) -> Result<(), WorkerError> {
+    run_with(Meter::Cpu, worker, inbox, stop).await
+}
+
+pub async fn run_with(
+    meter: Meter,
+    mut worker: Worker,
+    mut inbox: Inbox,
+    stop: CancellationToken,
+) -> Result<(), WorkerError> {
     let registry = Arc::new(worker.rules.registry());
     loop {
         let joined = tokio::select! {
             biased;
             () = stop.cancelled() => return Ok(()),
-            joined = join(&mut worker, &registry) => joined?,
+            joined = join(&mut worker, &registry, meter) => joined?,
             () = inbox.refuse_all("the worker is waiting for a coordinator and the store") => return Ok(()),
         };
         match live(&worker, &registry, joined, &mut inbox, &stop).await {
@@ -41,7 +51,7 @@ pub async fn run(mut worker: Worker, mut inbox: Inbox, stop: CancellationToken) 
     }
 }
 
-async fn join(worker: &mut Worker, registry: &Arc<Registry>) -> Result<Joined, WorkerError> {
+async fn join(worker: &mut Worker, registry: &Arc<Registry>, meter: Meter) -> Result<Joined, WorkerError> {
     let mut updates = worker.directory.watch();
     let mut table = Table::default();
     let mut waiting = Waiting::default();
@@ -72,7 +82,9 @@ async fn join(worker: &mut Worker, registry: &Arc<Registry>) -> Result<Joined, W
                 let loader = Loader::new(worker.rules.clone(), registry.clone(), plan.clone(), running);
                 let engine =
                     Engine::new(worker.rules.clone(), plan, random, first_id, worker.running.clone());
-                let machine = Machine::new(incarnation, (engine, loader), table, time, Instant::now());
+                let stopwatch = Stopwatch::new(meter, worker.running.clone());
+                let machine =
+                    Machine::new(incarnation, (engine, loader, stopwatch), table, time, Instant::now());
                 return Ok(Joined { world: world.id, incarnation, machine, updates });
             }
             Err(StoreError::Unavailable(cause)) => waiting.say("the store", cause),

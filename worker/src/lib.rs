@@ -3,15 +3,17 @@
 
 mod driver;
 mod errands;
+mod gauges;
 mod life;
 mod link;
 mod machine;
 mod memory;
+mod meter;
 mod store_calls;
 
 use std::sync::Arc;
 
-pub use driver::run;
+pub use driver::{run, run_with};
 pub use errands::Errands;
 use leasehold_cluster::{
     Health,
@@ -23,6 +25,7 @@ pub use leasehold_engine::Running;
 use leasehold_game::{Random, erased::Rules};
 use leasehold_store::{Store, StoreError};
 pub use link::{Inbox, link};
+pub use meter::Meter;
 
 /// All that a worker is handed.
 pub struct Worker {

@@ -13,12 +13,13 @@ use leasehold_cluster::{
     demand::{self, Heard, Ledger},
     directory::{self, Update},
     links::{Owner, Subscriber, Uplink},
+    metrics,
     table::{Key, PublishedWorld, publish, to_json},
 };
 use leasehold_engine::{Attempted, Done, Loader};
 use leasehold_game::Registry;
 use leasehold_plan::Plan;
-use leasehold_proto::exchange::Fate;
+use leasehold_proto::{exchange::Fate, v1::WorkerStatus};
 use leasehold_store::StoreError;
 use leasehold_world::{Incarnation, UnitId, WorldId};
 use tokio::{
@@ -29,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Inbox, Worker, WorkerError,
+    gauges::Gauges,
     link::Input,
     machine::{Effect, Machine, SubscriberId},
     store_calls::{STORE_TIMEOUT, commit_until_answered, within},
@@ -38,6 +40,8 @@ const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(60);
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(1);
 /// After this, a draining worker just stops, and failover does the rest.
 const DRAIN_LIMIT: Duration = Duration::from_secs(15);
+/// Shorter than the silence for which it would be evicted.
+const LAST_CALLS_LIMIT: Duration = Duration::from_secs(1);
 const RESULTS_PER_TURN: usize = 32;
 const WIND_DOWN_INTERVAL: Duration = Duration::from_millis(100);
 const RELAYS_IN_FLIGHT: usize = 4096;
@@ -88,7 +92,9 @@ pub async fn live(
         uplinks: SelectAll::new(),
         neighbours: Feeds::new(Subscriber::Neighbour),
         ghost_feeds: SelectAll::new(),
+        gauges: Gauges::new(&worker.contact.name),
     };
+    let busy = life.gauges.busy.clone();
     let (absent, over) = (life.absent.subscribe(), CancellationToken::new());
     let presence = (Key::Presence(incarnation).to_string(), to_json(registry.catalog()));
     let serve = async {
@@ -96,7 +102,7 @@ pub async fn live(
         tokio::select! {
             biased;
             () = stop.cancelled().then(|()| sleep(DRAIN_LIMIT)) => tracing::warn!("the drain did not finish in time"),
-            drained = life.serve(joined.updates, inbox, &mut finished, stop) => {
+            drained = busy.of(life.serve(joined.updates, inbox, &mut finished, stop)) => {
                 drained?;
                 // If this fails, the leader seals it a moment later.
                 within(STORE_TIMEOUT, worker.store.evict(incarnation, Duration::ZERO)).await.ok();
@@ -106,6 +112,7 @@ pub async fn live(
         Ok(())
     };
     let ended = futures::join!(directory::keep_key(&*worker.directory, presence, absent, &over), serve).1;
+    worker.health.set_ready(false);
     let (loader, effects) = life.into_loader();
     for effect in effects {
         if let Effect::Errand(errand) = effect {
@@ -154,6 +161,7 @@ struct Life<'a> {
     uplinks: SelectAll<BoxStream<'static, (SubscriberId, Option<Uplink>)>>,
     neighbours: Feeds,
     ghost_feeds: SelectAll<FeedStream>,
+    gauges: Gauges,
 }
 
 impl Life<'_> {
@@ -202,7 +210,10 @@ impl Life<'_> {
                     Err(StoreError::Unavailable(_)) => {}
                     Err(error) => return Err(error.into()),
                 },
-                () = &mut stopped => self.machine.drain(),
+                () = &mut stopped => {
+                    self.machine.drain();
+                    self.worker.health.set_ready(false);
+                }
                 Some(update) = updates.next() => self.on_update(update)?,
                 Some(()) = self.calls.next() => {}
                 Some(heard) = leader.next() => if let Heard::Answers(answers) = heard {
@@ -222,7 +233,16 @@ impl Life<'_> {
                 () = &mut alarm => {}
                 () = tokio::task::yield_now(), if self.machine.has_work() => {}
             }
-            self.machine.advance(Instant::now());
+            let now = Instant::now();
+            self.machine.advance(now);
+            self.gauges.follow(&mut self.machine, now);
+        }
+        // The next holders are told of the last releases, and what was sent on to them is still answered.
+        self.carry_out_effects();
+        tokio::select! {
+            biased;
+            _ = timeout(LAST_CALLS_LIMIT, self.calls.by_ref().count()) => {}
+            () = inbox.refuse_all("the worker has drained") => {}
         }
         Ok(())
     }
@@ -241,7 +261,10 @@ impl Life<'_> {
             Input::Whereabouts(asker) => self.machine.on_whereabouts(asker),
             Input::Zone(name, asker) => self.machine.on_census(name, asker),
             Input::Wake => self.machine.on_wake(),
-            Input::Describe(asker) => drop(asker.send(self.machine.describe())),
+            Input::Describe(asker) => {
+                drop(asker.send(WorkerStatus { load: self.gauges.load, ..self.machine.describe() }))
+            }
+            Input::Survey(space, asker) => drop(asker.send(self.machine.survey(space))),
         }
     }
 
@@ -269,7 +292,10 @@ impl Life<'_> {
         self.peers.follow(table);
         self.ghost_feeds.extend(self.neighbours.follow_workers(&self.peers, Some(self.incarnation)));
         publish(&self.leader, table.leader_address());
-        publish(&self.absent, !table.present.contains_key(&self.incarnation));
+        let is_present = table.present.contains_key(&self.incarnation);
+        publish(&self.absent, !is_present);
+        let is_listed = is_present && table.workers.contains_key(&self.incarnation);
+        self.worker.health.set_ready(is_listed && !self.machine.is_draining());
     }
 
     fn carry_out_effects(&mut self) {
@@ -279,6 +305,8 @@ impl Life<'_> {
             match effect {
                 Effect::Demand(unit, capabilities) => self.ledger.units.set(unit, capabilities),
                 Effect::Progress(unit, progress) => self.ledger.progress.set(unit, progress),
+                Effect::Cost(unit, cost) => self.ledger.costs.set(unit, cost),
+                Effect::Ticked(began) => metrics::TICK_TIME.record(began.elapsed().as_secs_f64(), &[]),
                 Effect::Ask(id, ask) => {
                     // So that one that is as it was is answered again.
                     self.ledger.asks.set(id, None);

@@ -7,13 +7,13 @@ use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
-use leasehold_cluster::links::{Feed, Uplink, Whereabouts, WorkerLink};
+use leasehold_cluster::links::{Feed, Survey, Uplink, Whereabouts, WorkerLink};
 use leasehold_proto::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange, Fate, REQUESTS_PER_BATCH},
     v1::{WorkerStatus, ZoneCensus},
 };
-use leasehold_world::Name;
+use leasehold_world::{Name, Space};
 use tokio::sync::{mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
 use tracing::Span;
@@ -29,6 +29,7 @@ pub(crate) enum Input {
     Replicate { uplink: BoxStream<'static, Uplink>, feed: mpsc::Sender<Feed> },
     Wake,
     Describe(oneshot::Sender<WorkerStatus>),
+    Survey(Space, oneshot::Sender<Survey>),
     Whereabouts(oneshot::Sender<Whereabouts>),
     Zone(Name, oneshot::Sender<ZoneCensus>),
 }
@@ -106,6 +107,10 @@ impl WorkerLink for Handle {
 
     async fn describe(&self) -> Result<WorkerStatus, LinkError> {
         self.ask(Input::Describe).await
+    }
+
+    async fn survey(&self, space: Space) -> Result<Survey, LinkError> {
+        self.ask(|asker| Input::Survey(space, asker)).await
     }
 
     async fn whereabouts(&self) -> Result<Whereabouts, LinkError> {

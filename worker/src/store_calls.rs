@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use leasehold_cluster::Waiting;
+use leasehold_cluster::{Waiting, metrics};
 use leasehold_store::{Commit, Receipt, Store, StoreError};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tracing::{Instrument, Span};
 
 pub const STORE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -35,5 +35,8 @@ pub async fn commit_until_answered(
             sleep(STORE_RETRY_DELAY).await;
         }
     };
-    resend.instrument(spans.first().cloned().unwrap_or_else(Span::none)).await
+    let sent_at = Instant::now();
+    let receipt = resend.instrument(spans.first().cloned().unwrap_or_else(Span::none)).await?;
+    metrics::COMMIT_TIME.record(sent_at.elapsed().as_secs_f64(), &[]);
+    Ok(receipt)
 }

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     SharedMap,
-    links::{Links, Owner, Report},
+    links::{Cost, Links, Owner, Report},
 };
 
 const RECONNECT_DELAY: Duration = Duration::from_millis(50);
@@ -27,6 +27,7 @@ pub struct Ledger {
     pub units: SharedMap<UnitId, Vec<Capabilities>>,
     pub asks: SharedMap<AskId, Ask>,
     pub progress: SharedMap<UnitId, Progress>,
+    pub costs: SharedMap<UnitId, Cost>,
     pub vote: watch::Sender<Option<Vote>>,
 }
 
@@ -53,6 +54,7 @@ pub fn attend(
                     ledger.units.follow().map(Report::Units).boxed(),
                     ledger.asks.follow().map(Report::Asks).boxed(),
                     ledger.progress.follow().map(Report::Progress).boxed(),
+                    ledger.costs.follow().map(Report::Costs).boxed(),
                     WatchStream::new(ledger.vote.subscribe()).map(Report::Vote).boxed(),
                 ]);
                 links.coordinator(&address).attend(stream::iter([Report::Hello(owner, attempt)]).chain(news).boxed())

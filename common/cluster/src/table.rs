@@ -25,6 +25,10 @@ pub enum Key {
     Lease(UnitId),
     /// Written by the leader while a region is under a barrier.
     Barrier(Name),
+    /// Written by the leader while a worker gives up its units, and gets no more.
+    Drain(Incarnation),
+    /// Written by the leader while a worker takes over in a failover that is traced, with that trace.
+    Takeover(Incarnation),
 }
 
 impl fmt::Display for Key {
@@ -37,6 +41,8 @@ impl fmt::Display for Key {
             Self::Lease(unit) => write!(f, "leases/{unit}"),
             Self::Candidate(life) => write!(f, "candidates/{life}"),
             Self::Barrier(region) => write!(f, "barriers/{region}"),
+            Self::Drain(incarnation) => write!(f, "drains/{incarnation}"),
+            Self::Takeover(incarnation) => write!(f, "takeovers/{incarnation}"),
         }
     }
 }
@@ -55,6 +61,8 @@ impl Key {
             ("leases", unit) => unit.parse().ok().map(Self::Lease),
             ("candidates", life) => life.parse().ok().map(Self::Candidate),
             ("barriers", region) => region.parse().ok().map(Self::Barrier),
+            ("drains", id) => incarnation(id).map(Self::Drain),
+            ("takeovers", id) => incarnation(id).map(Self::Takeover),
             _ => None,
         }
     }
@@ -65,12 +73,15 @@ impl Key {
 pub struct Lease {
     pub holder: Incarnation,
     pub target: Target,
+    /// The worker that is about to get it, and prepares meanwhile.
+    pub successor: Option<Incarnation>,
 }
 
 impl fmt::Display for Lease {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Target { tier, edition, serial } = self.target;
-        write!(f, "{} {} {edition} {serial}", self.holder, tier.0)
+        write!(f, "{} {} {edition} {serial}", self.holder, tier.0)?;
+        self.successor.map_or(Ok(()), |successor| write!(f, " {successor}"))
     }
 }
 
@@ -80,8 +91,18 @@ impl Lease {
         let (holder, tier) = (incarnation(words.next()?)?, Tier(words.next()?.parse().ok()?));
         let target =
             Target { tier, edition: words.next()?.parse().ok()?, serial: words.next()?.parse().ok()? };
-        (1..TIERS).contains(&tier.index()).then_some(Self { holder, target })
+        let successor = words.next().and_then(incarnation);
+        (1..TIERS).contains(&tier.index()).then_some(Self { holder, target, successor })
     }
+}
+
+/// Why a worker is drained.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Drain {
+    /// By an operator, who may take that back.
+    Ordered,
+    Stopping,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,6 +169,9 @@ pub struct Table {
     pub candidates: Map<u64, Candidacy>,
     pub leases: Map<UnitId, Lease>,
     pub barriers: Set<Name>,
+    pub drains: Map<Incarnation, Drain>,
+    /// Each with a `traceparent`.
+    pub takeovers: Map<Incarnation, String>,
 }
 
 impl Table {
@@ -174,6 +198,8 @@ impl Table {
             .chain(self.present.keys().copied().map(Key::Presence))
             .chain(self.candidates.keys().copied().map(Key::Candidate))
             .chain(self.barriers.iter().copied().map(Key::Barrier))
+            .chain(self.drains.keys().copied().map(Key::Drain))
+            .chain(self.takeovers.keys().copied().map(Key::Takeover))
             .chain(self.leases.keys().copied().map(Key::Lease))
     }
 
@@ -186,12 +212,18 @@ impl Table {
             Key::Presence(id) => self.present.get(&id).cloned(),
             Key::Candidate(life) => self.candidates.get(&life).map(to_json),
             Key::Barrier(region) => self.barriers.contains(&region).then(String::new),
+            Key::Drain(id) => self.drains.get(&id).map(to_json),
+            Key::Takeover(id) => self.takeovers.get(&id).cloned(),
             Key::Lease(unit) => self.leases.get(&unit).map(Lease::to_string),
         }
     }
 
     pub fn lessee(&self, unit: UnitId) -> Option<Incarnation> {
         self.leases.get(&unit).map(|lease| lease.holder)
+    }
+
+    pub fn successor(&self, unit: UnitId) -> Option<Incarnation> {
+        self.leases.get(&unit)?.successor
     }
 
     /// The worker that should hold the unit, if it can be reached.
@@ -219,6 +251,8 @@ impl Table {
             Key::Worker(id) => put(&mut self.workers, id, json(value)),
             Key::Presence(id) => put(&mut self.present, id, value.map(Into::into)),
             Key::Candidate(life) => put(&mut self.candidates, life, json(value)),
+            Key::Drain(id) => put(&mut self.drains, id, json(value)),
+            Key::Takeover(id) => put(&mut self.takeovers, id, value.map(Into::into)),
             Key::Lease(unit) => put(&mut self.leases, unit, value.and_then(Lease::parse)),
             Key::Barrier(region) if value.is_some() => drop(self.barriers.insert(region)),
             Key::Barrier(region) => drop(self.barriers.swap_remove(&region)),

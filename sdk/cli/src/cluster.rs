@@ -1,4 +1,4 @@
-//! `status` and `leases`.
+//! `status`, `leases` and `drain`.
 
 use std::{
     io::{self, Write},
@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 use leasehold_client::{ClusterStatus, Lease, Servers, WorkerStatus};
 use serde_json::{Value, json};
 
-use crate::output::{Output, Wide, table};
+use crate::output::{Output, Wide, plain, table};
 
 pub async fn status(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
     let status = servers.status().await?;
@@ -22,7 +22,7 @@ fn status_json(status: &ClusterStatus) -> Value {
         json!({
             "name": worker.name, "address": worker.address, "reachable": worker.reachable,
             "chunks": worker.chunks, "regions": worker.regions, "entities": worker.entities,
-            "in_transition": worker.in_transition, "draining": worker.draining,
+            "in_transition": worker.in_transition, "draining": worker.draining, "load": worker.load,
         })
     };
     let store = status.store.map(|store| {
@@ -47,12 +47,13 @@ fn status_text(status: &ClusterStatus) -> String {
         };
         let [chunks, regions, entities] =
             [worker.chunks, worker.regions, worker.entities].map(|count| count.to_string());
-        [worker.name.clone(), state.into(), chunks, regions, entities]
+        [worker.name.clone(), state.into(), format!("{:.0}%", worker.load * 100.0), chunks, regions, entities]
     };
     let store = status.store.map_or("unknown".into(), |store| {
         format!("{} records, {} claims, {} parcels waiting", store.records, store.claims, store.parcels)
     });
-    let workers = table(["WORKER", "STATE", "CHUNKS", "REGIONS", "ENTITIES"], status.workers.iter().map(row));
+    let workers =
+        table(["WORKER", "STATE", "LOAD", "CHUNKS", "REGIONS", "ENTITIES"], status.workers.iter().map(row));
     let parked: String = status
         .parked
         .iter()
@@ -64,6 +65,14 @@ fn status_text(status: &ClusterStatus) -> String {
         "leader: {}\nworld file: {edition}{rollout}\nstore: {store}{parked}\n\n{workers}",
         status.leader.as_deref().unwrap_or("none")
     )
+}
+
+pub async fn drain(servers: &Servers, worker: &str, undo: bool, output: Output) -> anyhow::Result<ExitCode> {
+    servers.drain(worker, undo).await?;
+    let state =
+        if undo { "takes units again" } else { "is draining; `leasehold status` shows what it has left" };
+    output.say(&json!({ "worker": worker, "draining": !undo }), &format!("{} {state}", plain(worker)))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 pub async fn leases(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {

@@ -20,7 +20,7 @@ use leasehold_gateway::Gateway;
 use leasehold_plan::Plan;
 use leasehold_proto::{DEFAULT_TIMEOUT, LinkError, Pipeline, exchange::SenderId, scope::Scope, v1};
 use leasehold_store::{MemoryStore, Store, WallClock};
-use leasehold_worker::{Errands, Worker};
+use leasehold_worker::{Errands, Meter, Worker};
 use leasehold_world::UtcMillis;
 use network::{Far, Network};
 pub use node::Node;
@@ -75,6 +75,11 @@ impl Cluster {
         self.network.set_trouble(share, delay);
     }
 
+    /// From now on, each reply of the store comes this much later.
+    pub fn set_store_delay(&self, delay: Duration) {
+        self.network.set_store_delay(delay);
+    }
+
     /// A digest of when each message so far was delivered. Two runs of one seed agree on it.
     pub fn fingerprint(&self) -> u64 {
         self.network.fingerprint()
@@ -106,7 +111,7 @@ impl Cluster {
             health: Health::default(),
         };
         self.links.add_coordinator(&coordinator.contact.address, Arc::new(self.far(link)));
-        Node::start(coordinator.contact.name.clone(), |stop| {
+        Node::start(coordinator.contact.name.clone(), coordinator.health.clone(), |stop| {
             leasehold_coordinator::run(coordinator, inbox, stop)
         })
     }
@@ -125,20 +130,24 @@ impl Cluster {
             health: Health::default(),
         };
         self.links.add_worker(&worker.contact.address, Arc::new(self.far(link)));
-        Node::start(worker.contact.name.clone(), |stop| {
-            futures::future::join(leasehold_worker::run(worker, inbox, stop), errand_work)
-                .map(|(ended, ())| ended)
+        Node::start(worker.contact.name.clone(), worker.health.clone(), |stop| {
+            futures::future::join(
+                leasehold_worker::run_with(Meter::Counted, worker, inbox, stop),
+                errand_work,
+            )
+            .map(|(ended, ())| ended)
         })
     }
 
     pub fn start_gateway(&self) -> (Node, Gateway) {
+        let health = Health::default();
         let gateway = Gateway::new(
             self.links.clone(),
-            Health::default(),
+            health.clone(),
             SeedableRng::seed_from_u64(self.network.random()),
         );
         let (running, directory) = (gateway.clone(), self.far_directory());
-        let node = Node::start(self.new_contact("gateway").name, |stop| async move {
+        let node = Node::start(self.new_contact("gateway").name, health, |stop| async move {
             stop.run_until_cancelled(running.run(&*directory)).await.unwrap_or(Ok(()))
         });
         (node, gateway)

@@ -11,7 +11,7 @@ use futures::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
 use leasehold_cluster::{
     Delta,
     directory::{Change, Directory, DirectoryError, MemoryDirectory, SessionId, Update},
-    links::{CoordinatorLink, Feed, Report, Uplink, Whereabouts, WorkerLink},
+    links::{CoordinatorLink, Feed, Report, Survey, Uplink, Whereabouts, WorkerLink},
 };
 use leasehold_game::Random;
 use leasehold_proto::{
@@ -32,6 +32,7 @@ struct State {
     random: Random,
     trouble_share: f64,
     trouble_delay: Duration,
+    store_delay: Duration,
     started: Instant,
     deliveries: DefaultHasher,
 }
@@ -45,6 +46,7 @@ impl Network {
             random: Random::seed_from_u64(seed),
             trouble_share: 0.0,
             trouble_delay: Duration::ZERO,
+            store_delay: Duration::ZERO,
             started: Instant::now(),
             deliveries: DefaultHasher::new(),
         })))
@@ -57,6 +59,10 @@ impl Network {
     pub fn set_trouble(&self, share: f64, delay: Duration) {
         let mut state = self.0.lock();
         (state.trouble_share, state.trouble_delay) = (share, delay);
+    }
+
+    pub fn set_store_delay(&self, delay: Duration) {
+        self.0.lock().store_delay = delay;
     }
 
     pub fn fingerprint(&self) -> u64 {
@@ -142,7 +148,14 @@ impl<T: ?Sized + Send + Sync + 'static> Far<T> {
 
 impl Store for Far<dyn Store> {
     fn call(&self, call: Call) -> BoxFuture<'static, Result<Reply, StoreError>> {
-        self.ask(StoreError::Unavailable, |store| async move { store.call(call).await })
+        let delay = self.network.0.lock().store_delay;
+        self.ask(StoreError::Unavailable, |store| async move {
+            let reply = store.call(call).await;
+            if !delay.is_zero() {
+                sleep(delay).await;
+            }
+            reply
+        })
     }
 }
 
@@ -166,6 +179,10 @@ impl WorkerLink for Far<dyn WorkerLink> {
 
     async fn describe(&self) -> Result<WorkerStatus, LinkError> {
         self.ask(LinkError::Broken, |worker| async move { worker.describe().await }).await
+    }
+
+    async fn survey(&self, space: leasehold_world::Space) -> Result<Survey, LinkError> {
+        self.ask(LinkError::Broken, |worker| async move { worker.survey(space).await }).await
     }
 
     async fn whereabouts(&self) -> Result<Whereabouts, LinkError> {

@@ -10,6 +10,7 @@ use std::{
 };
 
 use futures::task::AtomicWaker;
+use leasehold_cluster::Health;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -26,11 +27,16 @@ pub struct Node {
     task: JoinHandle<()>,
     freezer: Arc<Freezer>,
     stop: CancellationToken,
+    health: Health,
 }
 
 impl Node {
     /// A role is one future, so to freeze it is to stop polling that.
-    pub(crate) fn start<F, E: Display>(name: String, role: impl FnOnce(CancellationToken) -> F) -> Self
+    pub(crate) fn start<F, E: Display>(
+        name: String,
+        health: Health,
+        role: impl FnOnce(CancellationToken) -> F,
+    ) -> Self
     where
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
@@ -46,7 +52,7 @@ impl Node {
                 panic!("the role stopped: {error}");
             }
         });
-        Self { name, task, freezer, stop }
+        Self { name, task, freezer, stop, health }
     }
 
     pub fn name(&self) -> &str {
@@ -59,6 +65,16 @@ impl Node {
     }
 
     pub fn crash(self) {}
+
+    /// What its readiness probe would say.
+    pub fn is_ready(&self) -> bool {
+        self.health.is_ready()
+    }
+
+    /// SIGTERM, without waiting for the end.
+    pub fn terminate(&self) {
+        self.stop.cancel();
+    }
 
     /// As on SIGTERM.
     pub async fn drain(mut self) {

@@ -33,6 +33,7 @@ mod sleep;
 mod state;
 mod steps;
 mod stowing;
+mod survey;
 mod teleport;
 #[cfg(test)]
 mod tests;

@@ -18,6 +18,10 @@ impl Running {
         self.whose.lock().filter(|_| call % 2 == 1).map(|whose| (call, whose))
     }
 
+    pub fn finished_calls(&self) -> u64 {
+        self.calls.load(Relaxed) / 2
+    }
+
     pub(crate) fn during<T>(&self, whose: Sender, call: impl FnOnce() -> T) -> T {
         *self.whose.lock() = Some(whose);
         let before = self.calls.load(Relaxed);

@@ -16,6 +16,9 @@ impl Machine {
             self.engine.set_plan(plan.clone());
             self.loader.set_plan(plan);
             Vec::from_iter(self.holdings.units()).into_iter().for_each(|unit| self.follow_target(unit));
+            Vec::from_iter(self.rehearsals.iter().copied())
+                .into_iter()
+                .for_each(|unit| self.follow_lease(unit));
         }
     }
 
@@ -31,15 +34,17 @@ impl Machine {
             return;
         };
         let veto = match self.holdings.phase(unit) {
-            Some(Phase::Damaged) => Some("its checkpoint is damaged"),
-            Some(Phase::Preparing { .. } | Phase::Live(_)) => self
-                .engine
-                .is_set_aside(unit)
-                .then_some("its game code is set aside; `leasehold unpark` tries it again"),
+            Some(Phase::Damaged) => Some("its checkpoint is damaged".into()),
+            Some(Phase::Preparing { .. } | Phase::Live(_)) => self.veto_of(unit),
             _ => return,
         };
-        self.loader.aim(unit, lease.target, veto.map(Into::into), self.now.into_std());
+        self.loader.aim(unit, lease.target, veto, self.now.into_std());
         self.follow_loader();
+    }
+
+    pub(super) fn veto_of(&self, unit: UnitId) -> Option<String> {
+        let reason = "its game code is set aside; `leasehold unpark` tries it again";
+        self.engine.is_set_aside(unit).then(|| reason.into())
     }
 
     /// Call it after each call of the loader, so that no step runs with nodes that are being cleaned up.

@@ -10,7 +10,7 @@ use leasehold_world::{ChunkId, Incarnation, UnitId};
 use super::{Effect, Machine};
 
 impl Machine {
-    /// The unit has gone live here, or is no longer.
+    /// The unit is live here or about to be, or is no longer.
     pub(super) fn set_bordering(&mut self, unit: UnitId, is_live: bool) {
         let Some(chunk) = unit.chunk() else { return };
         for neighbour in chunk.neighbours() {

@@ -11,13 +11,13 @@ use leasehold_world::{
 };
 use tokio::time::Instant;
 
-use super::{Machine, cells, outcomes::Outcomes};
+use super::{Effect, Machine, cells, costs::Account, outcomes::Outcomes};
 
 const MOVES_PER_COMMIT: usize = 1024;
 const RELEASE_BYTES_PER_COMMIT: usize = 8 << 20;
 const PREPARES_PER_TURN: usize = 32;
-/// How soon a claim is tried again while the last holder still has the unit.
-const CLAIM_RETRY: Duration = Duration::from_millis(5);
+/// How soon a refused claim is tried again, if the last holder does not say that it has let go.
+const CLAIM_RETRY: Duration = Duration::from_millis(20);
 
 pub enum Phase {
     /// The directory names this worker, and the store does not yet.
@@ -46,6 +46,7 @@ pub enum Phase {
 pub struct Live {
     pub epoch: Epoch,
     pub outcomes: Outcomes,
+    pub account: Account,
 }
 
 #[derive(Default)]
@@ -54,6 +55,8 @@ pub struct Holdings {
     to_claim: Set<UnitId>,
     refused: Vec<UnitId>,
     retry_at: Option<Instant>,
+    /// Since the claims that are in flight were sent, so their refusal may be out of date.
+    was_woken: bool,
     to_prepare: VecDeque<UnitId>,
     to_release: Set<UnitId>,
 }
@@ -98,9 +101,9 @@ impl Holdings {
         self.live(unit).epoch
     }
 
-    pub fn outcomes_mut(&mut self) -> impl Iterator<Item = (UnitId, &mut Outcomes)> {
+    pub fn all_live_mut(&mut self) -> impl Iterator<Item = (UnitId, &mut Live)> {
         self.phases.iter_mut().filter_map(|(unit, phase)| match phase {
-            Phase::Live(live) => Some((*unit, &mut live.outcomes)),
+            Phase::Live(live) => Some((*unit, live)),
             _ => None,
         })
     }
@@ -113,6 +116,11 @@ impl Holdings {
         self.retry_at
     }
 
+    pub fn retry_at_once(&mut self, now: Instant) {
+        self.was_woken = true;
+        self.retry_at = self.retry_at.map(|_| now);
+    }
+
     pub fn retry_refused(&mut self, now: Instant) {
         if self.retry_at.take_if(|retry_at| *retry_at <= now).is_some() {
             let still_leased = |unit: &UnitId| matches!(self.phases.get(unit), Some(Phase::Leased));
@@ -121,6 +129,7 @@ impl Holdings {
     }
 
     pub fn start_claims(&mut self) -> Vec<UnitId> {
+        self.was_woken = false;
         let claims: Vec<_> = self.to_claim.drain(..self.to_claim.len().min(MOVES_PER_COMMIT)).collect();
         claims.iter().for_each(|unit| self.phases[unit] = Phase::Claiming);
         claims
@@ -130,7 +139,7 @@ impl Holdings {
 impl Machine {
     /// Moves a unit towards what the directory says. While a commit is deciding, its receipt calls again.
     pub(super) fn follow_lease(&mut self, unit: UnitId) {
-        let is_mine = !self.draining && self.table.lessee(unit) == Some(self.incarnation);
+        let is_mine = !self.has_given_up && self.table.lessee(unit) == Some(self.incarnation);
         let holdings = &mut self.holdings;
         match (holdings.phases.get(&unit), is_mine) {
             (None, true) => {
@@ -145,6 +154,7 @@ impl Machine {
             (Some(_), true) => drop(holdings.to_release.swap_remove(&unit)),
             (Some(_), false) => drop(holdings.to_release.insert(unit)),
         }
+        self.follow_successor(unit, is_mine);
         if is_mine { self.follow_target(unit) } else { self.unpark(unit) }
     }
 
@@ -158,11 +168,16 @@ impl Machine {
             if let phase @ Phase::Claiming = &mut holdings.phases[unit] {
                 *phase = Phase::Leased;
                 holdings.refused.push(*unit);
-                holdings.retry_at.get_or_insert(self.now + CLAIM_RETRY);
+                holdings.retry_at.get_or_insert(if holdings.was_woken {
+                    self.now
+                } else {
+                    self.now + CLAIM_RETRY
+                });
             }
         }
         for (unit, _) in &commit.releases {
             holdings.phases.swap_remove(unit);
+            self.to_wake.extend(self.table.lessee(*unit).filter(|next| *next != self.incarnation));
         }
         commit
             .claims
@@ -181,7 +196,7 @@ impl Machine {
             match std::mem::replace(phase, Phase::Damaged) {
                 Phase::Claimed { grant, highest_version } => match cells::restore(grant.image.as_deref()) {
                     Ok((image, outcomes)) => {
-                        let live = Live { epoch: grant.epoch, outcomes };
+                        let live = Live { epoch: grant.epoch, outcomes, account: Account::default() };
                         *phase = Phase::Preparing {
                             is_untouched: grant.image.is_none(),
                             live,
@@ -216,6 +231,7 @@ impl Machine {
         }
         self.replication.owe_snapshots(unit);
         self.set_bordering(unit, true);
+        self.end_rehearsal(unit);
         self.journal.next.fetch_parcels = true;
         self.unpark(unit);
     }
@@ -268,6 +284,7 @@ impl Machine {
         if self.engine.slot(unit).is_some() {
             self.engine.unload(unit);
             self.set_bordering(unit, false);
+            self.effects.push(Effect::Cost(unit, None));
         }
         self.holdings.phases[&unit] = Phase::Releasing;
         self.loader.shut_down(unit, self.now.into_std());

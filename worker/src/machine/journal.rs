@@ -60,6 +60,10 @@ impl Journal {
         self.record.write(unit, epoch, key, value);
     }
 
+    pub fn is_dirty(&self, unit: UnitId) -> bool {
+        self.dirty.contains(&unit)
+    }
+
     pub fn mark_dirty(&mut self, unit: UnitId) {
         self.dirty.insert(unit);
     }

@@ -4,33 +4,38 @@
 //! commit to be answered, which also proves that this worker was not sealed when it decided.
 
 mod cells;
+mod costs;
 mod fidelity;
 mod ghosts;
 mod holdings;
 mod journal;
+mod moving;
 mod outcomes;
 mod parcels;
 mod replication;
 mod reports;
 mod requests;
 mod skipping;
+mod takeover;
 mod ticking;
 mod uplinks;
 mod wants;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
+use costs::Costs;
 use holdings::Holdings;
 use journal::Journal;
 use leasehold_cluster::{
     directory::Update,
+    links::Cost,
     table::{Key, Table},
 };
 use leasehold_engine::{Attempt, Attempted, Engine, Errand, Loader, Want};
 use leasehold_proto::{ServerClock, exchange::Batch};
 use leasehold_store::{Commit, Receipt, Times};
 use leasehold_world::{
-    Capabilities, ChunkId, Incarnation, Map, UnitId,
+    Capabilities, ChunkId, Incarnation, Map, Set, UnitId,
     broadcast::Broadcast,
     demand::{Ask, AskId},
     fidelity::Progress,
@@ -40,11 +45,12 @@ pub use replication::SubscriberId;
 use replication::{Frames, Replication};
 use requests::{Caller, HeldAnswers, Requests};
 use skipping::Skipping;
+use takeover::Takeover;
 use tokio::time::Instant;
 use tracing::Span;
 use wants::Wants;
 
-use crate::memory::HighWater;
+use crate::{memory::HighWater, meter::Stopwatch};
 
 /// Above this many uncommitted bytes, the worker takes no more work.
 const CONGESTED_BYTES: usize = 8 << 20;
@@ -61,8 +67,11 @@ pub enum Effect {
     Demand(UnitId, Option<Vec<Capabilities>>),
     Ask(AskId, Option<Ask>),
     Progress(UnitId, Option<Progress>),
+    Cost(UnitId, Option<Cost>),
     Errand(Errand),
     Job(Attempt),
+    /// The tick that began then is over.
+    Ticked(Instant),
     GiveMemoryBack,
     /// Whether ghosts are wanted from this chunk.
     Neighbour(ChunkId, bool),
@@ -113,17 +122,25 @@ pub struct Machine {
     to_tick: VecDeque<UnitId>,
     /// The chunks that have.
     ticked: Vec<ChunkId>,
+    tick_began: Instant,
     tick_at: Instant,
     chores_at: Instant,
     sweep_at: Instant,
-    draining: bool,
+    costs: Costs,
+    takeover: Option<Takeover>,
+    /// The units that are being prepared for a move to this worker, until they are live.
+    rehearsals: Set<UnitId>,
+    to_wake: Set<Incarnation>,
+    stopping_since: Option<Instant>,
+    /// It no longer waits for its units to be moved, and releases them all.
+    has_given_up: bool,
     effects: Vec<Effect>,
 }
 
 impl Machine {
     pub fn new(
         incarnation: Incarnation,
-        (engine, loader): (Engine, Loader),
+        (engine, loader, stopwatch): (Engine, Loader, Stopwatch),
         table: Table,
         time: Times,
         now: Instant,
@@ -148,13 +165,21 @@ impl Machine {
             tick: 0,
             to_tick: VecDeque::new(),
             ticked: Vec::new(),
+            tick_began: now,
             tick_at: now,
             chores_at: now,
             sweep_at: now,
-            draining: false,
+            costs: Costs::new(stopwatch, now),
+            takeover: None,
+            rehearsals: Set::default(),
+            to_wake: Set::default(),
+            stopping_since: None,
+            has_given_up: false,
             effects: Vec::new(),
         };
         machine.on_time(time, now);
+        // The receipt says what is set aside, which a rehearsal must not run.
+        machine.journal.next.fetch_parcels = true;
         machine
     }
 
@@ -185,13 +210,17 @@ impl Machine {
             match *key {
                 Key::Lease(unit) => self.follow_lease(unit),
                 Key::Worker(_) => self.unpark_all(),
+                Key::Takeover(worker) if worker == self.incarnation => self.follow_takeover(),
                 _ => {}
             }
         }
+        self.review_drain();
         changed
     }
 
+    /// Parcels wait in the store, or a unit that is leased to this worker has been released.
     pub fn on_wake(&mut self) {
+        self.holdings.retry_at_once(self.now);
         self.journal.next.fetch_parcels = true;
     }
 
@@ -222,19 +251,6 @@ impl Machine {
         }
         self.settle_claims(&commit, receipt.grants, receipt.version);
         self.deliver(receipt.parcels, receipt.more_parcels);
-    }
-
-    /// Releases everything, and claims nothing more.
-    pub fn drain(&mut self) {
-        self.draining = true;
-        self.loader.drain();
-        for unit in self.holdings.units().collect::<Vec<_>>() {
-            self.follow_lease(unit);
-        }
-    }
-
-    pub fn is_drained(&self) -> bool {
-        self.draining && self.holdings.is_empty() && self.in_flight.is_none()
     }
 
     pub fn is_congested(&self) -> bool {
@@ -288,6 +304,7 @@ impl Machine {
         self.save();
         releases.into_iter().for_each(|unit| self.release(unit));
         self.journal.next.claims = self.holdings.start_claims();
+        let takeover = self.takeover_step();
         let is_time_to_ask = self.ask_for_hour_at().is_some_and(|time| time <= now);
         let (engine, holdings) = (&self.engine, &self.holdings);
         let mut commit =
@@ -300,7 +317,7 @@ impl Machine {
         commit.time = self.engine.now();
         commit.version = self.engine.last_version();
         let (commit, outbox) = (Arc::new(commit), std::mem::take(&mut self.outbox));
-        let spans = outbox.answers.sampled_spans();
+        let spans = takeover.into_iter().chain(outbox.answers.sampled_spans()).collect();
         self.in_flight = Some(InFlight { commit: commit.clone(), outbox, since: now });
         Some((commit, spans))
     }
@@ -308,7 +325,7 @@ impl Machine {
     pub fn take_effects(&mut self) -> Vec<Effect> {
         self.flush_requests();
         self.follow_scripts();
-
+        self.flush_wakes();
         std::mem::take(&mut self.effects)
     }
 
@@ -355,11 +372,12 @@ impl Machine {
 
     fn sweep(&mut self) {
         self.review_wants();
+        self.review_drain();
         self.effects.extend(self.high_water.look(self.holdings.len()).then_some(Effect::GiveMemoryBack));
         self.loader.check_deadlines(self.now.into_std());
         self.follow_loader();
-        for (unit, outcomes) in self.holdings.outcomes_mut() {
-            if outcomes.forget_overdue(self.engine.now()) {
+        for (unit, live) in self.holdings.all_live_mut() {
+            if live.outcomes.forget_overdue(self.engine.now()) {
                 self.journal.mark_dirty(unit);
             }
         }

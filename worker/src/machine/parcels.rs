@@ -52,7 +52,7 @@ impl Machine {
             if blocked.contains(&stored.to) {
                 continue;
             }
-            let delivery = self.deliver_one(&stored);
+            let delivery = self.on_account_of(stored.to, |machine| machine.deliver_one(&stored));
             self.record_steps();
             if delivery == Delivery::Taken {
                 consumed.insert((stored.to, stored.number == ParcelNumber::PARDON), stored.number);

@@ -1,8 +1,8 @@
 //! Answers to operators' questions.
 
-use leasehold_cluster::links::Whereabouts;
+use leasehold_cluster::links::{Survey, SurveyedChunk, SurveyedPlayer, Whereabouts};
 use leasehold_proto::v1::{ProcessUsage, WorkerStatus, ZoneCensus};
-use leasehold_world::{EntityId, Name, UnitId};
+use leasehold_world::{EntityId, Name, Space, UnitId};
 use tokio::sync::oneshot;
 
 use super::{Machine, holdings::Phase};
@@ -11,7 +11,7 @@ impl Machine {
     pub fn describe(&self) -> WorkerStatus {
         let mut status = WorkerStatus {
             reachable: true,
-            draining: self.draining,
+            draining: self.is_draining(),
             entities: self.engine.live_entities() as u64,
             handovers_by_ms: self.engine.handovers_by_ms().clone().into_iter().collect(),
             process: Some(ProcessUsage::of_this_process()),
@@ -26,6 +26,31 @@ impl Machine {
             }
         }
         status
+    }
+
+    pub fn live_units_and_entities(&self) -> (usize, usize) {
+        self.engine.counts()
+    }
+
+    pub fn survey(&self, space: Space) -> Survey {
+        let mut chunks = Vec::from_iter(self.engine.units().filter_map(|unit| {
+            let chunk = unit.chunk().filter(|chunk| chunk.space == space)?;
+            let (tick_ns, entities) =
+                (self.holdings.live(unit).account.tick_ns(), self.engine.unit(unit)?.entity_count());
+            Some(SurveyedChunk { x: chunk.x, z: chunk.z, tick_ns, entities: entities as u32 })
+        }));
+        if chunks.len() > Survey::CHUNKS {
+            chunks.select_nth_unstable_by_key(Survey::CHUNKS, |chunk| std::cmp::Reverse(chunk.tick_ns));
+            chunks.truncate(Survey::CHUNKS);
+        }
+        let players = self.engine.connected_players(space).take(Survey::PLAYERS);
+        let players = players.map(|(name, avatar, at)| SurveyedPlayer {
+            name: name.to_string(),
+            avatar,
+            x: at.x,
+            z: at.z,
+        });
+        Survey { chunks, players: players.collect() }
     }
 
     pub fn on_whereabouts(&mut self, asker: oneshot::Sender<Whereabouts>) {

@@ -95,6 +95,7 @@ impl Parked {
 #[derive(Default)]
 pub struct Requests {
     callers: u64,
+    decided: u64,
     parked: Map<ChunkId, Vec<Parked>>,
     parked_bytes: usize,
     refusals: HeldAnswers,
@@ -129,6 +130,11 @@ impl Machine {
         }
     }
 
+    /// How many requests it has decided since the last call.
+    pub fn take_decided(&mut self) -> u64 {
+        std::mem::take(&mut self.requests.decided)
+    }
+
     fn route(&mut self, caller: &Arc<Caller>, request: &Request<'_>, park_until: Instant) {
         if let Err(reason) = self.try_route(caller, request, park_until) {
             self.requests.refusals.push(caller, request.sequence, Fate::Refused, reason.as_bytes());
@@ -150,7 +156,7 @@ impl Machine {
             return Err("the worker is overloaded");
         }
         if let Some(slot) = self.engine.slot(unit) {
-            return self.serve(caller, request, slot, remaining);
+            return self.on_account_of(unit, |machine| machine.serve(caller, request, slot, remaining));
         }
         if let Err(unknown) = self.engine.plan().require_chunk(request.chunk) {
             return self.reject(caller, request, unknown);
@@ -163,7 +169,9 @@ impl Machine {
                 Rejection::Damaged(format!("the checkpoint of {unit} is damaged")),
             );
         }
-        match self.table.holder(unit).filter(|holder| *holder != self.incarnation) {
+        // The worker that sent it on has heard of the move first.
+        let is_coming = caller.hops > 0 && self.table.successor(unit) == Some(self.incarnation);
+        match self.table.holder(unit).filter(|holder| *holder != self.incarnation && !is_coming) {
             Some(_) if caller.hops >= MAX_HOPS => Err("the chunk is moving between workers"),
             Some(holder) => {
                 let forward = self.requests.forwards.entry((caller.id, holder));
@@ -219,6 +227,7 @@ impl Machine {
             }
         }
         self.requests.ops = ops;
+        self.requests.decided += 1;
         let verdicts = self.requests.verdicts.as_slice();
         self.outbox.answers.push(caller, request.sequence, Fate::Decided, verdicts);
         if writes {

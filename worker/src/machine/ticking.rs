@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Machine;
+use super::{Effect, Machine};
 
 /// A worker stops ticking while a commit is this late. Motion waits for at most one save interval and two
 /// commits, so a crash rewinds it by under a second.
@@ -14,6 +14,9 @@ impl Machine {
     pub(super) fn tick_some(&mut self) {
         if self.now >= self.tick_at {
             self.start_tick();
+        }
+        if !self.to_tick.is_empty() {
+            self.charge_tick(None);
         }
         for _ in 0..TICKS_PER_TURN {
             if self.is_congested() {
@@ -27,6 +30,7 @@ impl Machine {
                     self.to_tick.push_front(unit)
                 }
                 self.record_steps();
+                self.charge_tick(Some(unit));
             }
             if self.to_tick.is_empty() {
                 self.end_tick();
@@ -42,7 +46,8 @@ impl Machine {
         let is_ahead =
             self.in_flight.as_ref().is_some_and(|in_flight| self.now - in_flight.since > LEAD_LIMIT);
         if tick != self.tick && self.to_tick.is_empty() && !is_ahead {
-            self.tick = tick;
+            (self.tick, self.tick_began) = (tick, self.now);
+            self.choose_whether_to_time_tick();
             self.to_tick.extend(self.engine.start_tick(tick));
             self.record_steps();
             if self.to_tick.is_empty() {
@@ -52,9 +57,14 @@ impl Machine {
     }
 
     fn end_tick(&mut self) {
-        for chunk in self.ticked.drain(..) {
+        for index in 0..self.ticked.len() {
+            let chunk = self.ticked[index];
             self.replication.flush_chunk(chunk, &mut self.engine, &self.holdings, &mut self.outbox.frames);
+            self.charge_tick(Some(chunk.into()));
         }
+        self.ticked.clear();
+        self.settle_accounts();
+        self.effects.push(Effect::Ticked(self.tick_began));
         self.record_steps();
         if self.engine.has_entities() {
             self.replication.mark_tick(self.tick, &mut self.outbox.frames);

@@ -39,10 +39,10 @@ impl Machine {
             PlayerCall::Service(key, call) => {
                 self.post(Post { route: vec![UnitId::Call(key).into()], parcel: Parcel::Call(call.into()) });
             }
-            PlayerCall::Avatar { entity, seat, act } => {
-                self.engine.on_act(entity, seat, act);
-                self.record_steps();
-            }
+            PlayerCall::Avatar { entity, seat, act } => self.on_account_of(entity, |machine| {
+                machine.engine.on_act(entity, seat, act);
+                machine.record_steps();
+            }),
         }
     }
 }

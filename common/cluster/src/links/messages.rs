@@ -71,6 +71,42 @@ pub enum Owner {
     Gateway,
 }
 
+/// What it takes to run a unit, and to move it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    /// For its ticks, requests, inputs and parcels.
+    pub micros_per_second: u32,
+    pub bytes: u32,
+}
+
+/// A worker's part of the overview of one space.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    pub chunks: Vec<SurveyedChunk>,
+    pub players: Vec<SurveyedPlayer>,
+}
+
+impl Survey {
+    pub const CHUNKS: usize = 50_000;
+    pub const PLAYERS: usize = 10_000;
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SurveyedChunk {
+    pub x: i32,
+    pub z: i32,
+    pub tick_ns: u32,
+    pub entities: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SurveyedPlayer {
+    pub name: String,
+    pub avatar: EntityId,
+    pub x: f64,
+    pub z: f64,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Report {
     /// With a number that rises with each stream that the owner opens.
@@ -78,6 +114,7 @@ pub enum Report {
     Units(Delta<UnitId, Vec<Capabilities>>),
     Asks(Delta<AskId, Ask>),
     Progress(Delta<UnitId, Progress>),
+    Costs(Delta<UnitId, Cost>),
     /// Of a gateway's players, or `None` if it has none.
     Vote(Option<Vote>),
     /// From a worker that wants its leases moved, and no new ones.

@@ -12,11 +12,14 @@ use async_trait::async_trait;
 use futures::stream::BoxStream;
 use leasehold_proto::{LinkError, Replies, exchange::Exchange, v1};
 use leasehold_world::{
-    Name,
+    Name, Space,
     demand::{Answer, AskId},
 };
 pub use local::LocalLinks;
-pub use messages::{ChunkFrame, Feed, FrameContent, Owner, Report, Subscriber, Uplink, Whereabouts};
+pub use messages::{
+    ChunkFrame, Cost, Feed, FrameContent, Owner, Report, Subscriber, Survey, SurveyedChunk, SurveyedPlayer,
+    Uplink, Whereabouts,
+};
 use nobody::Nobody;
 pub use remote::GrpcLinks;
 pub use services::{CoordinatorService, WorkerService};
@@ -26,9 +29,10 @@ use crate::Delta;
 #[async_trait]
 pub trait WorkerLink: Exchange {
     fn replicate(&self, uplink: BoxStream<'static, Uplink>) -> Replies<Feed>;
-    /// Says that parcels wait in the store. A lost call only delays them.
+    /// Says that parcels wait in the store, or that a unit can now be claimed. A lost call only costs time.
     async fn wake(&self) -> Result<(), LinkError>;
     async fn describe(&self) -> Result<v1::WorkerStatus, LinkError>;
+    async fn survey(&self, space: Space) -> Result<Survey, LinkError>;
     async fn whereabouts(&self) -> Result<Whereabouts, LinkError>;
     async fn zone(&self, name: Name) -> Result<v1::ZoneCensus, LinkError>;
 }

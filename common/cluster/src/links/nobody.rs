@@ -6,11 +6,11 @@ use leasehold_proto::{
     v1,
 };
 use leasehold_world::{
-    Name,
+    Name, Space,
     demand::{Answer, AskId},
 };
 
-use super::{CoordinatorLink, Feed, Report, Uplink, Whereabouts, WorkerLink};
+use super::{CoordinatorLink, Feed, Report, Survey, Uplink, Whereabouts, WorkerLink};
 use crate::Delta;
 
 /// Stands in for an address at which nobody can be reached.
@@ -43,6 +43,10 @@ impl WorkerLink for Nobody {
     }
 
     async fn describe(&self) -> Result<v1::WorkerStatus, LinkError> {
+        self.error()
+    }
+
+    async fn survey(&self, _: Space) -> Result<Survey, LinkError> {
         self.error()
     }
 

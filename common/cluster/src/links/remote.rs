@@ -11,9 +11,12 @@ use leasehold_proto::{
         worker_client::WorkerClient,
     },
 };
-use leasehold_world::demand::{Answer, AskId};
+use leasehold_world::{
+    Space,
+    demand::{Answer, AskId},
+};
 
-use super::{CoordinatorLink, Feed, Links, Nobody, Report, Uplink, Whereabouts, WorkerLink};
+use super::{CoordinatorLink, Feed, Links, Nobody, Report, Survey, Uplink, Whereabouts, WorkerLink};
 use crate::Delta;
 
 /// Addresses are `host:port`.
@@ -74,6 +77,10 @@ impl WorkerLink for RemoteWorker {
 
     async fn describe(&self) -> Result<WorkerStatus, LinkError> {
         Ok(self.control.clone().describe(Nothing {}).await?.into_inner())
+    }
+
+    async fn survey(&self, space: Space) -> Result<Survey, LinkError> {
+        self.control.clone().survey(Packed::of(&space)).await?.get_ref().open()
     }
 
     async fn whereabouts(&self) -> Result<Whereabouts, LinkError> {

@@ -54,6 +54,10 @@ impl Worker for WorkerService {
         Ok(Response::new(self.0.describe().await?))
     }
 
+    async fn survey(&self, request: Request<Packed>) -> Result<Response<Packed>, Status> {
+        Ok(Response::new(Packed::of(&self.0.survey(request.get_ref().open()?).await?)))
+    }
+
     async fn list_whereabouts(&self, _: Request<Nothing>) -> Result<Response<Packed>, Status> {
         Ok(Response::new(Packed::of(&self.0.whereabouts().await?)))
     }

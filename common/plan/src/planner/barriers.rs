@@ -71,18 +71,6 @@ impl Planner {
         }
     }
 
-    /// Whether moving the unit would undo a barrier or work that is under way, or would cost it its tier.
-    pub fn is_pinned(&self, id: UnitId) -> bool {
-        let Some(unit) = self.units.get(&id) else { return false };
-        let region = unit.home.map(|region| &self.regions[region]);
-        self.term != Term::Settled
-            || unit.counted.is_unsettled
-            || unit.foothold.is_some()
-            || region.is_some_and(|region| {
-                region.is_barred || unit.goal > region.gate.by_rules || region.gated.contains(&id)
-            })
-    }
-
     pub fn is_barred(&self, region: Name) -> bool {
         self.plan.find_region(region).is_ok_and(|region| self.regions[region].is_barred)
     }

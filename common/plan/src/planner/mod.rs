@@ -3,6 +3,7 @@
 
 mod asks;
 mod barriers;
+mod moving;
 mod review;
 mod tally;
 mod unit;
@@ -23,11 +24,12 @@ use leasehold_world::{
     fidelity::{Progress, Target, Tier},
     limits::TIERS,
 };
+pub use moving::Rehearsal;
 use tally::Tally;
 use unit::Unit;
-pub use views::{DemandView, RegionView, UnitView};
+pub use views::{ChunkView, DemandView, RegionView, UnitView};
 
-use crate::Plan;
+use crate::{Plan, Profile};
 
 /// How long a lease outlasts its demand.
 const LINGER: Duration = Duration::from_secs(2);
@@ -74,6 +76,13 @@ struct RegionState {
 struct Gate {
     by_rules: Tier,
     region_ready: Tier,
+}
+
+impl Gate {
+    fn permits(self, id: UnitId, profile: &Profile, tier: Tier) -> bool {
+        let waits_for_region = id.chunk().is_some() && profile.rung(tier).leans_on_region;
+        tier <= self.by_rules && (!waits_for_region || tier <= self.region_ready)
+    }
 }
 
 #[derive(Default)]

@@ -91,12 +91,7 @@ impl Planner {
         let (profile, region) =
             (self.plan.profile_in(unit.home), unit.home.map(|region| &self.regions[region]));
         let foothold = unit.follow_foothold(self.plan.edition);
-        let permits = |tier: Tier| {
-            let waits_for_region = id.chunk().is_some() && profile.rung(tier).leans_on_region;
-            region.is_none_or(|region| {
-                tier <= region.gate.by_rules && (!waits_for_region || tier <= region.gate.region_ready)
-            })
-        };
+        let permits = |tier: Tier| region.is_none_or(|region| region.gate.permits(id, profile, tier));
         let kept = unit.target.filter(|_| unit.holder.is_some() && !unit.has_new_holder);
         let is_gated = !permits(unit.goal);
         let tier = match is_gated {

@@ -1,7 +1,7 @@
 //! What operators are shown.
 
 use leasehold_world::{
-    Incarnation, Name, UnitId,
+    ChunkId, Incarnation, Name, UnitId,
     demand::{Ask, Readiness},
     fidelity::{Phase, Progress, Role, Tier},
 };
@@ -33,6 +33,14 @@ pub struct UnitView<'a> {
     pub holder: Option<Incarnation>,
     pub nodes: Vec<(Name, Phase, Role)>,
     pub progress: Option<&'a Progress>,
+}
+
+pub struct ChunkView {
+    pub chunk: ChunkId,
+    pub holder: Incarnation,
+    pub region: Name,
+    /// The one that it is granted.
+    pub tier: Name,
 }
 
 pub struct DemandView<'a> {
@@ -94,6 +102,18 @@ impl Planner {
                 _ => progress.map(|progress| progress.nodes.clone()).unwrap_or_default(),
             };
             UnitView { unit: *id, desired, committed, holder: unit.holder, nodes, progress }
+        })
+    }
+
+    /// Of all that are leased.
+    pub fn chunk_views(&self) -> impl Iterator<Item = ChunkView> {
+        self.units.iter().filter_map(|(id, unit)| {
+            Some(ChunkView {
+                chunk: id.chunk()?,
+                holder: unit.holder?,
+                region: self.plan.regions[unit.home?].name,
+                tier: self.plan.profile_in(unit.home).rung(unit.granted()).name,
+            })
         })
     }
 

@@ -24,6 +24,8 @@ pub struct Order {
     pub specs: NodeSpecs,
     /// Why nothing may be prepared for this unit.
     pub veto: Option<String>,
+    /// Another worker still holds the unit, so the candidates are prepared and then wait.
+    pub is_rehearsal: bool,
 }
 
 impl Order {
@@ -109,11 +111,15 @@ impl Attempt {
                 Err(reason) => self.fail(index, reason, None),
             }
         }
-        let is_over = !self.seats.iter().any(|seat| matches!(seat, Seat::Preparing(_)));
+        let is_over = !self.is_preparing();
         if is_over && !self.is_abandoned {
             self.drop_orphans();
         }
         is_over
+    }
+
+    pub fn is_preparing(&self) -> bool {
+        self.seats.iter().any(|seat| matches!(seat, Seat::Preparing(_)))
     }
 
     /// A node that could be reused goes too if what it depends on is now absent, and so do its dependents.

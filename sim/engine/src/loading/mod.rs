@@ -57,10 +57,26 @@ impl Loader {
 
     /// A target of another plan is ignored. With a `veto`, each candidate fails for that reason, unmade.
     pub fn aim(&mut self, unit: UnitId, target: Target, veto: Option<String>, now: Instant) {
+        self.order(unit, (target, veto), false, now);
+    }
+
+    /// Prepares a unit that is about to move here. Nothing is committed until it is [aimed](Self::aim).
+    pub fn rehearse(&mut self, unit: UnitId, target: Target, veto: Option<String>, now: Instant) {
+        self.order(unit, (target, veto), true, now);
+    }
+
+    fn order(
+        &mut self,
+        unit: UnitId,
+        (target, veto): (Target, Option<String>),
+        is_rehearsal: bool,
+        now: Instant,
+    ) {
         let plan = &self.workshop.plan;
         if target.edition == plan.edition {
             let (region, capabilities, specs) = plan.nodes_of(unit, target.tier);
-            self.units.entry(unit).or_default().aim(Order { target, region, capabilities, specs, veto }, now);
+            let order = Order { target, region, capabilities, specs, veto, is_rehearsal };
+            self.units.entry(unit).or_default().aim(order, now);
             self.advance_unit(unit, now);
         }
     }

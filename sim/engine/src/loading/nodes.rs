@@ -49,7 +49,7 @@ pub struct Nodes {
 impl Nodes {
     pub fn aim(&mut self, order: Order, now: Instant) {
         if let Some(last) = self.order.as_ref().filter(|last| last.asks_the_same(&order)) {
-            if last.target == order.target {
+            if (last.target, last.is_rehearsal) == (order.target, order.is_rehearsal) {
                 return;
             }
             self.cleanup.watch_again(now);
@@ -94,8 +94,12 @@ impl Nodes {
         loop {
             if let Some(attempt) = &mut self.attempt {
                 let is_over = attempt.advance(unit, workshop, now);
+                let waits_for_claim =
+                    !attempt.is_abandoned && self.order.as_ref().is_some_and(|order| order.is_rehearsal);
                 self.peak = self.peak.max(self.nodes().count() as u32);
-                let Some(attempt) = self.attempt.take_if(|_| is_over) else { return false };
+                let Some(attempt) = self.attempt.take_if(|_| is_over && !waits_for_claim) else {
+                    return false;
+                };
                 self.conclude(unit, attempt, workshop);
             }
             match self.stage {
@@ -194,7 +198,7 @@ impl Nodes {
 
     /// Whether an errand is out.
     pub fn is_busy(&self) -> bool {
-        self.attempt.is_some() || self.cleanup.is_running()
+        self.attempt.as_ref().is_some_and(Attempt::is_preparing) || self.cleanup.is_running()
     }
 
     fn nodes(&self) -> impl Iterator<Item = (&NodeSpec, Tier, Role)> {
