@@ -5,6 +5,7 @@ mod demand;
 mod failover;
 mod fanout;
 mod features;
+mod moves;
 mod sleep;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
@@ -20,6 +21,7 @@ enum Part {
     Failover,
     Fanout,
     Features,
+    Moves,
     Sleep,
 }
 
@@ -65,6 +67,9 @@ async fn run(options: Options) -> anyhow::Result<()> {
     }
     if wanted(Part::Features) {
         features::run(&options).await?;
+    }
+    if wanted(Part::Moves) {
+        moves::run(&options).await?;
     }
     if wanted(Part::Sleep) {
         sleep::run(&options).await?;

@@ -11,6 +11,7 @@ mod placement;
 mod players;
 mod recording;
 mod regions;
+mod scaling;
 mod state;
 mod time;
 mod upgrades;

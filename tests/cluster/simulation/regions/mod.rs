@@ -30,13 +30,13 @@ use super::{LONGEST_TEST, World, at, in_yard, pass, position, seeds, spawn};
 
 const HOME: ChunkId = ChunkId::overworld(0, 0);
 const KEEP: ChunkId = ChunkId::overworld(50, 0);
-const QUARRY: ChunkId = ChunkId::overworld(80, 0);
+pub const QUARRY: ChunkId = ChunkId::overworld(80, 0);
 
-fn need(region: &str, capabilities: Capabilities) -> Need {
+pub fn need(region: &str, capabilities: Capabilities) -> Need {
     Need::new(Name::new(region), capabilities)
 }
 
-fn with_gears(test: impl AsyncFn(&mut World<'_>, &Gearbox)) {
+pub fn with_gears(test: impl AsyncFn(&mut World<'_>, &Gearbox)) {
     with_edited_gears(|world_file| world_file, test);
 }
 
