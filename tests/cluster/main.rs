@@ -35,3 +35,8 @@ async fn cluster(shape: Shape) -> Cluster {
 async fn dev() -> Cluster {
     Cluster::dev(BINARY, 2).await
 }
+
+fn http() -> reqwest::Client {
+    leasehold_proto::tls::provider();
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}

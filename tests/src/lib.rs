@@ -1,6 +1,7 @@
 //! Starts real Leasehold and etcd processes on loopback, for the tests and the benchmark.
 
 pub mod bazaar;
+pub mod certificates;
 mod cluster;
 pub mod counters;
 pub mod editions;

@@ -69,6 +69,8 @@ instruments! {
 
     /// Calls and connections that a gRPC port refused, by `reason`.
     REFUSED_CALLS: count = "leasehold.refusals";
+    /// Panics, each of which cost one step of game code or else a process.
+    PANICS: count = "leasehold.panics";
 }
 
 /// Adds one to a counter that is split by `reason`.

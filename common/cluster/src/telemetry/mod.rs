@@ -1,6 +1,7 @@
 //! Logs on standard error, metrics for Prometheus, and traces and metrics over OTLP as the `OTEL_*` variables say.
 
 mod logs;
+mod sampler;
 mod spans;
 
 use std::{
@@ -12,7 +13,10 @@ use std::{
 use opentelemetry::{global, trace::TracerProvider};
 use opentelemetry_otlp::{ExporterBuildError, MetricExporter, SpanExporter};
 use opentelemetry_sdk::{
-    Resource, metrics::SdkMeterProvider, propagation::TraceContextPropagator, trace::SdkTracerProvider,
+    Resource,
+    metrics::SdkMeterProvider,
+    propagation::TraceContextPropagator,
+    trace::{Sampler, SdkTracerProvider},
 };
 use prometheus::Registry;
 pub(crate) use spans::call_span;
@@ -82,8 +86,11 @@ impl Telemetry {
             metadata.is_event() || (exports && metadata.target().starts_with("leasehold"))
         });
         tracing_subscriber::registry().with(logs::layer(json_logs)).with(spans).with(wanted).init();
+        // A series that begins with its first count shows no increase.
+        [&crate::metrics::PANICS, &crate::metrics::FAILOVERS].iter().for_each(|rare| rare.add(0, &[]));
         // The usual hook prints the message as it is, and game code may have put a player's text in it.
         panic::set_hook(Box::new(|panic| {
+            crate::metrics::PANICS.add(1, &[]);
             let trace =
                 Some(Backtrace::capture()).filter(|trace| trace.status() == BacktraceStatus::Captured);
             let (at, trace) = (panic.location().map(field::display), trace.map(field::display));
@@ -105,6 +112,9 @@ impl Telemetry {
 
 fn export_traces(resource: Resource) -> Result<SdkTracerProvider, ExporterBuildError> {
     global::set_text_map_propagator(TraceContextPropagator::new());
-    let builder = SdkTracerProvider::builder().with_resource(resource);
+    let mut builder = SdkTracerProvider::builder().with_resource(resource);
+    if !is_set("OTEL_TRACES_SAMPLER") {
+        builder = builder.with_sampler(Sampler::ParentBased(Box::<sampler::Sparing>::default()));
+    }
     Ok(builder.with_batch_exporter(SpanExporter::builder().build()?).build())
 }
