@@ -38,7 +38,7 @@ instruments! {
     WORKER_LOAD: level = "leasehold.worker.load";
     /// The live units of a worker, by `worker`.
     UNITS: level = "leasehold.worker.units";
-    /// The live entities of a worker, by `worker`.
+    /// The entities of a worker, by `worker`.
     ENTITIES: level = "leasehold.worker.entities";
     /// Requests that workers have decided.
     REQUESTS: count = "leasehold.worker.requests";

@@ -34,6 +34,16 @@ pub enum Command {
     Status(Connection),
     /// List the units that workers have claimed
     Leases(Connection),
+    /// Move all units off a worker and give it no more. Its process goes on
+    Drain {
+        /// Its name, as status shows it
+        worker: String,
+        /// Let it have units again
+        #[arg(long, value_parser = clap::builder::FalseyValueParser::new())]
+        undo: bool,
+        #[command(flatten)]
+        connection: Connection,
+    },
     /// Show what each region should have loaded, what it has, and what is in the way
     Regions {
         #[command(flatten)]
@@ -162,6 +172,7 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let (Self::Status(connection)
         | Self::Leases(connection)
+| Self::Drain { connection, .. }
         | Self::Audit(connection)
         | Self::Maps(connection)
         | Self::Entities { connection, .. }
@@ -182,6 +193,7 @@ impl Command {
         let ended = match self {
             Self::Status(_) => cluster::status(&servers, output).await,
             Self::Leases(_) => cluster::leases(&servers, output).await,
+Self::Drain { worker, undo, .. } => cluster::drain(&servers, &worker, undo, output).await,
             Self::Regions { options, .. } => regions::run(&servers, options, output).await,
             Self::Demand { options, .. } => demand::hold(&servers, options, output).await,
             Self::Audit(_) => entities::audit(&servers, output).await,
