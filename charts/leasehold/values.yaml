@@ -160,11 +160,9 @@ telemetry:
   logFormat: json
   # As in RUST_LOG.
   logLevel: info
-  # Traces and metrics are sent here, such as http://collector.monitoring:4317
+  # Sampled traces, and metrics, are sent here, such as http://collector.monitoring:4317
   otlpEndpoint: ""
   otlpProtocol: grpc
-  # The share of traces that is kept.
-  sampleRatio: 0.01
   # These two need the Prometheus operator.
   serviceMonitor: { enabled: false, interval: 15s, labels: {} }
   prometheusRule: { enabled: false, labels: {} }

@@ -1,5 +1,6 @@
 //! `cargo xtask TASK`.
 
+mod packages;
 mod tools;
 mod web;
 
@@ -9,9 +10,11 @@ use anyhow::bail;
 use xshell::{Shell, cmd};
 
 const USAGE: &str = "usage: cargo xtask TASK
-  test [ARGS]    run all tests; with ARGS, only `cargo test ARGS`
-  check-web      lint the TypeScript, and check that its generated code and bundles are fresh
-  bench [ARGS]   run the benchmarks; see `cargo xtask bench --help`";
+  test [ARGS]      run all tests but the chart's; with ARGS, only `cargo test ARGS`
+  test-chart ARGS  test the Helm chart on the cluster that kubectl points at; see `cargo xtask test-chart --help`
+  check-web        lint the TypeScript, and check that its generated code and bundles are fresh
+  check-packages   check that the crates build from what would be published
+  bench [ARGS]     run the benchmarks; see `cargo xtask bench --help`";
 
 fn main() -> anyhow::Result<()> {
     let shell = Shell::new()?;
@@ -27,6 +30,13 @@ fn main() -> anyhow::Result<()> {
             }
             cmd!(shell, "cargo test --workspace --locked {rest...}").run()?;
         }
+        Some(("test-chart", rest)) => {
+            // Built as for the other tests, so that the dependencies are not built again with other features.
+            cmd!(shell, "cargo test --workspace --locked --no-run --test cluster").run()?;
+            let program = tools::target(&shell).join("debug/leasehold-chart-test");
+            cmd!(shell, "{program} run {rest...}").run()?;
+        }
+        Some(("check-packages", [])) => packages::check(&shell)?,
         Some(("check-web", [])) => {
             web::install(&shell)?;
             web::check(&shell)?;

@@ -14,9 +14,7 @@
   "LEASEHOLD_TLS_KEY" "/etc/leasehold/tls/tls.key"
   "LEASEHOLD_TLS_CA" "/etc/leasehold/tls/ca.crt"
   "LEASEHOLD_LOG_FORMAT" $telemetry.logFormat
-  "RUST_LOG" $telemetry.logLevel
-  "OTEL_TRACES_SAMPLER" "parentbased_traceidratio"
-  "OTEL_TRACES_SAMPLER_ARG" (toString $telemetry.sampleRatio) }}
+  "RUST_LOG" $telemetry.logLevel }}
 {{- $secret := dict "LEASEHOLD_METRICS_TOKEN" (list $keys "metrics-token") }}
 
 {{- if $telemetry.otlpEndpoint }}

@@ -1,0 +1,212 @@
+//! A world's life on Kubernetes, under load.
+
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use serde_json::json;
+
+use crate::{
+    CHART, Options,
+    namespace::{Namespace, until},
+    probe::{BOTS, Entrance, Figures, Probe, Request},
+    release::Release,
+};
+
+#[derive(PartialEq)]
+enum Requests {
+    AllSucceed,
+    MayTimeOut,
+}
+
+struct Scenario<'a> {
+    namespace: &'a Namespace,
+    world: Release<'a>,
+    probe: Probe,
+}
+
+pub fn run(namespace: &Namespace, options: &Options) -> anyhow::Result<()> {
+    let started = Instant::now();
+    let mut world = Release::new(namespace, "world", options);
+    world.values["worker"]["replicas"] = json!(1);
+    world.apply()?;
+    println!("installed in {:.0?}", started.elapsed());
+    world.test()?;
+
+    let token = |words: &str| world.leasehold(&format!("token --valid-for 2h {words}"));
+    let entrance = Entrance {
+        api: "http://world-api:7701".into(),
+        play: "ws://world-play:7700".into(),
+        api_token: token("--access admin")?,
+        player_tokens: (0..BOTS)
+            .map(|bot| token(&format!("--player bot-{bot}")))
+            .collect::<Result<_, _>>()?,
+    };
+    let mut probe = Probe::start(namespace, &options.probe_image)?;
+    probe.ask::<()>(&Request::Start(entrance))?;
+    let mut scenario = Scenario { namespace, world, probe };
+
+    println!("{:<36}{:>8}{}", "step", "seconds", Figures::HEADINGS);
+    scenario.scale()?;
+    scenario.renew_certificates()?;
+    let secrets = scenario.world.secrets()?;
+    scenario.upgrade_the_chart_alone()?;
+    scenario.force_delete_pods()?;
+    scenario.upgrade(options)?;
+    ensure!(secrets.len() == 5 && scenario.world.secrets()? == secrets, "an upgrade changed a Secret");
+    scenario.probe.ask::<()>(&Request::Stop)?;
+    scenario.audit()?;
+    println!("every acknowledged change and all ore is there, no player was lost, and the audit holds");
+    scenario.reinstall_beside_another(options)?;
+    println!("a reinstall finds the world, beside another release; all took {:.0?}", started.elapsed());
+    Ok(())
+}
+
+impl Scenario<'_> {
+    /// A step ends once all pods are ready again, and every counter and bot has moved on since.
+    fn step(
+        &mut self,
+        name: &str,
+        requests: Requests,
+        act: impl FnOnce(&mut Self) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let started = Instant::now();
+        act(self).and_then(|()| self.world.settle()).with_context(|| name.to_owned())?;
+        let figures: Figures = self.probe.ask(&Request::Advance).with_context(|| name.to_owned())?;
+        println!("{name:<36}{:>8}{figures}", started.elapsed().as_secs());
+        ensure!(
+            requests == Requests::MayTimeOut || figures.failures == 0,
+            "{name}: requests failed, the last with {}",
+            figures.last_failure
+        );
+        Ok(())
+    }
+
+    fn scale(&mut self) -> anyhow::Result<()> {
+        for workers in [4, 2] {
+            self.step(&format!("scale to {workers} workers"), Requests::AllSucceed, |this| {
+                this.world.values["worker"]["replicas"] = json!(workers);
+                this.world.apply()?;
+                let pods = this.world.pods("=worker")?;
+                until("each worker holds chunks, under its pod's name", || {
+                    let status = this.world.ask("status")?;
+                    let listed = status["workers"].as_array().context("no workers are listed")?;
+                    let is_busy = |name: &str| {
+                        listed.iter().any(|worker| worker["name"] == name && worker["chunks"] != 0)
+                    };
+                    Ok(listed.len() == workers && pods.iter().all(|pod| is_busy(&pod.name)))
+                })
+            })?;
+        }
+        Ok(())
+    }
+
+    fn renew_certificates(&mut self) -> anyhow::Result<()> {
+        self.step("renew the certificates", Requests::AllSucceed, |Self { world, probe, namespace }| {
+            let (pods, old) = (world.pods("!=test")?, world.secret("tls-roles", "tls.crt")?);
+            let authority = world.secret("tls-roles", "ca.crt")?;
+            world.values["tls"]["generation"] = json!(2);
+            world.submit()?;
+            let (roles, etcd) = (world.secret("tls-roles", "tls.crt")?, world.secret("tls-etcd", "tls.crt")?);
+            ensure!(roles != old, "the certificate is as it was");
+            for pod in pods.iter().filter(|pod| !pod.name.contains("gateway")) {
+                let (port, name, certificate) = match pod.name.contains("etcd") {
+                    true => (2379, format!("{}.world-etcd.{}.svc", pod.name, namespace.name), etcd.clone()),
+                    false => (7710, "leasehold".into(), roles.clone()),
+                };
+                let address = (pod.address.parse::<std::net::IpAddr>()?, port).into();
+                let shows = Request::Shows { address, name, authority: authority.clone(), certificate };
+                until(&format!("{} shows the new certificate", pod.name), || {
+                    Ok(probe.ask(&shows)? || world.nudge_pods().map(|()| false)?)
+                })?;
+            }
+            ensure!(world.pods("!=test")? == pods, "a pod was restarted");
+            Ok(())
+        })
+    }
+
+    fn upgrade_the_chart_alone(&mut self) -> anyhow::Result<()> {
+        self.step("upgrade the chart's version", Requests::AllSucceed, |Self { world, namespace, .. }| {
+            let (folder, pods) = (namespace.shell.create_temp_dir()?, world.pods("!=test")?);
+            namespace.helm("package --version=99.0.0 --destination").arg(folder.path()).arg(CHART).read()?;
+            let source = std::mem::replace(&mut world.chart, folder.path().join("leasehold-99.0.0.tgz"));
+            world.apply()?;
+            world.chart = source;
+            ensure!(world.pods("!=test")? == pods, "a pod was restarted");
+            Ok(())
+        })
+    }
+
+    fn force_delete_pods(&mut self) -> anyhow::Result<()> {
+        let worker = self.world.pods("=worker")?.remove(0).name;
+        self.force_delete("a worker", &worker)?;
+        let status = self.world.ask("status")?;
+        self.force_delete("the leader", status["leader"].as_str().context("nobody leads")?)?;
+        self.force_delete("the store", "world-store-0")?;
+        self.force_delete("an etcd member", "world-etcd-0")
+    }
+
+    fn force_delete(&mut self, what: &str, pod: &str) -> anyhow::Result<()> {
+        self.step(&format!("force-delete {what}"), Requests::MayTimeOut, |this| {
+            Ok(this
+                .namespace
+                .kubectl("delete pod --force --grace-period=0")
+                .arg(pod)
+                .ignore_stderr()
+                .read()
+                .map(drop)?)
+        })
+    }
+
+    fn upgrade(&mut self, options: &Options) -> anyhow::Result<()> {
+        let next = format!("{}:{}", options.next_image.repository, options.next_image.tag);
+        let behind = |world: &Release| {
+            let pods = world
+                .pods("!=test")?
+                .into_iter()
+                .filter(|pod| pod.image != next && !pod.name.contains("etcd"));
+            anyhow::Ok(Vec::from_iter(pods.map(|pod| pod.name)))
+        };
+        self.step("upgrade the image", Requests::AllSucceed, |Self { world, .. }| {
+            world.values["image"] = json!(options.next_image);
+            world.apply()?;
+            let behind = behind(world)?;
+            ensure!(behind == ["world-store-0"], "only the store should be left to upgrade, not {behind:?}");
+            Ok(())
+        })?;
+        self.step("replace the store", Requests::MayTimeOut, |this| {
+            Ok(this.namespace.kubectl("delete pod world-store-0").read().map(drop)?)
+        })?;
+        ensure!(behind(&self.world)?.is_empty(), "the store still has the old image");
+        Ok(())
+    }
+
+    /// It logs in anew, with the tokens from before any upgrade.
+    fn audit(&mut self) -> anyhow::Result<()> {
+        self.probe.ask::<()>(&Request::Verify)?;
+        let audit = self.world.ask("audit")?;
+        ensure!(audit["ok"] == true, "the audit fails: {audit}");
+        Ok(())
+    }
+
+    fn reinstall_beside_another(&mut self, options: &Options) -> anyhow::Result<()> {
+        let mut other = Release::new(self.namespace, "other", options);
+        for component in ["etcd", "coordinator", "worker", "gateway"] {
+            other.values[component]["replicas"] = json!(1);
+        }
+        other.values["world"] =
+            json!("[[region]]\nname = \"elsewhere\"\nareas = [{ from = [9, 9], to = [9, 9] }]");
+        other.submit()?;
+        self.world.uninstall()?;
+        self.world.apply()?;
+        other.settle()?;
+        self.audit()?;
+        other.test()?;
+        ensure!(other.leasehold("regions")?.contains("elsewhere"), "the world file is not in force");
+        let counter = "state get 0,0 1";
+        ensure!(
+            other.ask(counter)?["entry"].is_null() && !self.world.ask(counter)?["entry"].is_null(),
+            "the releases share a world"
+        );
+        Ok(())
+    }
+}
