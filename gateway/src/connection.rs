@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use leasehold_proto::{BadMessage, DEFAULT_TIMEOUT, v1};
+use leasehold_world::limits::PENDING_INPUTS;
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -11,7 +12,13 @@ use crate::{
     hub::{Farewell, Hub, WatcherId},
 };
 
-const MAX_CONNECTIONS: usize = 50_000;
+pub const MAX_CONNECTIONS: usize = 50_000;
+pub const MESSAGE_BYTES: usize = 16 << 10;
+pub const HELLO_LIMIT: Duration = Duration::from_secs(10);
+pub const PROTOCOL: u32 = v1::Protocol::Current as u32;
+const INPUTS_PER_SECOND: u32 = 250;
+/// What may come at once. A client that resumes, or whose network has stalled, sends a full window.
+const INPUT_BURST: u32 = 4 * PENDING_INPUTS as u32;
 const READY_CHECK: Duration = Duration::from_millis(10);
 
 /// Why the gateway closed a connection.
@@ -25,8 +32,33 @@ pub enum Closed {
     Farewell(#[from] Farewell),
     #[error("the world is not running yet")]
     NotReady,
-    #[error("the gateway has its limit of {MAX_CONNECTIONS} connections")]
-    Full,
+    #[error("the gateway has its limit of {0} connections")]
+    Full(usize),
+    #[error("no Hello came within {HELLO_LIMIT:?}")]
+    NoHello,
+    #[error("a message may have {MESSAGE_BYTES} bytes at most")]
+    TooLarge,
+    #[error("a client may send {INPUTS_PER_SECOND} inputs or other messages a second at most")]
+    TooFast,
+    #[error("this client speaks protocol {0} and the server {PROTOCOL}: reload the page, or update the game")]
+    OldClient(u32),
+    #[error("this client speaks protocol {0} and the server {PROTOCOL}: upgrade the server, or use an earlier client")]
+    NewClient(u32),
+}
+
+/// How much a client may still send.
+#[derive(Default)]
+pub(crate) struct Allowance {
+    paid_until: Option<Instant>,
+}
+
+impl Allowance {
+    pub fn spend(&mut self, count: u32) -> Result<(), Closed> {
+        let (now, price) = (Instant::now(), Duration::from_secs(1) / INPUTS_PER_SECOND);
+        let paid_until = self.paid_until.map_or(now, |time| time.max(now)) + price * count;
+        self.paid_until = Some(paid_until);
+        if paid_until > now + price * INPUT_BURST { Err(Closed::TooFast) } else { Ok(()) }
+    }
 }
 
 /// A place in the hub, for as long as this lives.
@@ -42,7 +74,7 @@ impl Seat {
     ) -> Result<Self, Closed> {
         let (cluster, mut hub) = (gateway.0.cluster.read(), gateway.0.hub.lock());
         if hub.watcher_count() >= MAX_CONNECTIONS {
-            return Err(Closed::Full);
+            return Err(Closed::Full(MAX_CONNECTIONS));
         }
         Ok(Self { gateway: gateway.clone(), id: add(&mut hub, &cluster) })
     }

@@ -1,31 +1,27 @@
 //! One player's connection: messages in, encoded frames out, whatever the transport.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{cmp::Ordering, future::pending, pin::pin, sync::Arc};
 
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use leasehold_proto::{
     BadMessage,
     v1::{self, player_message::Kind},
 };
-use leasehold_world::{Space, limits::PENDING_INPUTS, player::Intent};
+use leasehold_world::{Space, player::Intent};
 use prost::Message;
-use tokio::{
-    sync::mpsc,
-    time::{Instant, sleep_until, timeout},
+use tokio::{sync::mpsc, time::timeout};
+
+use crate::{
+    Access, Closed, Gateway,
+    access::Denied,
+    connection::{Allowance, HELLO_LIMIT, PROTOCOL, Seat},
+    hub::{Farewell, NewPlayer},
 };
-
-use crate::{Access, Closed, Gateway, access::Denied, connection::Seat, hub::NewPlayer};
-
-const HELLO_LIMIT: Duration = Duration::from_secs(10);
-/// 250 inputs or messages a second, and a full window of them at once. Faster ones are left unread.
-const PAUSE_PER_INPUT: Duration = Duration::from_millis(4);
 
 /// Where one player's frames go. No method may wait.
 pub trait Outlet: Send + Sync {
     /// While it has none, no frame is made for this player.
     fn has_room(&self) -> bool;
-    /// A frame is about to be sent, so what that needs may be brought into the cache.
-    fn prefetch(&self) {}
     /// Takes one encoded `PlayerFrame`.
     fn send(&self, frame: &[u8]);
 }
@@ -38,11 +34,22 @@ impl Gateway {
         messages: impl Stream<Item = Result<v1::PlayerMessage, BadMessage>>,
         outlet: Arc<dyn Outlet>,
     ) -> Result<(), Closed> {
-        let mut messages = pin!(messages.peekable());
-        let first = timeout(HELLO_LIMIT, messages.next()).await.ok().flatten().transpose()?;
-        let hello = match first.and_then(|message| message.kind) {
-            Some(Kind::Hello(hello)) => hello,
-            _ => v1::Hello::default(),
+        self.play_until(pending(), access, messages.map_err(Closed::from), outlet).await
+    }
+
+    /// At `departure` it takes no more inputs, and ends once the player has heard the outcome of those it took.
+    pub(crate) async fn play_until(
+        &self,
+        departure: impl Future<Output = ()>,
+        access: Access,
+        messages: impl Stream<Item = Result<v1::PlayerMessage, Closed>>,
+        outlet: Arc<dyn Outlet>,
+    ) -> Result<(), Closed> {
+        let (mut messages, mut departure) = (pin!(messages.peekable()), pin!(departure));
+        let hello = tokio::select! {
+            biased;
+            () = &mut departure => return Err(Farewell::Stopping.into()),
+            first = timeout(HELLO_LIMIT, messages.next()) => hello_in(first.map_err(|_| Closed::NoHello)?.transpose()?)?,
         };
         let (turns, mut turn) = mpsc::channel(2);
         let player = NewPlayer {
@@ -60,53 +67,63 @@ impl Gateway {
         // Inputs are numbered from what the avatar has committed, so they are read only once that is known.
         let hung_up = async {
             if let Some(Ok(_)) = messages.as_mut().peek().await {
-                std::future::pending::<()>().await;
+                pending::<()>().await;
             }
         };
+        // No departure cuts this short: the login could reach the avatar after the next one, and displace it.
         tokio::select! {
             biased;
             Some(joined) = turn.recv() => joined?,
-            () = hung_up => return messages.next().await.transpose().map(drop).map_err(Closed::from),
+            () = hung_up => return messages.next().await.transpose().map(drop),
         }
         let listen = async {
-            let mut paid_until = Instant::now();
+            let mut allowance = Allowance::default();
             while let Some(message) = messages.next().await.transpose()? {
-                let cost =
-                    if let Some(Kind::Inputs(inputs)) = &message.kind { inputs.json.len().max(1) } else { 1 };
-                self.on_message(&seat, hello.scratch_space.is_some(), message, &*outlet).await?;
-                let (now, burst) = (Instant::now(), PAUSE_PER_INPUT * PENDING_INPUTS as u32);
-                paid_until = paid_until.max(now) + PAUSE_PER_INPUT * cost as u32;
-                if paid_until > now + burst {
-                    sleep_until(paid_until - burst).await;
-                }
+                let inputs = self.on_message(&seat, hello.scratch_space.is_some(), message, &*outlet).await?;
+                allowance.spend(inputs.max(1))?;
             }
             Ok(())
         };
         tokio::select! {
             biased;
-            Some(farewell) = turn.recv() => Ok(farewell?),
-            ended = listen => ended,
+            Some(farewell) = turn.recv() => return Ok(farewell?),
+            () = departure => self.0.hub.lock().send_on(seat.id),
+            ended = listen => return ended,
         }
+        Ok(turn.recv().await.unwrap_or(Ok(()))?)
     }
 
+    /// Gives the number of inputs in it that were new.
     async fn on_message(
         &self,
         seat: &Seat,
         is_benchmark: bool,
         message: v1::PlayerMessage,
         outlet: &dyn Outlet,
-    ) -> Result<(), Closed> {
+    ) -> Result<u32, Closed> {
         match message.kind {
-            Some(Kind::Inputs(inputs)) => self.0.hub.lock().on_inputs(seat.id, inputs),
+            Some(Kind::Inputs(inputs)) => return Ok(self.0.hub.lock().on_inputs(seat.id, inputs)),
             Some(Kind::Leave(_)) => self.0.hub.lock().on_leave(seat.id),
             Some(Kind::Measure(_)) if !is_benchmark => return Err(Denied::NoTools.into()),
-            Some(Kind::Measure(_)) if !outlet.has_room() => return Err(crate::hub::Farewell::TooSlow.into()),
+            Some(Kind::Measure(_)) if !outlet.has_room() => return Err(Farewell::TooSlow.into()),
             Some(Kind::Measure(_)) => {
                 let (status, now_ms) = (Some(self.status().await), self.now().unwrap_or_default().0);
                 outlet.send(&v1::PlayerFrame { status, now_ms, ..Default::default() }.encode_to_vec());
             }
             Some(Kind::Hello(_)) | None => return Err(BadMessage::Missing("inputs or leave").into()),
         }
-        Ok(())
+        Ok(0)
+    }
+}
+
+fn hello_in(first: Option<v1::PlayerMessage>) -> Result<v1::Hello, Closed> {
+    let Some(Kind::Hello(hello)) = first.and_then(|message| message.kind) else {
+        return Err(Denied::NoIdentity.into());
+    };
+    let spoken = hello.protocol.unwrap_or(PROTOCOL);
+    match spoken.cmp(&PROTOCOL) {
+        Ordering::Less => Err(Closed::OldClient(spoken)),
+        Ordering::Equal => Ok(hello),
+        Ordering::Greater => Err(Closed::NewClient(spoken)),
     }
 }

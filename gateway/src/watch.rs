@@ -47,9 +47,10 @@ fn chunks_of(interest: v1::Interest, plan: &Plan) -> Result<Vec<ChunkId>, BadMes
 
 impl Gateway {
     /// Each item is one encoded `Frame`. It goes on with the last interest when `interests` ends.
-    pub fn watch<I>(&self, interests: I) -> impl Stream<Item = Result<Bytes, Closed>> + use<I>
+    pub fn watch<I, E>(&self, interests: I) -> impl Stream<Item = Result<Bytes, Closed>> + use<I, E>
     where
-        I: Stream<Item = Result<v1::Interest, BadMessage>>,
+        I: Stream<Item = Result<v1::Interest, E>>,
+        E: Into<Closed>,
     {
         let gateway = self.clone();
         async_stream::try_stream! {
@@ -71,7 +72,7 @@ impl Gateway {
                     () = sleep_until(speak_at) => None,
                 };
                 if let Some(interest) = interest {
-                    listen_at = Instant::now() + gateway.set_interest(id, interest?)?;
+                    listen_at = Instant::now() + gateway.set_interest(id, interest.map_err(Into::<Closed>::into)?)?;
                 }
                 let parts = gateway.0.hub.lock().take_parts(id);
                 let parts = parts.ok_or(Farewell::TooSlow)?;

@@ -1,18 +1,36 @@
 //! The players' port: the game's page, and WebSockets for playing and watching.
 
-use std::{io, net::IpAddr, pin::pin, sync::Arc, time::Duration};
+mod accept;
 
+use std::{
+    io,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
+
+use accept::Ticket;
 use axum::{
     Router,
     body::Body,
     extract::{Request, State},
-    http::{StatusCode, Uri, header::ORIGIN},
+    http::{
+        HeaderValue, StatusCode, Uri,
+        header::{HOST, ORIGIN},
+    },
     response::{IntoResponse, Response},
     routing::get,
-    serve::ListenerExt,
 };
-use futures::{SinkExt, StreamExt, stream::BoxStream};
-use hyper_util::{rt::TokioIo, server::conn::auto::upgrade::downcast};
+use futures::{
+    FutureExt, SinkExt, StreamExt,
+    future::{BoxFuture, Shared},
+    stream::BoxStream,
+};
+use hyper_util::rt::TokioIo;
+use leasehold_cluster::{metrics, server::is_loopback_host};
 use leasehold_proto::{BadMessage, close_code};
 use leasehold_world::{entity::Refusal, player::Dismissal};
 use tokio::{
@@ -23,7 +41,7 @@ use tokio::{
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
-        Message,
+        self, Message,
         handshake::server::create_response_with_body,
         protocol::{CloseFrame, Role, WebSocketConfig, frame::coding::CloseCode},
     },
@@ -33,13 +51,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     Access, Closed, Gateway, Outlet,
     access::Denied,
+    connection::{Allowance, MAX_CONNECTIONS, MESSAGE_BYTES},
     hub::Farewell,
     page,
-    wire::{ControlWriter, Wire},
+    wire::{ControlWriter, Reader, Wire},
 };
 
 const READ_BUFFER_BYTES: usize = 1 << 10;
-const MESSAGE_BYTES: usize = 16 << 10;
 const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 /// Browsers answer pings even in a hidden tab, so a client this quiet is gone.
@@ -47,18 +65,28 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 /// The most that a close frame can carry.
 const REASON_BYTES: usize = 123;
 
-type Incoming<M> = BoxStream<'static, Result<M, BadMessage>>;
+/// A gateway that stops sends one connection on in each of these.
+const DEPARTURE_GAP: Duration = Duration::from_millis(20);
+/// After so many, the turns start again, so that all have left in five seconds.
+const DEPARTURE_TURNS: u32 = 250;
+/// How long a player whose turn has come is kept for a login or inputs that are under way.
+const DEPARTURE_GRACE: Duration = Duration::from_secs(2);
+
+type Incoming<M> = BoxStream<'static, Result<M, Closed>>;
+/// Ends when the gateway is stopping, and it is this connection's turn to go.
+type Departure = Shared<BoxFuture<'static, ()>>;
 
 #[derive(Clone)]
 struct Port {
     gateway: Gateway,
     access: Access,
     stop: CancellationToken,
+    departures: Arc<AtomicU32>,
     connections: TaskTracker,
 }
 
 impl Gateway {
-    /// Serves until `stop`, and then closes the open connections with a reason.
+    /// Serves until `stop`, and then sends its players to resume elsewhere, a few at a time.
     pub async fn serve_players(
         &self,
         listener: TcpListener,
@@ -66,23 +94,41 @@ impl Gateway {
         page: page::Files,
         stop: CancellationToken,
     ) -> io::Result<()> {
-        let port = Port { gateway: self.clone(), access, stop, connections: TaskTracker::new() };
+        self.serve_players_up_to(MAX_CONNECTIONS, listener, access, page, stop).await;
+        Ok(())
+    }
+
+    /// The same, with a limit on sockets, which count from their accept.
+    pub async fn serve_players_up_to(
+        &self,
+        max_connections: usize,
+        listener: TcpListener,
+        access: Access,
+        page: page::Files,
+        stop: CancellationToken,
+    ) {
+        let (departures, connections) = (Arc::default(), TaskTracker::new());
+        let port = Port { gateway: self.clone(), access, stop, departures, connections };
         let router =
             Router::new().route("/play", get(play)).route("/watch", get(watch)).with_state(port.clone());
-        let serving = axum::serve(
-            listener.tap_io(|socket| drop(socket.set_nodelay(true))),
-            router.merge(page::router(page)),
-        );
-        port.stop.run_until_cancelled(serving.into_future()).await.transpose()?;
-        port.connections.close();
-        timeout(CLOSE_LIMIT, port.connections.wait()).await.ok();
-        Ok(())
+        let drained = async {
+            port.stop.cancelled().await;
+            port.connections.close();
+            port.connections.wait().await;
+        };
+        // It listens to the last, since a load balancer may still send clients, who are told to try again.
+        tokio::select! {
+            never = accept::serve(listener, router.merge(page::router(page)), max_connections) => match never {},
+            () = drained => {}
+        }
     }
 }
 
 async fn play(State(port): State<Port>, request: Request) -> Response {
     let (gateway, access) = (port.gateway.clone(), port.access_for(&request));
-    port.accept(request, move |messages, wire| async move { gateway.play(access, messages, wire).await })
+    port.accept(request, move |messages, wire, departure| async move {
+        gateway.play_until(departure, access, messages, wire).await
+    })
 }
 
 async fn watch(State(port): State<Port>, request: Request) -> Response {
@@ -91,26 +137,25 @@ async fn watch(State(port): State<Port>, request: Request) -> Response {
             .into_response();
     }
     let gateway = port.gateway.clone();
-    port.accept(request, move |interests, wire| async move {
-        let mut frames = pin!(gateway.watch(interests));
+    port.accept(request, move |interests, wire, departure| async move {
+        let mut frames = pin!(gateway.watch(interests).take_until(departure));
         while let Some(frame) = frames.next().await {
             wire.send(&frame?);
             wire.drain().await.map_err(|_| Farewell::TooSlow)?;
         }
-        Ok(())
+        Err(Farewell::Stopping.into())
     })
 }
 
 impl Port {
-    /// Any web page can open a WebSocket to a loopback address, so one from elsewhere needs a token there.
+    /// Any web page can open a WebSocket to a loopback address, or have its own name resolve to one. So one
+    /// from elsewhere, or that calls this host by another name, needs a token there.
     fn access_for(&self, request: &Request) -> Access {
-        let is_loopback = |origin: &[u8]| {
-            let origin = Uri::try_from(origin).ok()?;
-            let host = origin.host()?.trim_matches(['[', ']']);
-            Some(host == "localhost" || host.parse::<IpAddr>().ok()?.is_loopback())
+        let is_loopback = |name: &HeaderValue| {
+            Uri::try_from(name.as_bytes()).is_ok_and(|name| name.host().is_some_and(is_loopback_host))
         };
-        let is_foreign =
-            request.headers().get(ORIGIN).is_some_and(|origin| is_loopback(origin.as_bytes()) != Some(true));
+        let mut names = [HOST, ORIGIN].into_iter().flat_map(|header| request.headers().get_all(header));
+        let is_foreign = names.any(|name| !is_loopback(name));
         if is_foreign && self.access.tools {
             Access { guests: false, tools: false, ..self.access.clone() }
         } else {
@@ -118,10 +163,19 @@ impl Port {
         }
     }
 
+    fn departure(&self) -> Departure {
+        let (stop, departures) = (self.stop.clone(), self.departures.clone());
+        let turn = async move {
+            stop.cancelled().await;
+            sleep(DEPARTURE_GAP * (departures.fetch_add(1, Ordering::Relaxed) % DEPARTURE_TURNS)).await;
+        };
+        turn.boxed().shared()
+    }
+
     fn accept<M, F>(
         self,
         request: Request,
-        serve: impl FnOnce(Incoming<M>, Arc<Wire>) -> F + Send + 'static,
+        serve: impl FnOnce(Incoming<M>, Arc<Wire>, Departure) -> F + Send + 'static,
     ) -> Response
     where
         M: prost::Message + Default + 'static,
@@ -131,11 +185,29 @@ impl Port {
             Ok(response) => response,
             Err(error) => return (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
         };
-        self.connections.spawn(async move {
-            let upgraded = downcast::<TokioIo<TcpStream>>(hyper::upgrade::on(request).await.ok()?).ok()?;
-            Box::pin(converse(upgraded.io.into_inner(), upgraded.read_buf.to_vec(), serve, self.stop)).await;
+        let (ticket, is_late) = (request.extensions().get::<Ticket>().cloned(), self.stop.is_cancelled());
+        let departure = self.departure();
+        let serve = move |messages, wire| async move {
+            if is_late {
+                return Err(Farewell::Stopping.into());
+            }
+            tokio::select! {
+                served = serve(messages, wire, departure.clone()) => served,
+                () = departure.then(|()| sleep(DEPARTURE_GRACE)) => Err(Farewell::Stopping.into()),
+            }
+        };
+        let conversation = async move {
+            let _counts = ticket;
+            let upgraded = hyper::upgrade::on(request).await.ok()?.downcast::<TokioIo<TcpStream>>().ok()?;
+            Box::pin(converse(upgraded.io.into_inner(), upgraded.read_buf.to_vec(), serve)).await;
             Some(())
-        });
+        };
+        // The drain does not wait for latecomers, or enough of them could keep it from ending.
+        if is_late {
+            tokio::spawn(conversation);
+        } else {
+            self.connections.spawn(conversation);
+        }
         response
     }
 }
@@ -148,41 +220,67 @@ fn code_of(closed: &Closed) -> CloseCode {
             Refusal::NotReady | Refusal::Blocked | Refusal::Crowded,
         ))) => CloseCode::Again,
         Closed::BadMessage(BadMessage::HungUp) => CloseCode::Away,
+        Closed::Farewell(Farewell::Stopping) => CloseCode::Restart,
         Closed::NotReady
-        | Closed::Full
+        | Closed::Full(_)
+        | Closed::NoHello
         | Closed::Denied(Denied::KeysUnavailable)
         | Closed::Farewell(Farewell::TooSlow | Farewell::LoginTimedOut) => CloseCode::Again,
-        Closed::BadMessage(_) | Closed::Denied(_) | Closed::Farewell(_) => close_code::REFUSED.into(),
+        Closed::BadMessage(_)
+        | Closed::Denied(_)
+        | Closed::Farewell(_)
+        | Closed::TooLarge
+        | Closed::TooFast
+        | Closed::OldClient(_)
+        | Closed::NewClient(_) => close_code::REFUSED.into(),
     }
+}
+
+/// `None` if it was the client that ended it.
+fn drop_reason(closed: &Closed) -> Option<&'static str> {
+    Some(match closed {
+        Closed::BadMessage(BadMessage::HungUp) | Closed::Farewell(Farewell::Dismissed(Dismissal::Ended)) => return None,
+        Closed::Farewell(Farewell::Stopping) => "drain",
+        Closed::Farewell(Farewell::TooSlow) => "too_slow",
+        Closed::Farewell(Farewell::Dismissed(Dismissal::Replaced)) => "replaced",
+        Closed::Farewell(Farewell::Dismissed(_)) => "game",
+        Closed::Farewell(Farewell::LoginTimedOut) | Closed::NotReady => "not_ready",
+        Closed::Farewell(Farewell::InputOrder | Farewell::InputSize) | Closed::BadMessage(_) | Closed::TooLarge => "bad_message",
+        Closed::Denied(_) => "denied",
+        Closed::Full(_) => "full",
+        Closed::NoHello => "no_hello",
+        Closed::TooFast => "too_fast",
+        Closed::OldClient(_) | Closed::NewClient(_) => "protocol",
+    })
 }
 
 async fn converse<M, F>(
     socket: TcpStream,
     already_read: Vec<u8>,
     serve: impl FnOnce(Incoming<M>, Arc<Wire>) -> F,
-    stop: CancellationToken,
 ) where
     M: prost::Message + Default + 'static,
     F: Future<Output = Result<(), Closed>>,
 {
-    let (reader, writer) = socket.into_split();
-    let wire = Wire::new(writer);
+    let wire = Wire::new(socket);
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER_BYTES)
         .max_message_size(Some(MESSAGE_BYTES))
         .max_frame_size(Some(MESSAGE_BYTES));
-    let stream = tokio::io::join(io::Cursor::new(already_read).chain(reader), ControlWriter(wire.clone()));
+    let stream = tokio::io::join(io::Cursor::new(already_read).chain(Reader(wire.clone())), ControlWriter(wire.clone()));
     let (mut control, mut incoming) =
         WebSocketStream::from_raw_socket(stream, Role::Server, Some(config)).await.split();
     let messages = async_stream::stream! {
+        let mut pings = Allowance::default();
         loop {
             match timeout(SILENCE_LIMIT, incoming.next()).await {
-                Ok(Some(Ok(Message::Binary(bytes)))) => yield M::decode(bytes).map_err(BadMessage::from),
-                Ok(Some(Ok(Message::Text(_)) | Err(tokio_tungstenite::tungstenite::Error::Capacity(_)))) => {
-                    yield Err(BadMessage::Missing("a binary message of up to 16 KiB"));
-                }
-                Ok(Some(Ok(Message::Close(_)) | Err(_)) | None) | Err(_) => yield Err(BadMessage::HungUp),
-                Ok(Some(Ok(_))) => {}
+                Ok(Some(Ok(Message::Binary(bytes)))) => yield M::decode(bytes).map_err(|bad| BadMessage::from(bad).into()),
+                Ok(Some(Ok(Message::Text(_)))) => yield Err(BadMessage::Missing("a binary message").into()),
+                Ok(Some(Err(tungstenite::Error::Capacity(_)))) => yield Err(Closed::TooLarge),
+                Ok(Some(Ok(Message::Close(_)) | Err(_)) | None) | Err(_) => yield Err(BadMessage::HungUp.into()),
+                Ok(Some(Ok(_))) => if let Err(closed) = pings.spend(1) {
+                    yield Err(closed);
+                },
             }
         }
     };
@@ -192,15 +290,19 @@ async fn converse<M, F>(
             control.send(Message::Ping(Default::default())).await.ok();
         }
     };
-    let (code, reason) = tokio::select! {
-        served = serve(messages.boxed(), wire.clone()) => {
-            served.map_or_else(|closed| (code_of(&closed), closed.to_string()), |()| (CloseCode::Normal, String::new()))
-        }
-        _ = wire.keep_drained() => (CloseCode::Again, Farewell::TooSlow.to_string()),
-        () = stop.cancelled() => (CloseCode::Restart, "the gateway is stopping".into()),
+    let served = tokio::select! {
+        served = serve(messages.boxed(), wire.clone()) => served,
+        _ = wire.keep_drained() => Err(Farewell::TooSlow.into()),
         () = ping => return,
     };
+    if let Some(reason) = served.as_ref().err().and_then(drop_reason) {
+        metrics::count(&metrics::DROPS, reason);
+    }
+    let (code, reason) =
+        served.map_or_else(|closed| (code_of(&closed), closed.to_string()), |()| (CloseCode::Normal, String::new()));
     let reason = reason[..reason.floor_char_boundary(REASON_BYTES)].into();
     control.send(Message::Close(Some(CloseFrame { code, reason }))).await.ok();
     timeout(CLOSE_LIMIT, wire.drain()).await.ok();
+    wire.finish();
+    accept::linger(Reader(wire)).await;
 }

@@ -1,21 +1,21 @@
-//! The sending side of one WebSocket, which any thread can write to without waiting.
+//! The socket under one WebSocket, which any thread can write to without waiting.
 //!
 //! A tick's frames are written straight to the sockets. Waking a task for each would cost about as much
 //! again as the writes themselves.
 
 use std::{
     io::{self, ErrorKind, Write},
+    net::Shutdown,
     pin::Pin,
     sync::Arc,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
     time::Duration,
 };
 
-use leasehold_world::prefetch;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use socket2::SockRef;
-use tokio::{io::AsyncWrite, net::tcp::OwnedWriteHalf, sync::Notify, time::timeout};
+use tokio::{io::{AsyncRead, AsyncWrite, ReadBuf}, net::TcpStream, sync::Notify, time::timeout};
 use tokio_tungstenite::tungstenite::protocol::frame::{
     FrameHeader,
     coding::{Data, OpCode},
@@ -29,14 +29,14 @@ const STALL_LIMIT: Duration = Duration::from_secs(10);
 const CONTROL_BACKLOG_BYTES: usize = 1 << 20;
 
 pub struct Wire {
-    socket: OwnedWriteHalf,
+    socket: TcpStream,
     /// What the socket has not taken yet.
     backlog: Mutex<Vec<u8>>,
     backed_up: Notify,
 }
 
 impl Wire {
-    pub fn new(socket: OwnedWriteHalf) -> Arc<Self> {
+    pub fn new(socket: TcpStream) -> Arc<Self> {
         Arc::new(Self { socket, backlog: Mutex::default(), backed_up: Notify::new() })
     }
 
@@ -44,7 +44,7 @@ impl Wire {
     fn write(&self, bytes: &[u8]) {
         let mut backlog = self.backlog.lock();
         // Past Tokio, whose record of the socket's readiness would be one more cache miss for each player.
-        let send = || SockRef::from(self.socket.as_ref()).send(bytes).unwrap_or(0);
+        let send = || SockRef::from(&self.socket).send(bytes).unwrap_or(0);
         let taken = if backlog.is_empty() { send() } else { 0 };
         if taken < bytes.len() {
             backlog.extend_from_slice(&bytes[taken..]);
@@ -66,6 +66,11 @@ impl Wire {
         Ok(())
     }
 
+    /// Tells the client that nothing more will come. A browser reports the close only then.
+    pub fn finish(&self) {
+        SockRef::from(&self.socket).shutdown(Shutdown::Write).ok();
+    }
+
     /// Drains each backlog as it arises. It ends only if the client is gone or has stalled.
     pub async fn keep_drained(&self) -> io::Error {
         loop {
@@ -82,16 +87,27 @@ impl Outlet for Wire {
         self.backlog.lock().is_empty()
     }
 
-    fn prefetch(&self) {
-        prefetch(self.socket.as_ref());
-    }
-
     fn send(&self, frame: &[u8]) {
         let mut message = SmallVec::<[u8; 1024]>::new();
         let header = FrameHeader { opcode: OpCode::Data(Data::Binary), ..FrameHeader::default() };
         header.format(frame.len() as u64, &mut message).expect("memory is writable");
         message.write_all(frame).expect("memory is writable");
         self.write(&message);
+    }
+}
+
+/// One reads for the WebSocket library, and another once that has given up.
+pub struct Reader(pub Arc<Wire>);
+
+impl AsyncRead for Reader {
+    fn poll_read(self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        loop {
+            ready!(self.0.socket.poll_read_ready(context))?;
+            match self.0.socket.try_read(buffer.initialize_unfilled()) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                read => return Poll::Ready(read.map(|count| buffer.advance(count))),
+            }
+        }
     }
 }
 
@@ -119,7 +135,7 @@ impl AsyncWrite for ControlWriter {
 #[cfg(test)]
 mod tests {
     use futures::StreamExt;
-    use tokio::net::{TcpListener, TcpStream};
+    use tokio::net::TcpListener;
     use tokio_tungstenite::{WebSocketStream, tungstenite::protocol::Role};
 
     use super::*;
@@ -128,7 +144,7 @@ mod tests {
     async fn backed_up() -> (Arc<Wire>, TcpStream, u32) {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let wire = Wire::new(listener.accept().await.unwrap().0.into_split().1);
+        let wire = Wire::new(listener.accept().await.unwrap().0);
         let mut sent = 0_u32;
         while wire.has_room() {
             wire.send(&sent.to_le_bytes().repeat(25_000));

@@ -17,7 +17,7 @@ use tokio::{
 };
 use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream, connect_async_with_config,
-    tungstenite::{self, Message, protocol::WebSocketConfig},
+    tungstenite::{self, Message, protocol::{WebSocketConfig, frame::coding::CloseCode}},
 };
 
 const RECONNECT_DELAY: Duration = Duration::from_millis(200);
@@ -25,6 +25,8 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 /// A frame comes each second once joined. A login may take longer.
 const SILENCE_LIMIT: Duration = Duration::from_secs(5);
 const LOGIN_LIMIT: Duration = Duration::from_secs(30);
+/// While gateways answer that the world is busy, its sessions may be waiting too.
+const BUSY_LIMIT: Duration = Duration::from_secs(300);
 const READ_BUFFER_BYTES: usize = 8 << 10;
 
 #[derive(Clone, Debug)]
@@ -65,7 +67,11 @@ pub enum PlayError {
 
 impl From<tungstenite::Error> for PlayError {
     fn from(error: tungstenite::Error) -> Self {
-        Self::Unreachable(error.to_string())
+        let said = match &error {
+            tungstenite::Error::Http(response) => response.body().as_deref().map(String::from_utf8_lossy),
+            _ => None,
+        };
+        Self::Unreachable(said.map_or_else(|| error.to_string(), |said| format!("{error}: {}", said.escape_debug())))
     }
 }
 
@@ -78,6 +84,8 @@ pub struct Player {
     socket: Option<WebSocketStream<MaybeTlsStream<TcpStream>>>,
     has_joined: bool,
     heard_at: Instant,
+    /// How long after that it gives up.
+    patience: Duration,
     scene: Scene,
     /// What happened during [`ask`](Self::ask).
     unread: Vec<SceneEvent>,
@@ -95,10 +103,11 @@ impl Player {
         let mut player = Self {
             urls: urls.split(',').map(|url| format!("{}/play", url.trim().trim_end_matches('/'))).collect(),
             connections: 0,
-            hello: login.0,
+            hello: v1::Hello { protocol: Some(v1::Protocol::Current as u32), ..login.0 },
             socket: None,
             has_joined: false,
             heard_at: Instant::now(),
+            patience: RESUME_WINDOW,
             scene: Scene::default(),
             uncommitted: VecDeque::new(),
             unread: Vec::new(),
@@ -170,7 +179,15 @@ impl Player {
                 Ok(frame) => return self.on_frame(frame),
                 Err(error) => error,
             };
+            let had_joined = self.has_joined;
             (self.socket, self.has_joined) = (None, false);
+            match error {
+                PlayError::Closed { code, .. } if had_joined && CloseCode::from(code) == CloseCode::Restart => continue,
+                PlayError::Closed { code, .. } if self.hello.resume.is_some() && CloseCode::from(code) == CloseCode::Again => {
+                    self.patience = BUSY_LIMIT;
+                }
+                _ => {}
+            }
             let is_final = match error {
                 PlayError::Closed { code, .. } => {
                     [close_code::REFUSED, close_code::REPLACED, close_code::ENDED].contains(&code)
@@ -180,7 +197,7 @@ impl Player {
                 }
                 _ => true,
             };
-            if is_final || self.heard_at.elapsed() > RESUME_WINDOW {
+            if is_final || self.heard_at.elapsed() > self.patience {
                 return Err(error);
             }
             sleep(RECONNECT_DELAY).await;
@@ -269,7 +286,7 @@ impl Player {
     }
 
     fn on_frame(&mut self, mut frame: v1::PlayerFrame) -> Result<Vec<SceneEvent>, PlayError> {
-        self.heard_at = Instant::now();
+        (self.heard_at, self.patience) = (Instant::now(), RESUME_WINDOW);
         self.status = frame.status.take().or(self.status.take());
         if let Some(joined) = &frame.joined {
             (self.hello.resume, self.has_joined, self.last_sent) = (Some(joined.session), true, 0);

@@ -1,12 +1,13 @@
 import { createNanoEvents, type Emitter, type Unsubscribe } from "nanoevents";
 import { Gateways } from "./gateways.js";
-import type { PlayerFrame } from "./generated/leasehold/v1/play_pb.js";
+import { type PlayerFrame, Protocol } from "./generated/leasehold/v1/play_pb.js";
 import { InputQueue, MAX_KEPT_INPUTS, type Settle } from "./input-queue.js";
 import { Link, type SocketConstructor } from "./link.js";
 import { ServerClock } from "./server-clock.js";
 import type { ClientEvents, CloseCause, ConnectionState, GameTypes, Session, WorldTime } from "./types.js";
 import { FrameView, type View } from "./view.js";
 
+const GATEWAY_STOPPING = 1012;
 const REFUSED = 4000;
 const REPLACED = 4001;
 const SESSION_ENDED = 4002;
@@ -163,7 +164,8 @@ export class Client<G extends GameTypes = GameTypes> {
       "guest" in who
         ? ({ case: "guest", value: who.guest } as const)
         : ({ case: "token", value: typeof who.token === "string" ? who.token : who.token() } as const);
-    this.#link?.send({ case: "hello", value: { identity, everyUpdate, resume: this.#resumeSecret } });
+    const hello = { identity, everyUpdate, resume: this.#resumeSecret, protocol: Protocol.CURRENT };
+    this.#link?.send({ case: "hello", value: hello });
   }
 
   #receive(frame: PlayerFrame): void {
@@ -210,7 +212,9 @@ export class Client<G extends GameTypes = GameTypes> {
     else if (code === REFUSED) this.#close("refused", reason);
     else if (code === REPLACED) this.#close("replaced", reason);
     else {
-      const delayMs = this.#gateways.failed();
+      // A gateway that stops spreads its players' departures itself.
+      const isSentOn = code === GATEWAY_STOPPING && this.#state.status === "playing";
+      const delayMs = isSentOn ? this.#gateways.moveOn() : this.#gateways.failed();
       this.#retry = setTimeout(() => this.#open(), delayMs);
       this.#setState({ status: "reconnecting", reason, delayMs });
       if (code === SESSION_ENDED) this.#endSession();

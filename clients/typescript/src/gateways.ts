@@ -28,10 +28,16 @@ export class Gateways {
     this.#failures = 0;
   }
 
-  /** Moves on, and gives the time to wait. It is random so that a gateway's players do not return at once. */
-  failed(): number {
+  /** Takes the next gateway, and gives the time to wait, which is none. */
+  moveOn(): number {
     this.#others.push(this.#current);
     this.#current = this.#others.shift() ?? this.#current;
+    return 0;
+  }
+
+  /** Moves on, and gives the time to wait. It is random so that a gateway's players do not return at once. */
+  failed(): number {
+    this.moveOn();
     const rounds = Math.floor(this.#failures++ / (this.#others.length + 1));
     return Math.min(MAX_DELAY_MS, FIRST_DELAY_MS * 2 ** rounds) * (0.5 + Math.random() / 2);
   }

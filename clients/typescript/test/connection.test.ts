@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { test } from "node:test";
 import { create, toBinary } from "@bufbuild/protobuf";
 import { WebSocket, WebSocketServer } from "ws";
-import { PlayerFrameSchema } from "../src/generated/leasehold/v1/play_pb.js";
+import { PlayerFrameSchema, Protocol } from "../src/generated/leasehold/v1/play_pb.js";
 import { connect } from "../src/index.js";
 import { JOIN_TIMEOUT_MS, LAST_LOOK_MS } from "../src/link.js";
 import { AVATAR, FakeGateway } from "./fake-gateway.js";
@@ -48,6 +48,26 @@ test("it resumes on the next gateway, with a renewed token", (context) => {
     url: "wss://two.test/game/play",
     resumed: true,
   });
+});
+
+test("sent on by a stopping gateway, it resumes at once at its one address, and sends what is not committed", (context) => {
+  const gateway = new FakeGateway(context);
+  const delays: number[] = [];
+  gateway.client.on("state", (state) => state.status === "reconnecting" && delays.push(state.delayMs));
+  gateway.client.on("dropped", () => assert.fail("an input was dropped"));
+  gateway.join();
+  gateway.client.send("kept");
+  gateway.drop(1012, "stopping");
+  // The load balancer still knows the stopping gateway.
+  gateway.drop(1012, "stopping");
+  gateway.join();
+  assert.deepEqual([gateway.hello.resume, gateway.hello.protocol], [7n, Protocol.CURRENT]);
+  assert.deepEqual(gateway.client.unapplied, ["kept"]);
+  assert.deepEqual(gateway.takeInputs(), ['1:"kept"']);
+  assert.deepEqual(
+    delays.map((delay) => delay > 0),
+    [false, true],
+  );
 });
 
 test("the backoff grows to a limit, and only a steady connection resets it", (context) => {

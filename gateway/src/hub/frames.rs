@@ -2,11 +2,12 @@
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
-use leasehold_cluster::table::{Table, publish};
+use leasehold_cluster::{metrics, table::{Table, publish}};
 use leasehold_plan::Plan;
 use leasehold_proto::v1;
 use leasehold_world::{DVec3, Set, Space, UtcMillis, Vec3Swizzles, player::Vote, prefetch};
 use prost::Message;
+use tokio::time::Instant;
 
 use super::{
     Farewell, Hub, WatcherId,
@@ -25,6 +26,8 @@ const PLAYERS_AHEAD: usize = 4;
 pub struct Dispatch {
     bytes: Vec<u8>,
     frames: Vec<(Arc<dyn Outlet>, Range<usize>)>,
+    /// When the making of these frames began.
+    started: Option<Instant>,
 }
 
 impl Dispatch {
@@ -33,14 +36,18 @@ impl Dispatch {
         if self.frames.is_empty() {
             return;
         }
+        metrics::FRAMES.add(self.frames.len() as u64, &[]);
+        metrics::FRAME_BYTES.add(self.bytes.len() as u64, &[]);
         let mut frames = self.frames.drain(..);
         while let Some((outlet, range)) = frames.next() {
-            if let [(next, range), (after_next, _), ..] = frames.as_slice() {
+            if let [(_, range), (after_next, _), ..] = frames.as_slice() {
                 prefetch(&self.bytes[range.clone()]);
-                next.prefetch();
                 prefetch(&**after_next);
             }
             outlet.send(&self.bytes[range]);
+        }
+        if let Some(started) = self.started {
+            metrics::FANOUT_TIME.record(started.elapsed().as_secs_f64(), &[]);
         }
         let used = self.bytes.len();
         self.bytes.clear();
@@ -71,9 +78,11 @@ impl Hub {
         self.sent_tick = tick.number;
         self.entities.expire(tick.now);
         publish(&self.ledger.vote, self.vote());
+        metrics::PLAYERS.record(self.players.len() as f64, &[]);
         if self.players.is_empty() {
             return;
         }
+        dispatch.started = Some(Instant::now());
         let mut leaving = Vec::new();
         // A change of interest can change the mirror, so all of them come before the board is made from it.
         for index in 0..self.players.len() {

@@ -36,6 +36,8 @@ pub enum Farewell {
     InputOrder,
     #[error("an input may have {SMALL_VALUE_BYTES} bytes at most")]
     InputSize,
+    #[error("the gateway is stopping; connect again")]
+    Stopping,
 }
 
 pub struct NewPlayer {
@@ -65,6 +67,8 @@ pub struct Player {
     /// The inputs after the last committed one.
     uncommitted: VecDeque<Doc>,
     is_leaving: bool,
+    /// The gateway is stopping, and the player is to resume on another.
+    is_moving_on: bool,
     events: Vec<String>,
     replies: Vec<v1::Reply>,
     event_bytes: usize,
@@ -147,6 +151,11 @@ impl Player {
         if now < self.call_at {
             return Ok(());
         }
+        if self.is_moving_on {
+            // Replies and events come at most once, so those that it is owed go out first.
+            let is_owed = !self.uncommitted.is_empty() || self.is_own_untold || self.event_bytes > 0;
+            return if is_owed || self.is_leaving { Ok(()) } else { Err(Farewell::Stopping) };
+        }
         if self.own.is_some() {
             // All players at the same moment, so that a worker is woken once for them.
             self.call_at = UtcMillis((now.0 + 1).next_multiple_of(TOUCH_INTERVAL.as_millis() as u64));
@@ -180,6 +189,23 @@ impl Player {
     fn queue_event(&mut self, event: &Doc) {
         self.event_bytes += size_of::<String>() + event.json().len();
         self.events.extend((self.event_bytes <= QUEUED_EVENT_BYTES).then(|| event.json().to_owned()));
+    }
+
+    fn take_inputs(&mut self, inputs: v1::Inputs, feeds: &Feeds) -> Result<u32, Farewell> {
+        let last = self.own.as_ref().map_or(0, |(own, _)| own.committed) + self.uncommitted.len() as u64;
+        if inputs.json.iter().any(|json| json.len() > SMALL_VALUE_BYTES) {
+            return Err(Farewell::InputSize);
+        }
+        let repeated = (last + 1).checked_sub(inputs.first).ok_or(Farewell::InputOrder)? as usize;
+        let new = inputs.json.len().saturating_sub(repeated);
+        if self.uncommitted.len() + new > PENDING_INPUTS {
+            return Err(Farewell::InputOrder);
+        }
+        self.uncommitted.extend(inputs.json.into_iter().skip(repeated).map(Doc::new));
+        if new > 0 {
+            self.act(feeds, self.inputs_after(last));
+        }
+        Ok(new as u32)
     }
 
     /// The inputs after this one, which also says that the player is still there.
@@ -228,6 +254,7 @@ impl Hub {
             has_parts: false,
             uncommitted: VecDeque::new(),
             is_leaving: false,
+            is_moving_on: false,
             events: Vec::new(),
             replies: Vec::new(),
             memberships: Memberships::default(),
@@ -249,13 +276,23 @@ impl Hub {
     pub(super) fn remove_player(&mut self, id: WatcherId) -> Option<Player> {
         let mut player = self.players.swap_remove(&id)?;
         self.audiences.forget(id, &player.attach.player, &mut player.memberships);
-        player.act(&self.feeds, Act::Dropped);
+        // One who is sent on is back in a moment, so their avatar keeps walking.
+        if !player.is_moving_on {
+            player.act(&self.feeds, Act::Dropped);
+        }
         Some(player)
     }
 
     pub(super) fn dismiss(&mut self, id: WatcherId, farewell: Farewell) {
         if let Some(player) = self.remove_player(id) {
             player.turns.try_send(Err(farewell)).ok();
+        }
+    }
+
+    /// Ends the connection at the first tick at which the player is owed nothing.
+    pub fn send_on(&mut self, id: WatcherId) {
+        if let Some(player) = self.players.get_mut(&id) {
+            (player.is_moving_on, player.call_at) = (true, UtcMillis::default());
         }
     }
 
@@ -266,22 +303,13 @@ impl Hub {
         }
     }
 
-    pub fn on_inputs(&mut self, id: WatcherId, inputs: v1::Inputs) {
-        let Some(player) = self.players.get_mut(&id) else { return };
-        let last = player.own.as_ref().map_or(0, |(own, _)| own.committed) + player.uncommitted.len() as u64;
-        if inputs.json.iter().any(|json| json.len() > SMALL_VALUE_BYTES) {
-            return self.dismiss(id, Farewell::InputSize);
-        }
-        let Some(repeated) = (last + 1).checked_sub(inputs.first) else {
-            return self.dismiss(id, Farewell::InputOrder);
-        };
-        let before = player.uncommitted.len();
-        player.uncommitted.extend(inputs.json.into_iter().skip(repeated as usize).map(Doc::new));
-        if player.uncommitted.len() > PENDING_INPUTS {
-            self.dismiss(id, Farewell::InputOrder);
-        } else if player.uncommitted.len() > before {
-            player.act(&self.feeds, player.inputs_after(last));
-        }
+    /// Gives how many of them were new.
+    pub fn on_inputs(&mut self, id: WatcherId, inputs: v1::Inputs) -> u32 {
+        let Some(player) = self.players.get_mut(&id) else { return 0 };
+        player.take_inputs(inputs, &self.feeds).unwrap_or_else(|farewell| {
+            self.dismiss(id, farewell);
+            0
+        })
     }
 
     pub(super) fn on_own_news(&mut self, worker: Incarnation, id: WatcherId, news: OwnNews, now: UtcMillis) {

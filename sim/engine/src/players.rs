@@ -181,8 +181,12 @@ impl Engine {
 
     /// Says whether the avatar is still here.
     pub(crate) fn keep_session(&mut self, id: EntityId) -> bool {
+        // Nobody can resume while the store is away, and this worker does not tick then. That time does not count.
+        let (now, (last, since)) = (self.state.now, self.state.sessions_checked);
+        let since = if now.since(last) > SILENCE { now } else { since };
+        self.state.sessions_checked = (now, since);
         let entity = &self.state.entities[&id];
-        let silence = self.state.now.since(entity.heard_at);
+        let silence = now.since(entity.heard_at.max(since));
         // A player in a chunk that is closed can then log in again, and is placed where new players start.
         if silence > RESUME_WINDOW + TOUCH_INTERVAL || self.state.units[&entity.unit].fixtures.is_closed {
             self.log_out(id, Dismissal::Ended);

@@ -229,6 +229,8 @@ pub struct State {
     pub wants: Vec<Want>,
     pub changed_scripts: Set<Name>,
     pub wants_mail: bool,
+    /// When a session was last checked, and since when that has gone on without a break.
+    pub sessions_checked: (UtcMillis, UtcMillis),
 }
 
 impl State {
@@ -272,6 +274,7 @@ impl State {
             wants: Vec::new(),
             changed_scripts: Set::default(),
             wants_mail: false,
+            sessions_checked: Default::default(),
         }
     }
 
