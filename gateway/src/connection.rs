@@ -42,7 +42,9 @@ pub enum Closed {
     TooFast,
     #[error("this client speaks protocol {0} and the server {PROTOCOL}: reload the page, or update the game")]
     OldClient(u32),
-    #[error("this client speaks protocol {0} and the server {PROTOCOL}: upgrade the server, or use an earlier client")]
+    #[error(
+        "this client speaks protocol {0} and the server {PROTOCOL}: upgrade the server, or use an earlier client"
+    )]
     NewClient(u32),
 }
 

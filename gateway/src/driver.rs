@@ -35,7 +35,6 @@ impl Gateway {
             let mut waiting = Waiting::default();
             let mut dispatch = Dispatch::default();
             let mut late = pin!(sleep(IDLE_INTERVAL));
-            let mut is_ready = false;
             loop {
                 tokio::select! {
                     biased;
@@ -56,11 +55,6 @@ impl Gateway {
                     }
                 }
                 dispatch.send();
-                // Never taken back: while the store or the leader is away, no other gateway would do better.
-                if !is_ready && self.now().is_some() && self.0.cluster.read().world.is_some() {
-                    is_ready = true;
-                    self.0.health.set_ready(true);
-                }
             }
         };
         let (links, ledger, never) = (self.0.links.clone(), self.0.ledger.clone(), CancellationToken::new());

@@ -3,7 +3,7 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use leasehold_plan::Plan;
 use leasehold_proto::{
     BadMessage, frame,
@@ -47,10 +47,16 @@ fn chunks_of(interest: v1::Interest, plan: &Plan) -> Result<Vec<ChunkId>, BadMes
 
 impl Gateway {
     /// Each item is one encoded `Frame`. It goes on with the last interest when `interests` ends.
-    pub fn watch<I, E>(&self, interests: I) -> impl Stream<Item = Result<Bytes, Closed>> + use<I, E>
+    pub fn watch<I>(&self, interests: I) -> impl Stream<Item = Result<Bytes, Closed>> + use<I>
     where
-        I: Stream<Item = Result<v1::Interest, E>>,
-        E: Into<Closed>,
+        I: Stream<Item = Result<v1::Interest, BadMessage>>,
+    {
+        self.frames_for(interests.map_err(Closed::from))
+    }
+
+    pub(crate) fn frames_for<I>(&self, interests: I) -> impl Stream<Item = Result<Bytes, Closed>> + use<I>
+    where
+        I: Stream<Item = Result<v1::Interest, Closed>>,
     {
         let gateway = self.clone();
         async_stream::try_stream! {
@@ -72,7 +78,7 @@ impl Gateway {
                     () = sleep_until(speak_at) => None,
                 };
                 if let Some(interest) = interest {
-                    listen_at = Instant::now() + gateway.set_interest(id, interest.map_err(Into::<Closed>::into)?)?;
+                    listen_at = Instant::now() + gateway.set_interest(id, interest?)?;
                 }
                 let parts = gateway.0.hub.lock().take_parts(id);
                 let parts = parts.ok_or(Farewell::TooSlow)?;

@@ -138,7 +138,7 @@ async fn watch(State(port): State<Port>, request: Request) -> Response {
     }
     let gateway = port.gateway.clone();
     port.accept(request, move |interests, wire, departure| async move {
-        let mut frames = pin!(gateway.watch(interests).take_until(departure));
+        let mut frames = pin!(gateway.frames_for(interests).take_until(departure));
         while let Some(frame) = frames.next().await {
             wire.send(&frame?);
             wire.drain().await.map_err(|_| Farewell::TooSlow)?;
@@ -239,13 +239,17 @@ fn code_of(closed: &Closed) -> CloseCode {
 /// `None` if it was the client that ended it.
 fn drop_reason(closed: &Closed) -> Option<&'static str> {
     Some(match closed {
-        Closed::BadMessage(BadMessage::HungUp) | Closed::Farewell(Farewell::Dismissed(Dismissal::Ended)) => return None,
+        Closed::BadMessage(BadMessage::HungUp) | Closed::Farewell(Farewell::Dismissed(Dismissal::Ended)) => {
+            return None;
+        }
         Closed::Farewell(Farewell::Stopping) => "drain",
         Closed::Farewell(Farewell::TooSlow) => "too_slow",
         Closed::Farewell(Farewell::Dismissed(Dismissal::Replaced)) => "replaced",
         Closed::Farewell(Farewell::Dismissed(_)) => "game",
         Closed::Farewell(Farewell::LoginTimedOut) | Closed::NotReady => "not_ready",
-        Closed::Farewell(Farewell::InputOrder | Farewell::InputSize) | Closed::BadMessage(_) | Closed::TooLarge => "bad_message",
+        Closed::Farewell(Farewell::InputOrder | Farewell::InputSize)
+        | Closed::BadMessage(_)
+        | Closed::TooLarge => "bad_message",
         Closed::Denied(_) => "denied",
         Closed::Full(_) => "full",
         Closed::NoHello => "no_hello",
@@ -267,7 +271,10 @@ async fn converse<M, F>(
         .read_buffer_size(READ_BUFFER_BYTES)
         .max_message_size(Some(MESSAGE_BYTES))
         .max_frame_size(Some(MESSAGE_BYTES));
-    let stream = tokio::io::join(io::Cursor::new(already_read).chain(Reader(wire.clone())), ControlWriter(wire.clone()));
+    let stream = tokio::io::join(
+        io::Cursor::new(already_read).chain(Reader(wire.clone())),
+        ControlWriter(wire.clone()),
+    );
     let (mut control, mut incoming) =
         WebSocketStream::from_raw_socket(stream, Role::Server, Some(config)).await.split();
     let messages = async_stream::stream! {
@@ -298,8 +305,10 @@ async fn converse<M, F>(
     if let Some(reason) = served.as_ref().err().and_then(drop_reason) {
         metrics::count(&metrics::DROPS, reason);
     }
-    let (code, reason) =
-        served.map_or_else(|closed| (code_of(&closed), closed.to_string()), |()| (CloseCode::Normal, String::new()));
+    let (code, reason) = served.map_or_else(
+        |closed| (code_of(&closed), closed.to_string()),
+        |()| (CloseCode::Normal, String::new()),
+    );
     let reason = reason[..reason.floor_char_boundary(REASON_BYTES)].into();
     control.send(Message::Close(Some(CloseFrame { code, reason }))).await.ok();
     timeout(CLOSE_LIMIT, wire.drain()).await.ok();

@@ -15,7 +15,12 @@ use std::{
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use socket2::SockRef;
-use tokio::{io::{AsyncRead, AsyncWrite, ReadBuf}, net::TcpStream, sync::Notify, time::timeout};
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::TcpStream,
+    sync::Notify,
+    time::timeout,
+};
 use tokio_tungstenite::tungstenite::protocol::frame::{
     FrameHeader,
     coding::{Data, OpCode},
@@ -100,7 +105,11 @@ impl Outlet for Wire {
 pub struct Reader(pub Arc<Wire>);
 
 impl AsyncRead for Reader {
-    fn poll_read(self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         loop {
             ready!(self.0.socket.poll_read_ready(context))?;
             match self.0.socket.try_read(buffer.initialize_unfilled()) {

@@ -1,16 +1,22 @@
 //! The `leasehold` binary as the tests run it: with the demo, or with a game that they can command.
 
-use std::{env::var_os, process::ExitCode};
+use std::{
+    env::{var, var_os},
+    process::ExitCode,
+};
 
 use leasehold_tests::{
     bazaar::{self, Bazaar},
+    editions::{self, first::First, second::Second},
     yard::{self, Yard},
 };
 
 fn main() -> ExitCode {
-    match (var_os(yard::VARIABLE), var_os(bazaar::VARIABLE)) {
-        (Some(_), _) => leasehold::main(Yard),
-        (_, Some(folder)) => leasehold::main(Bazaar { traps: Some(folder.into()), ..Bazaar::default() }),
+    match (var_os(yard::VARIABLE), var_os(bazaar::VARIABLE), var(editions::VARIABLE).as_deref()) {
+        (Some(_), ..) => leasehold::main(Yard),
+        (_, Some(folder), _) => leasehold::main(Bazaar { traps: Some(folder.into()), ..Bazaar::default() }),
+        (.., Ok("1")) => leasehold::main(First),
+        (.., Ok("2")) => leasehold::main(Second::<1>),
         _ => leasehold::main(leasehold_demo::Demo),
     }
 }

@@ -17,7 +17,10 @@ use tokio::{
 };
 use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream, connect_async_with_config,
-    tungstenite::{self, Message, protocol::{WebSocketConfig, frame::coding::CloseCode}},
+    tungstenite::{
+        self, Message,
+        protocol::{WebSocketConfig, frame::coding::CloseCode},
+    },
 };
 
 const RECONNECT_DELAY: Duration = Duration::from_millis(200);
@@ -71,7 +74,9 @@ impl From<tungstenite::Error> for PlayError {
             tungstenite::Error::Http(response) => response.body().as_deref().map(String::from_utf8_lossy),
             _ => None,
         };
-        Self::Unreachable(said.map_or_else(|| error.to_string(), |said| format!("{error}: {}", said.escape_debug())))
+        Self::Unreachable(
+            said.map_or_else(|| error.to_string(), |said| format!("{error}: {}", said.escape_debug())),
+        )
     }
 }
 
@@ -182,8 +187,14 @@ impl Player {
             let had_joined = self.has_joined;
             (self.socket, self.has_joined) = (None, false);
             match error {
-                PlayError::Closed { code, .. } if had_joined && CloseCode::from(code) == CloseCode::Restart => continue,
-                PlayError::Closed { code, .. } if self.hello.resume.is_some() && CloseCode::from(code) == CloseCode::Again => {
+                PlayError::Closed { code, .. }
+                    if had_joined && CloseCode::from(code) == CloseCode::Restart =>
+                {
+                    continue;
+                }
+                PlayError::Closed { code, .. }
+                    if self.hello.resume.is_some() && CloseCode::from(code) == CloseCode::Again =>
+                {
                     self.patience = BUSY_LIMIT;
                 }
                 _ => {}

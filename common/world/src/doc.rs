@@ -6,8 +6,11 @@ use std::{
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::Build;
+
 struct Shared {
     json: String,
+    writer: Build,
     decoded: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -17,7 +20,16 @@ pub struct Doc(Arc<Shared>);
 
 impl Doc {
     pub fn new(json: String) -> Self {
-        Self(Arc::new(Shared { json, decoded: OnceLock::new() }))
+        Self::written_by(Build::default(), json)
+    }
+
+    pub fn written_by(writer: Build, json: String) -> Self {
+        Self(Arc::new(Shared { json, writer, decoded: OnceLock::new() }))
+    }
+
+    /// Only a build that is newer than this may drop a field that it does not know.
+    pub fn writer(&self) -> Build {
+        self.0.writer
     }
 
     pub fn null() -> Self {
@@ -49,12 +61,12 @@ impl fmt::Debug for Doc {
 
 impl Serialize for Doc {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.json().serialize(serializer)
+        (self.writer(), self.json()).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Doc {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer).map(Self::new)
+        Deserialize::deserialize(deserializer).map(|(writer, json)| Self::written_by(writer, json))
     }
 }

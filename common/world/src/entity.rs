@@ -82,6 +82,11 @@ pub struct Viewers {
 }
 
 impl Soul {
+    /// It has been despawned, and `despawned` had to wait for another build or has been unparked.
+    pub fn awaits_last_step(&self) -> bool {
+        self.is_despawned && self.parked.is_none()
+    }
+
     pub fn player(&self) -> Option<&Arc<str>> {
         self.avatar.as_ref().map(|avatar| &avatar.player)
     }

@@ -101,7 +101,7 @@ impl Deref for Entry {
 }
 
 /// What happened to one object's entry.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EntryEvent {
     Set(Entry),
     Cleared,

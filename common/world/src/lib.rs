@@ -2,6 +2,7 @@
 
 mod address;
 pub mod broadcast;
+mod build;
 mod cache;
 pub mod calendar;
 pub mod call;
@@ -33,6 +34,7 @@ mod view;
 mod zone;
 
 pub use address::{Address, Digest, EntityId, GatewayId, Seat, Sender, Session};
+pub use build::Build;
 pub use cache::prefetch;
 pub use capability::Capabilities;
 pub use doc::Doc;

@@ -6,8 +6,8 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, ChunkId, Digest, Doc, EntityId, ExchangeId, Instance, JobId, Name, Op, Outcome, Sender, UnitId,
-    UtcMillis, WorldTime, Zone,
+    Address, ChunkId, Digest, Doc, EntityId, Entry, EntryEvent, ExchangeId, Instance, JobId, Name, ObjectId,
+    Op, Outcome, Passage, Sender, UnitId, UtcMillis, WorldTime, Zone,
     broadcast::Hidden,
     call::{CallReply, CallRequest, ServiceCall},
     demand::{Need, Readiness},
@@ -126,6 +126,13 @@ pub enum Parcel {
     Hidden(Hidden),
     /// From a player's record, for a new connection. If it comes back, what was shown is gone.
     ShowAgain(Address),
+    /// This and the next are hooks that had to wait for another build, from their entity or unit to itself.
+    CatchUp(Passage),
+    EntryChanged {
+        object: ObjectId,
+        event: EntryEvent,
+        previous: Option<Entry>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

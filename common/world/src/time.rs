@@ -74,7 +74,7 @@ impl fmt::Display for WorldTime {
 /// Game time that has gone by for one unit or entity: after `from`, up to and with `to`.
 ///
 /// Its steps are the clock's own hours and midnights, so they are the same however time is cut up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Passage {
     pub from: WorldTime,
     pub to: WorldTime,

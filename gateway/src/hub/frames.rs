@@ -2,7 +2,10 @@
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
-use leasehold_cluster::{metrics, table::{Table, publish}};
+use leasehold_cluster::{
+    metrics,
+    table::{Table, publish},
+};
 use leasehold_plan::Plan;
 use leasehold_proto::v1;
 use leasehold_world::{DVec3, Set, Space, UtcMillis, Vec3Swizzles, player::Vote, prefetch};

@@ -69,8 +69,11 @@ async fn speak_http(socket: TcpStream, router: Router, ticket: Ticket) {
 
 async fn refuse(mut socket: TcpStream, max_connections: usize) -> io::Result<()> {
     let reason = Closed::Full(max_connections).to_string();
-    let head = "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\ncontent-type: text/plain";
-    socket.write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{reason}", reason.len()).as_bytes()).await?;
+    let head =
+        "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\ncontent-type: text/plain";
+    socket
+        .write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{reason}", reason.len()).as_bytes())
+        .await?;
     socket.shutdown().await?;
     linger(socket).await;
     Ok(())

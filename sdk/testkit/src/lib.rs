@@ -80,6 +80,11 @@ impl Cluster {
         self.network.set_store_delay(delay);
     }
 
+    /// While it is away, no role reaches the store.
+    pub fn set_store_away(&self, is_away: bool) {
+        self.network.set_store_away(is_away);
+    }
+
     /// A digest of when each message so far was delivered. Two runs of one seed agree on it.
     pub fn fingerprint(&self) -> u64 {
         self.network.fingerprint()
@@ -117,10 +122,19 @@ impl Cluster {
     }
 
     pub fn start_worker(&self) -> Node {
+        self.start_worker_under(self.rules.clone())
+    }
+
+    /// With another build of the game.
+    pub fn start_worker_of(&self, game: impl Game) -> Node {
+        self.start_worker_under(Arc::new(game))
+    }
+
+    fn start_worker_under(&self, rules: Arc<dyn Rules>) -> Node {
         let ((link, inbox), (errands, errand_work)) = (leasehold_worker::link(), Errands::new());
         let worker = Worker {
             contact: self.new_contact("worker"),
-            rules: self.rules.clone(),
+            rules,
             store: self.far_store(),
             directory: self.far_directory(),
             links: self.links.clone(),

@@ -33,6 +33,7 @@ struct State {
     trouble_share: f64,
     trouble_delay: Duration,
     store_delay: Duration,
+    is_store_away: bool,
     started: Instant,
     deliveries: DefaultHasher,
 }
@@ -47,6 +48,7 @@ impl Network {
             trouble_share: 0.0,
             trouble_delay: Duration::ZERO,
             store_delay: Duration::ZERO,
+            is_store_away: false,
             started: Instant::now(),
             deliveries: DefaultHasher::new(),
         })))
@@ -63,6 +65,10 @@ impl Network {
 
     pub fn set_store_delay(&self, delay: Duration) {
         self.0.lock().store_delay = delay;
+    }
+
+    pub fn set_store_away(&self, is_away: bool) {
+        self.0.lock().is_store_away = is_away;
     }
 
     pub fn fingerprint(&self) -> u64 {
@@ -148,8 +154,11 @@ impl<T: ?Sized + Send + Sync + 'static> Far<T> {
 
 impl Store for Far<dyn Store> {
     fn call(&self, call: Call) -> BoxFuture<'static, Result<Reply, StoreError>> {
-        let delay = self.network.0.lock().store_delay;
+        let State { store_delay: delay, is_store_away, .. } = *self.network.0.lock();
         self.ask(StoreError::Unavailable, |store| async move {
+            if is_store_away {
+                return Err(StoreError::Unavailable("it is away".into()));
+            }
             let reply = store.call(call).await;
             if !delay.is_zero() {
                 sleep(delay).await;

@@ -8,7 +8,7 @@ use leasehold_world::{
     player::OwnNews,
 };
 
-use crate::{Engine, state::State};
+use crate::{Engine, state::State, steps::Waits};
 
 impl State {
     pub fn on_call(&mut self, record: UnitId, call: ServiceCall) {
@@ -59,14 +59,14 @@ impl State {
 }
 
 impl Engine {
-    pub(crate) fn on_ask(&mut self, me: Sender, record: Digest, request: CallRequest) {
+    pub(crate) fn on_ask(&mut self, me: Sender, record: Digest, request: CallRequest) -> Result<(), Waits> {
         let request = match request {
             CallRequest::Game(request) => request,
             CallRequest::Moderate(sanction) => {
                 self.state.sanction(me.unit, sanction);
-                return self
-                    .state
+                self.state
                     .send(UnitId::Call(record), Parcel::Reply { is_final: true, reply: Ok(Doc::null()) });
+                return Ok(());
             }
         };
         let answer = match (me.entity, me.unit) {
@@ -74,16 +74,18 @@ impl Engine {
             (None, UnitId::Player(_)) => match self.state.units[&me.unit].desk.avatar {
                 Some(avatar) => {
                     let route = vec![avatar.into(), UnitId::Call(record).into()];
-                    return self.state.posts.push(Post {
+                    self.state.posts.push(Post {
                         route,
                         parcel: Parcel::Ask { record, request: CallRequest::Game(request) },
                     });
+                    return Ok(());
                 }
                 None => Err("that player has never logged in".into()),
             },
-            _ => self.ask(me, Step::Call(request)),
+            _ => self.ask(me, Step::Call(request))?,
         };
         self.state
             .send(UnitId::Call(record), Parcel::Reply { is_final: answer.is_ok(), reply: answer.flatten() });
+        Ok(())
     }
 }

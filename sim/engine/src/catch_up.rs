@@ -5,10 +5,16 @@
 
 use std::time::Duration;
 
-use leasehold_game::erased::Step;
-use leasehold_world::{EntityId, Passage, Sender, UnitId, WorldTime, entity::Standing, limits::CAUSE_BYTES};
+use leasehold_game::erased::{Exit, Step};
+use leasehold_world::{
+    EntityId, Passage, Sender, UnitId, WorldTime, entity::Standing, limits::CAUSE_BYTES, parcel::Parcel,
+};
 
-use crate::{Engine, Unit, state::State, steps::Panic};
+use crate::{
+    Engine, Unit,
+    state::State,
+    steps::{Panic, Undone},
+};
 
 /// Going unsimulated for this long beyond a unit's own pace, as in a handover, is not yet sleep.
 const MOMENT: Duration = Duration::from_secs(5);
@@ -80,6 +86,12 @@ impl Engine {
         {
             self.catch_up_member(member, is_simulated);
         }
+        // Only now, so that a last hook finds its neighbours caught up.
+        let State { units, entities, leaving, .. } = &mut self.state;
+        if units[slot].behind.is_empty() {
+            let despawned = units[slot].members.iter().filter(|id| entities[*id].soul.awaits_last_step());
+            leaving.extend(despawned.map(|id| (*id, Exit::Despawn)));
+        }
     }
 
     fn catch_up_unit(&mut self, slot: usize) {
@@ -131,6 +143,17 @@ impl Engine {
         if passage.was_simulated && passage.hours().is_empty() {
             return Ok(());
         }
-        self.step_until_struck(me, &Step::CatchUp(passage))
+        match self.step_until_struck(me, &Step::CatchUp(passage)) {
+            Ok(()) => {}
+            Err(Undone::Failed(reason)) => return Err(reason),
+            Err(Undone::Waits) => {
+                self.state.send(me.address(), Parcel::CatchUp(passage));
+                // The hours now belong to the parcel, so the unit's time goes into the same commit.
+                if me.entity.is_none() {
+                    self.state.note_durable_step(me.unit, false);
+                }
+            }
+        }
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use leasehold_world::{
     parcel::{Parcel, Post},
 };
 
-use crate::{Engine, state::State};
+use crate::{Engine, state::State, steps::Waits};
 
 const TOO_LATE: &str = "its deadline has passed";
 
@@ -69,26 +69,33 @@ impl State {
 }
 
 impl Engine {
-    pub(crate) fn on_exchange_mail(&mut self, me: Sender, id: ExchangeId, mail: ExchangeMail) {
+    pub(crate) fn on_exchange_mail(
+        &mut self,
+        me: Sender,
+        id: ExchangeId,
+        mail: ExchangeMail,
+    ) -> Result<(), Waits> {
         match mail {
             ExchangeMail::Open(escrow) => self.state.open_exchange(id, escrow),
             ExchangeMail::Take { gives, .. } if me.entity.is_none() => {
                 self.state.call_off(id, format!("there is no entity {}", gives.owner))
             }
             ExchangeMail::Take { deadline, .. } if deadline <= self.state.now => {}
-            ExchangeMail::Take { gives, gets, .. } => self.take_goods(me, id, gives, gets),
+            ExchangeMail::Take { gives, gets, .. } => self.take_goods(me, id, gives, gets)?,
             ExchangeMail::Taken(giver, goods) => self.state.on_taken(id, giver, goods),
             ExchangeMail::Refused(reason) => self.state.call_off(id, reason),
             ExchangeMail::Goods(..) | ExchangeMail::Ended(_) => unreachable!("they are steps of the game's"),
         }
+        Ok(())
     }
 
-    fn take_goods(&mut self, me: Sender, exchange: ExchangeId, gives: Half, gets: Half) {
+    fn take_goods(&mut self, me: Sender, exchange: ExchangeId, gives: Half, gets: Half) -> Result<(), Waits> {
         let goods = gives.goods.clone();
-        let mail = match self.ask(me, Step::TakeGoods { exchange, gives, gets }).flatten() {
+        let mail = match self.ask(me, Step::TakeGoods { exchange, gives, gets })?.flatten() {
             Ok(_) => ExchangeMail::Taken(me, goods),
             Err(reason) => ExchangeMail::Refused(reason),
         };
         self.state.send(UnitId::Exchange(exchange), Parcel::exchange(exchange, mail));
+        Ok(())
     }
 }

@@ -174,6 +174,10 @@ impl Host for State {
         }
     }
 
+    fn expects_newer_build(&self) -> bool {
+        Self::expects_newer_build(self)
+    }
+
     fn reach(&self, id: EntityId, state_version: u32) -> Option<UnitId> {
         let entity = self.entities.get(&id)?;
         let (soul, unit) = (&entity.soul, &self.units[&entity.unit]);

@@ -4,9 +4,11 @@ use std::{sync::Arc, time::Duration, vec::Drain};
 
 use futures::future::{AbortHandle, AbortRegistration};
 use leasehold_game::erased::Rules;
-use leasehold_world::{Capabilities, Doc, JobId, Map, UnitId, UtcMillis, job::QueuedJob, parcel::Parcel};
+use leasehold_world::{
+    Capabilities, Doc, JobId, Map, Sender, UnitId, UtcMillis, job::QueuedJob, parcel::Parcel,
+};
 
-use crate::{Engine, Running, errand};
+use crate::{Engine, Running, errand, steps::caught};
 
 /// On one worker. The others wait their turn.
 const AT_ONCE: usize = 1024;
@@ -77,6 +79,12 @@ impl Engine {
                 self.finish_job(id, Err(format!("{MOST_CRASHES} workers in a row died while it ran")))
             }
             None if self.jobs.under_way.len() < AT_ONCE => {
+                let me = Sender { unit: record, entity: None };
+                if let Ok(Err(unreadable)) =
+                    caught(&self.running, me, || self.rules.read_message(&job.request))
+                {
+                    return self.state.note_wait(me, &unreadable);
+                }
                 let job = QueuedJob { attempts: job.attempts + 1, unfinished: job.unfinished + 1, ..job };
                 self.state.change_desk(record).job = Some(job.clone().into());
                 self.jobs.last_serial += 1;

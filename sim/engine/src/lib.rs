@@ -41,6 +41,7 @@ mod tick;
 mod trails;
 mod travel;
 mod unsaved;
+mod waiting;
 mod zones;
 
 use std::{collections::BTreeMap, sync::Arc, vec::Drain};

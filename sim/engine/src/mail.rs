@@ -1,6 +1,6 @@
 //! Parcels that have come from the store.
 
-use leasehold_game::erased::{EntityStep, Exit, Step};
+use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
     Address, Sender, UnitId,
     entity::Standing,
@@ -9,14 +9,17 @@ use leasehold_world::{
     player::OwnNews,
 };
 
-use crate::{Engine, Slot};
+use crate::{
+    Engine, Slot,
+    steps::{Undone, Waits},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Delivery {
     /// The commit must delete the parcel.
     Taken,
-    /// Its receiver is loading, travelling or being placed. It and those after it come again.
+    /// Its receiver is loading, travelling or being placed, or needs another build. It and those after it come again.
     NotNow,
 }
 
@@ -46,18 +49,31 @@ impl Engine {
             self.state.wants_mail = true;
             return Delivery::NotNow;
         }
-        self.take(me, parcel);
-        Delivery::Taken
+        self.try_to_take(me, parcel).map_or(Delivery::NotNow, |()| Delivery::Taken)
+    }
+
+    /// For one that has not come through the inbox. It goes there if it has to wait.
+    pub(crate) fn take(&mut self, me: Sender, parcel: Parcel) {
+        if let Err(Waits) = self.try_to_take(me, parcel.clone()) {
+            self.state.send(me.address(), parcel);
+        }
     }
 
     /// A parcel whose step keeps panicking, or may not run, is parked, and those after it go on.
-    pub(crate) fn take(&mut self, me: Sender, parcel: Parcel) {
+    fn try_to_take(&mut self, me: Sender, parcel: Parcel) -> Result<(), Waits> {
         let step = match (parcel.clone(), me.entity) {
             (Parcel::Message { from, to, message, sent_at }, _) if to == me.address() => {
                 Step::Message { from, message, sent_at }
             }
             (Parcel::Message { to, message, .. }, _) => Step::Undeliverable { to, message },
             (Parcel::Timer(message), _) => Step::Timer(message),
+            (Parcel::CatchUp(passage), _) => Step::CatchUp(passage),
+            (Parcel::EntryChanged { object, event, previous }, _) => {
+                let Some(step) = self.entry_step(me.unit, object, &event, previous.as_ref()) else {
+                    return Ok(());
+                };
+                step
+            }
             (Parcel::Answer { note, outcome }, _) => Step::Answered { note, outcome },
             (Parcel::Readiness { demand, readiness }, _) => Step::Readiness(demand, readiness),
             (Parcel::SpawnFailed { soul, motion, refusal }, _) => Step::SpawnFailed { soul, motion, refusal },
@@ -70,15 +86,25 @@ impl Engine {
                 ExchangeMail::Ended(result) => Step::Exchanged(id, result),
                 mail => return self.on_exchange_mail(me, id, mail),
             },
-            (own, _) => return self.take_own(me, own),
+            (Parcel::Attach(attach), None) => return self.attach_to_record(me.unit, attach),
+            (Parcel::Ask { record, request }, _) => return self.on_ask(me, record, request),
+            (own, _) => {
+                self.take_own(me, own);
+                return Ok(());
+            }
         };
-        let Err(reason) = self.step_until_struck(me, &step) else { return };
+        let reason = match self.step_until_struck(me, &step) {
+            Ok(()) => return Ok(()),
+            Err(Undone::Waits) => return Err(Waits),
+            Err(Undone::Failed(reason)) => reason,
+        };
         let route = match &parcel {
             Parcel::Message { from, to, .. } if *to == me.address() => vec![*to, *from, me.unit.into()],
-            Parcel::Timer(_) | Parcel::Happened(_) => vec![me.address()],
+            Parcel::Timer(_) | Parcel::Happened(_) | Parcel::CatchUp(_) => vec![me.address()],
             _ => me.way_back(),
         };
         self.state.parked.push((Post { route, parcel }, reason));
+        Ok(())
     }
 
     /// The parcels that are the engine's own business.
@@ -95,7 +121,6 @@ impl Engine {
             }
             (Parcel::Reserved { ticket, spot }, Some(id)) => self.on_reserved(id, ticket, spot),
             (Parcel::Unreserve { entity, ticket }, _) => self.state.drop_reservation(entity, ticket),
-            (Parcel::Attach(attach), None) => self.attach_to_record(me.unit, attach),
             (Parcel::Attach(attach), Some(id)) => self.attach_to_avatar(id, attach),
             (Parcel::ForgetPlayer, _) => *self.state.change_desk(me.unit) = Default::default(),
             (Parcel::SetZone(name, zone), _) => self.state.set_zone(me.unit, name, zone),
@@ -116,7 +141,6 @@ impl Engine {
                 self.state.send_back(by, Parcel::LookedUp(entity, Some(glimpse.into())));
             }
             (Parcel::Call(call), _) => self.state.on_call(me.unit, *call),
-            (Parcel::Ask { record, request }, _) => self.on_ask(me, record, request),
             (Parcel::Reply { reply, is_final }, _) => self.state.on_reply(me.unit, reply, is_final),
             (Parcel::Job(job), _) => {
                 if let UnitId::Job(id) = me.unit {
@@ -149,15 +173,7 @@ impl Engine {
         }
         self.state.change_desk(unit).parked = None;
         self.open(slot);
-        // First, so that a last hook finds its neighbours caught up.
         self.begin(slot);
-        for id in Vec::from_iter(self.state.units[slot].members.iter().copied()) {
-            if self.state.entities[&id].soul.is_despawned {
-                self.state.change_soul(id).is_despawned = false;
-                self.state.leaving.insert(id, Exit::Despawn);
-            }
-        }
-        self.tell_game();
         Delivery::Taken
     }
 }

@@ -7,7 +7,7 @@ use leasehold_world::{Address, ChunkId, Map, Sender, Shape, Space, UnitId, UtcMi
 
 use crate::{
     Engine,
-    steps::{Panic, guarded, rules_in},
+    steps::{Panic, Undone, guarded, rules_in},
 };
 
 /// After the first of several panics in a row it is made anew at once, and after the others this much later.
@@ -76,7 +76,7 @@ impl Engine {
         }
     }
 
-    fn step_space(&mut self, space: Space, physics: &mut SpacePhysics) -> Result<(), Panic> {
+    fn step_space(&mut self, space: Space, physics: &mut SpacePhysics) -> Result<(), Undone> {
         let (me, state) = (blamed(space), &self.state);
         let is_full = |chunk: &ChunkId| {
             state.units.get(&UnitId::Chunk(*chunk)).is_some_and(|unit| unit.loadout.pace == Some(1))
@@ -97,7 +97,8 @@ impl Engine {
                         value.chunk_arrived(&Site::new(&state.plan, *chunk), obstacles)
                     });
                 }
-            })?;
+            })
+            .map_err(Undone::Failed)?;
         }
         if let Value::Made(value) = &mut physics.value {
             let chunks = Vec::from_iter(physics.chunks.keys().copied());

@@ -14,7 +14,7 @@ use leasehold_world::{
 use crate::{
     Engine,
     state::{Entity, State},
-    steps::{Panic, guarded, rules_in},
+    steps::{Panic, Undone, Waits, guarded, rules_in},
 };
 
 /// An avatar whose gateway has been silent this long stops walking.
@@ -74,38 +74,44 @@ impl Engine {
         guarded(&self.running, me, || rules_in(&self.rules, home).make_avatar(&self.state.plan, player, home))
     }
 
-    pub(crate) fn attach_to_record(&mut self, record: UnitId, attach: Attach) {
+    pub(crate) fn attach_to_record(&mut self, record: UnitId, attach: Attach) -> Result<(), Waits> {
+        let seat = attach.session.seat;
+        if let Err(why) = self.admit(record, attach)? {
+            self.state.dismiss(seat, why);
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, record: UnitId, attach: Attach) -> Result<Result<(), Dismissal>, Waits> {
         let (now, seat) = (self.state.now, attach.session.seat);
         if let Some(reason) = self.state.review_ban(record) {
-            return self.state.dismiss(seat, Dismissal::Banned(reason));
+            return Ok(Err(Dismissal::Banned(reason)));
         }
         let desk = &self.state.units[&record].desk;
         if attach.intent == Intent::Probe {
-            return match desk.avatar {
-                Some(avatar) => self.state.send(avatar, Parcel::Attach(attach)),
-                None => self.state.dismiss(seat, Dismissal::Ended),
-            };
+            let avatar = desk.avatar.ok_or(Dismissal::Ended);
+            return Ok(avatar.map(|avatar| self.state.send(avatar, Parcel::Attach(attach))));
         }
         let mut recent = desk.logins.iter().filter(|(_, deadline)| *deadline > now);
         if attach.deadline <= now
             || recent.clone().count() >= RECENT_LOGINS
             || recent.any(|(taken, _)| *taken == seat)
         {
-            return;
+            return Ok(Ok(()));
         }
         if attach.intent == Intent::Login && attach.scratch.is_none() {
-            match self.ask(Sender { unit: record, entity: None }, Step::Login(attach.player.clone())) {
+            match self.ask(Sender { unit: record, entity: None }, Step::Login(attach.player.clone()))? {
                 Ok(Ok(_)) => {}
-                Ok(Err(reason)) => return self.state.dismiss(seat, Dismissal::Refused(reason)),
-                Err(_) => return self.state.dismiss(seat, Dismissal::GameFailed),
+                Ok(Err(reason)) => return Ok(Err(Dismissal::Refused(reason))),
+                Err(_) => return Ok(Err(Dismissal::GameFailed)),
             }
         }
         let avatar = match self.state.units[&record].desk.avatar {
             Some(avatar) => avatar,
-            None if attach.intent == Intent::Resume => return self.state.dismiss(seat, Dismissal::Ended),
+            None if attach.intent == Intent::Resume => return Ok(Err(Dismissal::Ended)),
             None => match self.create_avatar(record, &attach) {
                 Ok(avatar) => avatar,
-                Err(_) => return self.state.dismiss(seat, Dismissal::GameFailed),
+                Err(_) => return Ok(Err(Dismissal::GameFailed)),
             },
         };
         let desk = self.state.change_desk(record);
@@ -114,6 +120,7 @@ impl Engine {
         desk.logins.push((seat, attach.deadline));
         desk.shown.clone().into_iter().for_each(|address| self.state.ask_to_show(record, address));
         self.state.send(avatar, Parcel::Attach(attach));
+        Ok(Ok(()))
     }
 
     fn create_avatar(&mut self, record: UnitId, attach: &Attach) -> Result<EntityId, Panic> {
@@ -234,8 +241,13 @@ impl Engine {
                     if number == entity.body.input + 1 {
                         (entity.body.input, entity.is_body_unsaved) = (number, true);
                         self.state.may_reply = Some(id);
-                        self.entity_step(id, EntityStep::Input(input)).ok();
+                        let ran = self.entity_step(id, EntityStep::Input(input));
                         self.state.may_reply = None;
+                        // The gateway keeps it and those after it, and sends them again.
+                        if let Err(Undone::Waits) = ran {
+                            self.state.entities[&id].body.input = number - 1;
+                            return self.state.own_news.push((seat, OwnNews::Here));
+                        }
                     }
                 }
             }

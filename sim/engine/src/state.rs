@@ -30,6 +30,7 @@ use crate::{
     recent::Recent,
     trails::Trails,
     unsaved::Unsaved,
+    waiting::Waiting,
 };
 
 #[derive(Default)]
@@ -229,6 +230,7 @@ pub struct State {
     pub wants: Vec<Want>,
     pub changed_scripts: Set<Name>,
     pub wants_mail: bool,
+    pub waiting: Waiting,
     /// When a session was last checked, and since when that has gone on without a break.
     pub sessions_checked: (UtcMillis, UtcMillis),
 }
@@ -274,6 +276,7 @@ impl State {
             wants: Vec::new(),
             changed_scripts: Set::default(),
             wants_mail: false,
+            waiting: Waiting::default(),
             sessions_checked: Default::default(),
         }
     }

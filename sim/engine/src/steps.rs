@@ -6,11 +6,11 @@ use std::{
 };
 
 use leasehold_game::{
-    erased::{EntityStep, Exit, Rules, Step},
+    erased::{EntityStep, Exit, Rules, Step, Unreadable},
     walkers::Walkers,
 };
 use leasehold_world::{
-    Address, EntityId, Sender, Set, Space, UnitId,
+    Address, EntityId, Entry, EntryEvent, ObjectId, Sender, Set, Space, UnitId,
     call::CallReply,
     limits::CAUSE_BYTES,
     parcel::{Happening, Parcel},
@@ -28,18 +28,43 @@ pub const REASON_CHARS: usize = 300;
 /// What a panic said.
 pub type Panic = String;
 
+/// Why a step was undone.
+#[derive(Debug)]
+pub enum Undone {
+    /// It panicked, or may not run.
+    Failed(Panic),
+    /// Its cause must be kept for another build.
+    Waits,
+}
+
+/// A parcel was left untouched, for another build to take.
+pub struct Waits;
+
 pub fn rules_in(game: &Arc<dyn Rules>, space: Space) -> &dyn Rules {
     if space.is_scratch() { &Walkers } else { &**game }
 }
 
+/// For code that is not a step, and so cannot wait.
 pub fn guarded<T>(running: &Running, me: Sender, game_code: impl FnOnce() -> T) -> Result<T, Panic> {
-    running.during(me, || catch_unwind(AssertUnwindSafe(game_code))).map_err(|payload| {
+    caught(running, me, game_code)?.map_err(|Unreadable(cause)| cause)
+}
+
+pub fn caught<T>(
+    running: &Running,
+    me: Sender,
+    game_code: impl FnOnce() -> T,
+) -> Result<Result<T, Unreadable>, Panic> {
+    running.during(me, || catch_unwind(AssertUnwindSafe(game_code))).map(Ok).or_else(|payload| {
+        let payload = match payload.downcast::<Unreadable>() {
+            Ok(unreadable) => return Ok(Err(*unreadable)),
+            Err(payload) => payload,
+        };
         let text =
             payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         let reason: String = text.unwrap_or("no message").chars().take(REASON_CHARS).collect();
         let entity = me.entity.map(tracing::field::display);
         tracing::error!(unit = %me.unit, entity, ?reason, "game code panicked, and what it did was discarded");
-        reason
+        Err(reason)
     })
 }
 
@@ -54,8 +79,8 @@ impl State {
         } else if soul.is_despawned {
             Some("its entity has been despawned")
         } else {
-            (soul.state_version != state_version(soul.space))
-                .then_some("its entity's state is of another version")
+            (soul.state_version < state_version(soul.space))
+                .then_some("its entity's state could not be migrated")
         }
     }
 
@@ -115,28 +140,33 @@ impl Engine {
     }
 
     /// Runs a step, and then the hooks that it sets off. Any entity but an avatar may be gone afterwards.
-    pub(crate) fn step(&mut self, me: Sender, step: Step) -> Result<(), Panic> {
+    pub(crate) fn step(&mut self, me: Sender, step: Step) -> Result<(), Undone> {
         self.bare_step(me, step)?;
         self.tell_game();
         Ok(())
     }
 
     /// For a step that can refuse.
-    pub(crate) fn ask(&mut self, me: Sender, step: Step) -> Result<CallReply, String> {
-        self.step(me, step).map_err(|panic| format!("the game failed: {panic}"))?;
-        Ok(self.reply.take().expect("the step replies"))
+    pub(crate) fn ask(&mut self, me: Sender, step: Step) -> Result<Result<CallReply, String>, Waits> {
+        match self.step(me, step) {
+            Ok(()) => Ok(Ok(self.reply.take().expect("the step replies"))),
+            Err(Undone::Failed(panic)) => Ok(Err(format!("the game failed: {panic}"))),
+            Err(Undone::Waits) => Err(Waits),
+        }
     }
 
     /// For a step that is not to be lost to one panic.
-    pub(crate) fn step_until_struck(&mut self, me: Sender, step: &Step) -> Result<(), Panic> {
+    pub(crate) fn step_until_struck(&mut self, me: Sender, step: &Step) -> Result<(), Undone> {
         let mut attempt = || {
             self.state.allowance = CAUSE_BYTES;
             self.step(me, step.clone())
         };
-        (1..STRIKES).fold(attempt(), |result, _| result.or_else(|_| attempt()))
+        (1..STRIKES).fold(attempt(), |result, _| {
+            if matches!(result, Err(Undone::Failed(_))) { attempt() } else { result }
+        })
     }
 
-    pub(crate) fn entity_step(&mut self, id: EntityId, step: EntityStep) -> Result<(), Panic> {
+    pub(crate) fn entity_step(&mut self, id: EntityId, step: EntityStep) -> Result<(), Undone> {
         self.state.allowance = CAUSE_BYTES;
         self.step(self.sender_of(id), Step::Entity(id, step))
     }
@@ -158,9 +188,23 @@ impl Engine {
         Sender { unit: self.state.entities[&id].unit, entity: Some(id) }
     }
 
-    fn bare_step(&mut self, me: Sender, step: Step) -> Result<(), Panic> {
+    #[inline]
+    fn reason_to_wait(&self, id: EntityId) -> Option<Unreadable> {
+        let soul = &self.state.entities[&id].soul;
+        if soul.state_version > rules_in(&self.rules, soul.space).state_version() {
+            Some(Unreadable(format!("it has state version {}", soul.state_version)))
+        } else {
+            soul.awaits_last_step().then(|| Unreadable("its last step is waiting".into()))
+        }
+    }
+
+    fn bare_step(&mut self, me: Sender, step: Step) -> Result<(), Undone> {
+        if let Some(unreadable) = me.entity.and_then(|id| self.reason_to_wait(id)) {
+            self.state.note_wait(me, &unreadable);
+            return Err(Undone::Waits);
+        }
         if let Some(bar) = self.bar(me) {
-            return Err(bar.into());
+            return Err(Undone::Failed(bar.into()));
         }
         let (space, is_catch_up) =
             (me.unit.chunk().map_or(Space::Overworld, |chunk| chunk.space), matches!(step, Step::CatchUp(_)));
@@ -179,10 +223,14 @@ impl Engine {
         &mut self,
         me: Sender,
         code: impl FnOnce(&Arc<dyn Rules>, &mut State),
-    ) -> Result<bool, Panic> {
+    ) -> Result<bool, Undone> {
         let state = &mut self.state;
         let start = state.savepoint();
-        guarded(&self.running, me, || code(&self.rules, state)).inspect_err(|_| state.roll_back(start))?;
+        let ran =
+            caught(&self.running, me, || code(&self.rules, state)).map_err(Undone::Failed).and_then(|ran| {
+                ran.inspect_err(|unreadable| state.note_wait(me, unreadable)).map_err(|_| Undone::Waits)
+            });
+        ran.inspect_err(|_| state.roll_back(start))?;
         if let Some(reply) = state.reply.take() {
             if reply.is_err() {
                 state.roll_back(start);
@@ -205,10 +253,15 @@ impl Engine {
             Exit::Lodge(spot, until) => self.state.stow(id, spot, Some(until)),
             Exit::Despawn => {
                 self.state.allowance = CAUSE_BYTES;
+                if self.state.entities[&id].soul.is_despawned {
+                    self.state.change_soul(id).is_despawned = false;
+                }
                 match self.bare_step(self.sender_of(id), Step::Entity(id, EntityStep::Despawned)) {
                     Ok(()) => self.state.destroy(id),
+                    // It is tried again when its unit is next loaded or catches up.
+                    Err(Undone::Waits) => self.state.change_soul(id).is_despawned = true,
                     // Its last step may have had to pass on what it holds.
-                    Err(reason) => {
+                    Err(Undone::Failed(reason)) => {
                         self.state.change_soul(id).is_despawned = true;
                         self.state.park(id, reason);
                     }
@@ -227,15 +280,34 @@ impl Engine {
                 return;
             };
             self.heard += 1;
-            if let UnitId::Chunk(chunk) = *unit
-                && !chunk.space.is_scratch()
-                && self.state.units[unit].way_out().is_none()
-                && let Some(generated) = self.state.units[unit].loadout.terrain.clone()
-            {
-                let (object, event, previous) = (*object, event.clone(), previous.clone());
-                let step = Step::EntryChanged { chunk, generated, object, event, previous };
-                self.bare_step(Sender { unit: *unit, entity: None }, step).ok();
+            if let Some(step) = self.entry_step(*unit, *object, event, previous.as_ref()) {
+                let (unit, write) = (*unit, self.heard - 1);
+                if let Err(Undone::Waits) = self.bare_step(Sender { unit, entity: None }, step) {
+                    let Write { object, event, previous, .. } = &self.state.writes[write];
+                    let (object, event, previous) = (*object, event.clone(), previous.clone());
+                    self.state.send(unit, Parcel::EntryChanged { object, event, previous });
+                }
             }
         }
+    }
+
+    /// `None` if the game does not hear of this unit's entries.
+    pub(crate) fn entry_step(
+        &self,
+        id: UnitId,
+        object: ObjectId,
+        event: &EntryEvent,
+        previous: Option<&Entry>,
+    ) -> Option<Step> {
+        let chunk = id.chunk().filter(|chunk| !chunk.space.is_scratch())?;
+        let unit = &self.state.units[&id];
+        let generated = unit.loadout.terrain.clone().filter(|_| unit.way_out().is_none())?;
+        Some(Step::EntryChanged {
+            chunk,
+            generated,
+            object,
+            event: event.clone(),
+            previous: previous.cloned(),
+        })
     }
 }

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 use crate::{
     Engine, Slot, Unit,
     state::State,
-    steps::{Panic, STRIKES},
+    steps::{Panic, STRIKES, Undone},
 };
 
 /// Plain motion is committed this often, all of it together. With the worker's limit on its lead over the
@@ -293,7 +293,11 @@ impl Engine {
 }
 
 /// Counts a result, and gives the reason if it is time to park.
-fn strike(strikes: &mut u8, result: Result<(), Panic>) -> Option<Panic> {
-    *strikes = if result.is_ok() { 0 } else { *strikes + 1 };
-    result.err().filter(|_| *strikes >= STRIKES).inspect(|_| *strikes = 0)
+fn strike(strikes: &mut u8, result: Result<(), Undone>) -> Option<Panic> {
+    let Err(Undone::Failed(reason)) = result else {
+        *strikes = 0;
+        return None;
+    };
+    *strikes = (*strikes + 1) % STRIKES;
+    (*strikes == 0).then_some(reason)
 }

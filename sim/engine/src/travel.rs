@@ -170,7 +170,7 @@ impl Engine {
     }
 
     /// Migrates state that an earlier build stored. State that cannot be is kept as it is, and parked. State
-    /// from a later build is only kept, and no game code runs for it here.
+    /// from a later build is only kept, and its steps wait.
     pub(crate) fn upgrade(&mut self, id: EntityId) {
         let (me, soul) = (self.sender_of(id), &self.state.entities[&id].soul);
         let rules = rules_in(&self.rules, soul.space);

@@ -9,7 +9,7 @@ use leasehold_game::{
 };
 use leasehold_world::{ChunkId, DVec3, EntityId, Name, Set, Space, UnitId, Zone, parcel::Parcel};
 
-use crate::{Engine, state::State, steps::Panic};
+use crate::{Engine, state::State, steps::Undone};
 
 impl State {
     /// In a zone's record this also sends the change on, to each chunk that the zone reaches or reached.
@@ -105,7 +105,7 @@ impl State {
 
 impl Engine {
     /// Raises the difference between presence and membership. While the entity teleports, nothing is raised.
-    pub(crate) fn flush_zone(&mut self, id: EntityId) -> Result<(), Panic> {
+    pub(crate) fn flush_zone(&mut self, id: EntityId) -> Result<(), Undone> {
         let entity = &self.state.entities[&id];
         let mut zones = self.state.units[&entity.unit].zones.iter();
         let innermost =
@@ -126,7 +126,7 @@ impl Engine {
         }
     }
 
-    pub(crate) fn exit_zone(&mut self, id: EntityId) -> Result<(), Panic> {
+    pub(crate) fn exit_zone(&mut self, id: EntityId) -> Result<(), Undone> {
         match self.state.entities[&id].soul.zone {
             Some(member) => self.change_membership(id, None, EntityStep::Zone(member, ZoneEvent::Exit)),
             None => Ok(()),
@@ -134,7 +134,12 @@ impl Engine {
     }
 
     /// If the step panics, the game has not been told.
-    fn change_membership(&mut self, id: EntityId, zone: Option<Name>, step: EntityStep) -> Result<(), Panic> {
+    fn change_membership(
+        &mut self,
+        id: EntityId,
+        zone: Option<Name>,
+        step: EntityStep,
+    ) -> Result<(), Undone> {
         let before = std::mem::replace(&mut self.state.change_soul(id).zone, zone);
         self.entity_step(id, step).inspect_err(|_| self.state.change_soul(id).zone = before)
     }

@@ -67,6 +67,7 @@ impl<'a, G: Game> Context<'a, G> {
     /// only just over the border, has been despawned, or may not run. Send a message or start an exchange then.
     pub fn entity(&mut self, id: EntityId) -> Option<EntityContext<'_, G>> {
         let unit = self.host.reach(id, G::STATE_VERSION).filter(|unit| *unit == self.me.unit)?;
+        value::require_version::<G>(self.host.soul(id).state_version);
         Some(Context::of_entity(self.host, unit, id))
     }
 
@@ -134,7 +135,7 @@ impl<'a, G: Game> Context<'a, G> {
     /// Applies an operation to a chunk wherever it is, exactly once, after this step is committed. That
     /// loads the chunk if need be. The outcome comes to [`Game::answered`] exactly once, with `note`.
     pub fn request(&mut self, chunk: ChunkId, op: Op, note: &G::Message) {
-        let note = value::encode("a note", note, MESSAGE_BYTES);
+        let note = value::store::<G, _>("a note", note, MESSAGE_BYTES);
         let bytes = note.json().len();
         match spawn::require_reachable(self.plan(), self.space(), chunk).and_then(|()| op.check()) {
             Ok(weight) => {
@@ -151,7 +152,7 @@ impl<'a, G: Game> Context<'a, G> {
     /// Sends a message to an entity, a chunk, a region or a record, and wakes that if it sleeps. It
     /// arrives exactly once, in order for each sender and receiver, or comes back to [`Game::undeliverable`].
     pub fn send(&mut self, to: impl Into<Address>, message: &G::Message) {
-        let (to, message) = (to.into(), value::encode("a message", message, MESSAGE_BYTES));
+        let (to, message) = (to.into(), value::store::<G, _>("a message", message, MESSAGE_BYTES));
         let route = match to {
             Address::Entity(_) => [vec![to], self.me.way_back()].concat(),
             Address::Unit(UnitId::Chunk(chunk))
@@ -177,8 +178,11 @@ impl<'a, G: Game> Context<'a, G> {
     }
 
     pub(crate) fn put_timer(&mut self, key: &str, at: Due, wake: Wake, message: &G::Message) {
-        let message =
-            value::encode("a timer, without its key,", message, SMALL_VALUE_BYTES.saturating_sub(key.len()));
+        let message = value::store::<G, _>(
+            "a timer, without its key,",
+            message,
+            SMALL_VALUE_BYTES.saturating_sub(key.len()),
+        );
         let timer = Timer { at, wakes: wake == Wake::Yes, message };
         self.timers().insert(key.into(), timer);
         assert!(self.timers().len() <= TIMERS, "the limit is {TIMERS} timers an entity or unit");

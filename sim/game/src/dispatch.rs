@@ -5,7 +5,7 @@ use std::{ops::RangeInclusive, sync::Arc};
 use futures::{FutureExt, future::BoxFuture};
 use leasehold_plan::Plan;
 use leasehold_world::{
-    ChunkId, Doc, JobId, Name, Sender, Space, UnitId,
+    Build, ChunkId, Doc, JobId, Name, Sender, Space, UnitId,
     entity::{Motion, Soul, Standing},
     job::QueuedJob,
     limits::{MESSAGE_BYTES, REASON_BYTES},
@@ -46,7 +46,7 @@ fn run_entity<G: Game>(game: &G, cx: &mut EntityContext<'_, G>, step: EntityStep
         EntityStep::Tick => game.tick_entity(cx),
         EntityStep::Happened(Happening::Joined) => game.joined(cx),
         EntityStep::Happened(Happening::Left) => game.left(cx),
-        EntityStep::Input(input) => match serde_json::from_str(input.json()) {
+        EntityStep::Input(input) => match value::input::<G>(&input, cx.host.expects_newer_build()) {
             Ok(input) => game.input(cx, input),
             Err(error) => tracing::debug!(entity = %cx.id, "an input was dropped: {:?}", error.to_string()),
         },
@@ -67,6 +67,10 @@ impl<G: Game> Rules for G {
 
     fn state_version(&self) -> u32 {
         G::STATE_VERSION
+    }
+
+    fn build(&self) -> Build {
+        value::build::<G>()
     }
 
     fn built_in_world(&self) -> &'static str {
@@ -100,13 +104,13 @@ impl<G: Game> Rules for G {
     }
 
     fn upgrade(&self, soul: &mut Soul) {
-        let (public, private) = (value::decode(&soul.public), value::decode(&soul.private));
+        let (public, private) = (value::untyped(&soul.public), value::untyped(&soul.private));
         let mut stored = StoredState { version: soul.state_version, kind: soul.kind, public, private };
         self.migrate(&mut stored);
-        let (public, private) = (Doc::new(stored.public.to_string()), Doc::new(stored.private.to_string()));
+        let (public, private) = (value::migrated::<G>(&stored.public), value::migrated::<G>(&stored.private));
         // A migration that leaves either unreadable panics here, before anything is replaced.
-        value::state::<G::Public>(&public);
-        value::state::<G::Private>(&private);
+        value::state::<G, G::Public>(&public);
+        value::state::<G, G::Private>(&private);
         (soul.public, soul.private, soul.state_version) = (public, private, G::STATE_VERSION);
     }
 
@@ -121,10 +125,10 @@ impl<G: Game> Rules for G {
             version: state.version,
             kind,
             public: crate::Json::Null,
-            private: value::decode(&state.doc),
+            private: value::untyped(&state.doc),
         };
         self.migrate(&mut stored);
-        UnitState { version: G::STATE_VERSION, doc: Doc::new(stored.private.to_string()) }
+        UnitState { version: G::STATE_VERSION, doc: value::migrated::<G>(&stored.private) }
     }
 
     fn server_only(&self) -> &'static [RangeInclusive<u64>] {
@@ -135,15 +139,19 @@ impl<G: Game> Rules for G {
         Some(Box::new(self.physics(space)?))
     }
 
+    fn read_message(&self, message: &Doc) {
+        value::message::<G>(message);
+    }
+
     fn attempt(self: Arc<Self>, id: JobId, job: QueuedJob) -> BoxFuture<'static, Result<Doc, Failure>> {
         async move {
             let job = Job {
                 id,
                 attempt: job.attempts,
                 deadline: job.deadline,
-                request: value::decode(&job.request),
+                request: value::message::<G>(&job.request),
             };
-            Ok(value::encode("a job's result", &self.job(job).await?, MESSAGE_BYTES))
+            Ok(value::store::<G, _>("a job's result", &self.job(job).await?, MESSAGE_BYTES))
         }
         .boxed()
     }
@@ -159,12 +167,12 @@ impl<G: Game> Rules for G {
             Step::Entity(id, step) => run_entity(self, &mut EntityContext { context: cx, id }, step),
             Step::Message { from, message, sent_at } => {
                 cx.sent_at = Some(sent_at);
-                self.message(&mut cx, from, value::decode(&message));
+                self.message(&mut cx, from, value::message::<G>(&message));
             }
             Step::CatchUp(passage) => self.catch_up(&mut cx, passage),
             Step::LookedUp(id, found) => self.looked_up(&mut cx, id, found.map(|found| Member::new(*found))),
             Step::Call(request) => {
-                let reply = self.call(&mut cx, value::decode(&request));
+                let reply = self.call(&mut cx, value::untyped(&request));
                 answer(&mut cx, reply);
             }
             Step::Login(player) => {
@@ -175,28 +183,33 @@ impl<G: Game> Rules for G {
                 let terms = Terms {
                     exchange,
                     partner: gets.owner,
-                    gives: value::decode(&gives.goods),
-                    gets: value::decode(&gets.goods),
+                    gives: value::message::<G>(&gives.goods),
+                    gets: value::message::<G>(&gets.goods),
                 };
                 let mut owner = EntityContext { context: cx, id: gives.owner };
                 let taken = self.take_goods(&mut owner, terms);
                 answer(&mut owner, taken);
             }
             Step::ReceiveGoods(goods, settlement) => {
-                self.receive_goods(&mut cx, value::decode(&goods), settlement)
+                self.receive_goods(&mut cx, value::message::<G>(&goods), settlement)
             }
             Step::Exchanged(exchange, result) => self.exchanged(&mut cx, exchange, result),
             Step::JobDone { job, request, result } => self.job_done(
                 &mut cx,
                 job,
-                value::decode(&request),
-                result.map(|result| value::decode(&result)),
+                value::message::<G>(&request),
+                result.map(|result| value::message::<G>(&result)),
             ),
-            Step::Undeliverable { to, message } => self.undeliverable(&mut cx, to, value::decode(&message)),
-            Step::Timer(message) => self.timer(&mut cx, value::decode(&message)),
-            Step::Answered { note, outcome } => self.answered(&mut cx, value::decode(&note), outcome),
+            Step::Undeliverable { to, message } => {
+                self.undeliverable(&mut cx, to, value::message::<G>(&message))
+            }
+            Step::Timer(message) => self.timer(&mut cx, value::message::<G>(&message)),
+            Step::Answered { note, outcome } => self.answered(&mut cx, value::message::<G>(&note), outcome),
             Step::Readiness(demand, readiness) => self.readiness(&mut cx, demand, readiness),
-            Step::SpawnFailed { soul, motion, refusal } => {
+            Step::SpawnFailed { mut soul, motion, refusal } => {
+                if soul.state_version < G::STATE_VERSION {
+                    self.upgrade(Arc::make_mut(&mut soul));
+                }
                 self.spawn_failed(&mut cx, Spawn::unbuild(&soul, motion), refusal)
             }
         }

@@ -60,18 +60,18 @@ impl<G: Game> EntityContext<'_, G> {
     }
 
     pub fn public(&self) -> &G::Public {
-        value::state(&self.soul().public)
+        value::state::<G, _>(&self.soul().public)
     }
 
     pub fn private(&self) -> &G::Private {
-        value::state(&self.soul().private)
+        value::state::<G, _>(&self.soul().private)
     }
 
     /// Storing the same value again costs no commit, here and below.
     pub fn edit_public<T>(&mut self, edit: impl FnOnce(&mut G::Public) -> T) -> T {
         let mut state = self.public().clone();
         let result = edit(&mut state);
-        let doc = value::encode("public state", &state, PUBLIC_STATE_BYTES);
+        let doc = value::replace::<G, _>("public state", &self.soul().public, &state, PUBLIC_STATE_BYTES);
         if doc != self.soul().public {
             self.soul_mut().public = doc;
         }
@@ -81,7 +81,7 @@ impl<G: Game> EntityContext<'_, G> {
     pub fn edit_private<T>(&mut self, edit: impl FnOnce(&mut G::Private) -> T) -> T {
         let mut state = self.private().clone();
         let result = edit(&mut state);
-        let doc = value::encode("private state", &state, PRIVATE_STATE_BYTES);
+        let doc = value::replace::<G, _>("private state", &self.soul().private, &state, PRIVATE_STATE_BYTES);
         if doc != self.soul().private {
             self.soul_mut().private = doc;
         }

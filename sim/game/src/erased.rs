@@ -6,8 +6,8 @@ use std::{any::Any, collections::BTreeMap, ops::RangeInclusive, sync::Arc, time:
 use futures::future::BoxFuture;
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, Bounds, Capabilities, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, ExchangeId, JobId, Name,
-    ObjectId, Op, Outcome, Passage, Sender, Shape, Space, UnitId, UtcMillis, WorldTime,
+    Address, Bounds, Build, Capabilities, ChunkId, DVec3, Doc, EntityId, Entry, EntryEvent, ExchangeId,
+    JobId, Name, ObjectId, Op, Outcome, Passage, Sender, Shape, Space, UnitId, UtcMillis, WorldTime,
     call::CallReply,
     demand::Readiness,
     door::{Door, Spot},
@@ -27,6 +27,10 @@ pub use crate::{
     pool::Pool,
     registry::Piece,
 };
+
+/// What a step unwinds with, in place of a panic, when it meets a value that only another build can read whole.
+#[derive(Clone, Debug)]
+pub struct Unreadable(pub String);
 
 /// What the generator made for one chunk.
 pub struct Generated {
@@ -62,6 +66,8 @@ pub trait Host {
     fn now(&self) -> UtcMillis;
     fn world_time(&self) -> WorldTime;
     fn plan(&self) -> &Plan;
+    /// A worker of a newer build is live, or was a moment ago.
+    fn expects_newer_build(&self) -> bool;
     fn random(&mut self) -> &mut Random;
     fn new_entity_id(&mut self) -> EntityId;
     fn entry(&self, unit: UnitId, object: ObjectId) -> Option<&Entry>;
@@ -178,6 +184,7 @@ pub enum EntityStep {
 pub trait Rules: Send + Sync {
     fn generator_version(&self) -> u32;
     fn state_version(&self) -> u32;
+    fn build(&self) -> Build;
     fn built_in_world(&self) -> &'static str;
     fn page(&self) -> &'static [(&'static str, &'static [u8])];
     fn registry(&self) -> Registry;
@@ -189,6 +196,8 @@ pub trait Rules: Send + Sync {
     fn upgrade_unit(&self, unit: UnitId, state: &UnitState) -> UnitState;
     fn server_only(&self) -> &'static [RangeInclusive<u64>];
     fn make_physics(&self, space: Space) -> Option<Box<dyn AnyPhysics>>;
+    /// Unwinds as a step that was given this message would.
+    fn read_message(&self, message: &Doc);
     /// No game code runs until it is polled.
     fn attempt(self: Arc<Self>, id: JobId, job: QueuedJob) -> BoxFuture<'static, Result<Doc, Failure>>;
     fn run(&self, host: &mut dyn Host, me: Sender, step: Step);

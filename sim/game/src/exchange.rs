@@ -24,8 +24,8 @@ impl<G: Game> Context<'_, G> {
     /// [`Game::receive_goods`]. Otherwise whoever gave gets its own back there. [`Game::exchanged`] says which.
     pub fn exchange(&mut self, sides: [(EntityId, &G::Message); 2], within: Duration) -> ExchangeId {
         assert_ne!(sides[0].0, sides[1].0, "an exchange needs two entities");
-        let halves =
-            sides.map(|(owner, goods)| Half { owner, goods: value::encode("goods", goods, MESSAGE_BYTES) });
+        let halves = sides
+            .map(|(owner, goods)| Half { owner, goods: value::store::<G, _>("goods", goods, MESSAGE_BYTES) });
         let (id, bytes) = (
             ExchangeId(self.host.new_entity_id().0),
             halves.iter().map(|half| half.goods.json().len()).sum(),

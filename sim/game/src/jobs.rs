@@ -19,7 +19,7 @@ impl<G: Game> Context<'_, G> {
     /// it succeeds or `within` has passed. The result comes to [`Game::job_done`] exactly once.
     pub fn queue_job(&mut self, request: &G::Message, within: Duration) -> JobId {
         let (id, request) =
-            (JobId(self.host.new_entity_id().0), value::encode("a job", request, MESSAGE_BYTES));
+            (JobId(self.host.new_entity_id().0), value::store::<G, _>("a job", request, MESSAGE_BYTES));
         let bytes = request.json().len();
         let job = QueuedJob {
             request,

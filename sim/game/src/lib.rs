@@ -23,6 +23,7 @@ mod seen;
 mod site;
 mod spawn;
 mod time;
+mod unknown;
 mod value;
 pub mod walkers;
 
@@ -73,6 +74,10 @@ pub trait Game: Send + Sync + Sized + 'static {
 
     /// Raise it when stored entities need [`migrate`](Self::migrate). Adding a field does not.
     const STATE_VERSION: u32 = 1;
+
+    /// Raise it with each build that adds or removes a field or a variant of the types below. In a rolling
+    /// upgrade it tells which workers are the newer, and so where to move what the others cannot read.
+    const RELEASE: u32 = 1;
 
     /// The world file that is used without `--world`.
     const WORLD: &'static str = "";
@@ -143,7 +148,7 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// The avatar is about to be stored.
     fn left(&self, cx: &mut EntityContext<'_, Self>) {}
 
-    /// Inputs come once and in order. One that is not an `Input` is dropped.
+    /// Inputs come once and in order. One that is not an `Input` of the newest live build is dropped.
     fn input(&self, cx: &mut EntityContext<'_, Self>, input: Self::Input) {}
 
     /// The entity of a [`Context::spawn`] has been placed.

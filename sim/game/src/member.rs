@@ -57,6 +57,7 @@ impl<G: Game> Member<G> {
 
     /// `None` if it has slept since an earlier [`STATE_VERSION`](Game::STATE_VERSION).
     pub fn public(&self) -> Option<&G::Public> {
-        (self.glimpse.soul.state_version == G::STATE_VERSION).then(|| value::state(&self.glimpse.soul.public))
+        (self.glimpse.soul.state_version >= G::STATE_VERSION)
+            .then(|| value::view::<G>(&self.glimpse.soul.public))
     }
 }

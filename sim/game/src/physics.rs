@@ -48,7 +48,10 @@ impl<G: Game> SpaceContext<'_, G> {
     /// `None` unless this step may change it: it is live in a chunk that this worker has at full. Treat all
     /// others as moved by somebody else.
     pub fn entity(&mut self, id: EntityId) -> Option<EntityContext<'_, G>> {
-        let unit = self.host.reach(id, G::STATE_VERSION)?;
+        let unit = self
+            .host
+            .reach(id, G::STATE_VERSION)
+            .filter(|_| self.host.soul(id).state_version == G::STATE_VERSION)?;
         let soul = self.host.soul(id);
         (soul.is_live() && soul.space == self.space && self.host.loadout(unit).pace == Some(1))
             .then(|| Context::of_entity(self.host, unit, id))

@@ -15,8 +15,9 @@ impl<G: Game> Context<'_, G> {
     /// The private state of this step's record, chunk or region. Each unit must keep to one type.
     pub fn state<T: State>(&self) -> T {
         self.host.desk(self.unit()).state.as_ref().map_or_else(T::default, |UnitState { version, doc }| {
+            value::require_version::<G>(*version);
             assert_eq!(*version, G::STATE_VERSION, "the unit's state is of another version");
-            value::state::<T>(doc).clone()
+            value::state::<G, T>(doc).clone()
         })
     }
 
@@ -24,7 +25,10 @@ impl<G: Game> Context<'_, G> {
     pub fn edit_state<T: State, R>(&mut self, edit: impl FnOnce(&mut T) -> R) -> R {
         let (unit, mut state) = (self.unit(), self.state::<T>());
         let result = edit(&mut state);
-        let doc = value::encode("a unit's state", &state, UNIT_STATE_BYTES);
+        let doc = match &self.host.desk(unit).state {
+            Some(before) => value::replace::<G, T>("a unit's state", &before.doc, &state, UNIT_STATE_BYTES),
+            None => value::store::<G, T>("a unit's state", &state, UNIT_STATE_BYTES),
+        };
         let is_default = serde_json::to_string(&T::default()).is_ok_and(|default| default == doc.json());
         // Those who are shown it need its default spelled out.
         let is_kept = !is_default || self.host.desk(unit).viewers.is_some();

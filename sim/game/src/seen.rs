@@ -29,7 +29,10 @@ impl<G: Game> Seen<G> {
     }
 
     pub fn public(&self) -> &G::Public {
-        value::state(&self.sighting.public)
+        if self.age.is_some() && self.sighting.public.writer().state_version < G::STATE_VERSION {
+            value::wait("a ghost's worker has yet to migrate it");
+        }
+        value::view::<G>(&self.sighting.public)
     }
 
     /// The player's name, if it is an avatar.

@@ -126,7 +126,8 @@ fn older_state_is_migrated_and_state_that_cannot_be_is_kept_and_parked() {
         .values()
         .map(|entity| (entity.soul.private.json(), entity.soul.parked.is_some()));
     assert_eq!(Vec::from_iter(souls), [("7", false), ("\"seven\"", true), ("[7]", false)]);
-    assert!(engine.bar(engine.sender_of(EntityId(3))).is_some());
+    let tick = engine.entity_step(EntityId(3), leasehold_game::erased::EntityStep::Tick);
+    assert!(matches!(tick, Err(crate::steps::Undone::Waits)));
 }
 
 #[test]

@@ -2,8 +2,8 @@
 // @generated from file leasehold/v1/play.proto (package leasehold.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { ChunkUpdate, Clock, ClusterStatus, Map, Nothing, Welcome } from "./world_pb.js";
 import { file_leasehold_v1_world } from "./world_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -12,10 +12,10 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file leasehold/v1/play.proto.
  */
 export const file_leasehold_v1_play: GenFile = /*@__PURE__*/
-  fileDesc("ChdsZWFzZWhvbGQvdjEvcGxheS5wcm90bxIMbGVhc2Vob2xkLnYxIrcBCg1QbGF5ZXJNZXNzYWdlEiQKBWhlbGxvGAEgASgLMhMubGVhc2Vob2xkLnYxLkhlbGxvSAASJgoGaW5wdXRzGAIgASgLMhQubGVhc2Vob2xkLnYxLklucHV0c0gAEiYKBWxlYXZlGAMgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIABIoCgdtZWFzdXJlGAQgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIpkBCgVIZWxsbxIPCgV0b2tlbhgBIAEoCUgAEg8KBWd1ZXN0GAIgASgJSAASEwoGcmVzdW1lGAMgASgGSAGIAQESFAoMZXZlcnlfdXBkYXRlGAQgASgIEhoKDXNjcmF0Y2hfc3BhY2UYBSABKA1IAogBAUIKCghpZGVudGl0eUIJCgdfcmVzdW1lQhAKDl9zY3JhdGNoX3NwYWNlIiUKBklucHV0cxINCgVmaXJzdBgBIAEoBBIMCgRqc29uGAIgAygJItIDCgtQbGF5ZXJGcmFtZRIOCgZub3dfbXMYASABKAQSJAoGam9pbmVkGAIgASgLMhQubGVhc2Vob2xkLnYxLkpvaW5lZBIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUSJgoHc2NlbmVyeRgEIAMoCzIVLmxlYXNlaG9sZC52MS5TY2VuZXJ5EgwKBGxlZnQYBSADKA0SJgoHZW50ZXJlZBgGIAMoCzIVLmxlYXNlaG9sZC52MS5FbnRlcmVkEioKB2NoYW5nZWQYByADKAsyGS5sZWFzZWhvbGQudjEuU3RhdGVDaGFuZ2USDQoFbW92ZXMYCCADKBISHgoDb3duGAkgASgLMhEubGVhc2Vob2xkLnYxLk93bhIOCgZldmVudHMYCiADKAkSKwoGc3RhdHVzGAsgASgLMhsubGVhc2Vob2xkLnYxLkNsdXN0ZXJTdGF0dXMSIgoFY2xvY2sYDCABKAsyEy5sZWFzZWhvbGQudjEuQ2xvY2sSJAoHcmVwbGllcxgNIAMoCzITLmxlYXNlaG9sZC52MS5SZXBseRIiCgVzaG93bhgOIAMoCzITLmxlYXNlaG9sZC52MS5TaG93biKFAQoGSm9pbmVkEiQKBXdvcmxkGAEgASgLMhUubGVhc2Vob2xkLnYxLldlbGNvbWUSDgoGYXZhdGFyGAIgASgEEg8KB3Nlc3Npb24YAyABKAYSDgoGcGxheWVyGAQgASgJEg8KB3RpY2tfaHoYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKAEiVwoHU2NlbmVyeRINCgVjaHVuaxgBIAEoCRIMCgRqc29uGAIgASgJEg4KBndvcmtlchgDIAEoBxIfCgRtYXBzGAQgAygLMhEubGVhc2Vob2xkLnYxLk1hcCKKAQoHRW50ZXJlZBIOCgZoYW5kbGUYASABKA0SCgoCaWQYAiABKAQSDAoEa2luZBgDIAEoCRIJCgF4GAQgASgSEgkKAXkYBSABKBISCQoBehgGIAEoEhIPCgdoZWFkaW5nGAcgASgNEhMKC3B1YmxpY19qc29uGAggASgJEg4KBnBsYXllchgJIAEoCSIyCgtTdGF0ZUNoYW5nZRIOCgZoYW5kbGUYASABKA0SEwoLcHVibGljX2pzb24YAiABKAki2AEKA093bhIPCgdhcHBsaWVkGAEgASgEEhEKCWNvbW1pdHRlZBgCIAEoBBINCgVzcGFjZRgDIAEoCRIZCgxwcml2YXRlX2pzb24YBCABKAlIAIgBARIOCgZyZWdpb24YBSABKAkSCwoDbWFwGAYgASgJEhAKCG9yaWdpbl94GAcgASgBEhAKCG9yaWdpbl96GAggASgBEg4KBmFzbGVlcBgJIAEoCBINCgVkb29ycxgKIAEoBBISCgppbl9kb29yd2F5GAsgASgIQg8KDV9wcml2YXRlX2pzb24iJAoFUmVwbHkSDQoFaW5wdXQYASABKAQSDAoEanNvbhgCIAEoCSI0CgVTaG93bhIPCgdhZGRyZXNzGAEgASgJEhEKBGpzb24YAiABKAlIAIgBAUIHCgVfanNvbmIGcHJvdG8z", [file_leasehold_v1_world]);
+  fileDesc("ChdsZWFzZWhvbGQvdjEvcGxheS5wcm90bxIMbGVhc2Vob2xkLnYxIrcBCg1QbGF5ZXJNZXNzYWdlEiQKBWhlbGxvGAEgASgLMhMubGVhc2Vob2xkLnYxLkhlbGxvSAASJgoGaW5wdXRzGAIgASgLMhQubGVhc2Vob2xkLnYxLklucHV0c0gAEiYKBWxlYXZlGAMgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIABIoCgdtZWFzdXJlGAQgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIr0BCgVIZWxsbxIPCgV0b2tlbhgBIAEoCUgAEg8KBWd1ZXN0GAIgASgJSAASEwoGcmVzdW1lGAMgASgGSAGIAQESFAoMZXZlcnlfdXBkYXRlGAQgASgIEhoKDXNjcmF0Y2hfc3BhY2UYBSABKA1IAogBARIVCghwcm90b2NvbBgGIAEoDUgDiAEBQgoKCGlkZW50aXR5QgkKB19yZXN1bWVCEAoOX3NjcmF0Y2hfc3BhY2VCCwoJX3Byb3RvY29sIiUKBklucHV0cxINCgVmaXJzdBgBIAEoBBIMCgRqc29uGAIgAygJItIDCgtQbGF5ZXJGcmFtZRIOCgZub3dfbXMYASABKAQSJAoGam9pbmVkGAIgASgLMhQubGVhc2Vob2xkLnYxLkpvaW5lZBIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUSJgoHc2NlbmVyeRgEIAMoCzIVLmxlYXNlaG9sZC52MS5TY2VuZXJ5EgwKBGxlZnQYBSADKA0SJgoHZW50ZXJlZBgGIAMoCzIVLmxlYXNlaG9sZC52MS5FbnRlcmVkEioKB2NoYW5nZWQYByADKAsyGS5sZWFzZWhvbGQudjEuU3RhdGVDaGFuZ2USDQoFbW92ZXMYCCADKBISHgoDb3duGAkgASgLMhEubGVhc2Vob2xkLnYxLk93bhIOCgZldmVudHMYCiADKAkSKwoGc3RhdHVzGAsgASgLMhsubGVhc2Vob2xkLnYxLkNsdXN0ZXJTdGF0dXMSIgoFY2xvY2sYDCABKAsyEy5sZWFzZWhvbGQudjEuQ2xvY2sSJAoHcmVwbGllcxgNIAMoCzITLmxlYXNlaG9sZC52MS5SZXBseRIiCgVzaG93bhgOIAMoCzITLmxlYXNlaG9sZC52MS5TaG93biKFAQoGSm9pbmVkEiQKBXdvcmxkGAEgASgLMhUubGVhc2Vob2xkLnYxLldlbGNvbWUSDgoGYXZhdGFyGAIgASgEEg8KB3Nlc3Npb24YAyABKAYSDgoGcGxheWVyGAQgASgJEg8KB3RpY2tfaHoYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKAEiVwoHU2NlbmVyeRINCgVjaHVuaxgBIAEoCRIMCgRqc29uGAIgASgJEg4KBndvcmtlchgDIAEoBxIfCgRtYXBzGAQgAygLMhEubGVhc2Vob2xkLnYxLk1hcCKKAQoHRW50ZXJlZBIOCgZoYW5kbGUYASABKA0SCgoCaWQYAiABKAQSDAoEa2luZBgDIAEoCRIJCgF4GAQgASgSEgkKAXkYBSABKBISCQoBehgGIAEoEhIPCgdoZWFkaW5nGAcgASgNEhMKC3B1YmxpY19qc29uGAggASgJEg4KBnBsYXllchgJIAEoCSIyCgtTdGF0ZUNoYW5nZRIOCgZoYW5kbGUYASABKA0SEwoLcHVibGljX2pzb24YAiABKAki2AEKA093bhIPCgdhcHBsaWVkGAEgASgEEhEKCWNvbW1pdHRlZBgCIAEoBBINCgVzcGFjZRgDIAEoCRIZCgxwcml2YXRlX2pzb24YBCABKAlIAIgBARIOCgZyZWdpb24YBSABKAkSCwoDbWFwGAYgASgJEhAKCG9yaWdpbl94GAcgASgBEhAKCG9yaWdpbl96GAggASgBEg4KBmFzbGVlcBgJIAEoCBINCgVkb29ycxgKIAEoBBISCgppbl9kb29yd2F5GAsgASgIQg8KDV9wcml2YXRlX2pzb24iJAoFUmVwbHkSDQoFaW5wdXQYASABKAQSDAoEanNvbhgCIAEoCSI0CgVTaG93bhIPCgdhZGRyZXNzGAEgASgJEhEKBGpzb24YAiABKAlIAIgBAUIHCgVfanNvbio6CghQcm90b2NvbBIYChRQUk9UT0NPTF9VTlNQRUNJRklFRBAAEhQKEFBST1RPQ09MX0NVUlJFTlQQAWIGcHJvdG8z", [file_leasehold_v1_world]);
 
 /**
- * At most 16 KiB.
+ * At most 16 KiB, and 250 new inputs or other messages a second.
  *
  * @generated from message leasehold.v1.PlayerMessage
  */
@@ -109,6 +109,13 @@ export type Hello = Message<"leasehold.v1.Hello"> & {
    * @generated from field: optional uint32 scratch_space = 5;
    */
   scratchSpace?: number | undefined;
+
+  /**
+   * The client's `PROTOCOL_CURRENT`. Any other than the gateway's is refused. Without it, nothing is checked.
+   *
+   * @generated from field: optional uint32 protocol = 6;
+   */
+  protocol?: number | undefined;
 };
 
 /**
@@ -558,4 +565,27 @@ export type Shown = Message<"leasehold.v1.Shown"> & {
  */
 export const ShownSchema: GenMessage<Shown> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 10);
+
+/**
+ * @generated from enum leasehold.v1.Protocol
+ */
+export enum Protocol {
+  /**
+   * @generated from enum value: PROTOCOL_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * The version of this file. It rises with each change that an earlier client or gateway would get wrong.
+   *
+   * @generated from enum value: PROTOCOL_CURRENT = 1;
+   */
+  CURRENT = 1,
+}
+
+/**
+ * Describes the enum leasehold.v1.Protocol.
+ */
+export const ProtocolSchema: GenEnum<Protocol> = /*@__PURE__*/
+  enumDesc(file_leasehold_v1_play, 0);
 
