@@ -12,6 +12,7 @@ use crate::{
     hub::{Farewell, Hub, WatcherId},
 };
 
+/// Players and watchers of one gateway, on both its ports.
 pub const MAX_CONNECTIONS: usize = 50_000;
 pub const MESSAGE_BYTES: usize = 16 << 10;
 pub const HELLO_LIMIT: Duration = Duration::from_secs(10);

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 pub use access::{Access, check_account_name};
 pub use api::{ApiPort, Workforce};
-pub use connection::Closed;
+pub use connection::{Closed, MAX_CONNECTIONS};
 use hub::Hub;
 use leasehold_cluster::{Health, Peers, demand::Ledger, links::Links, table::Table};
 use leasehold_plan::Plan;

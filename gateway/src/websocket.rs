@@ -51,7 +51,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     Access, Closed, Gateway, Outlet,
     access::Denied,
-    connection::{Allowance, MAX_CONNECTIONS, MESSAGE_BYTES},
+    connection::{Allowance, MESSAGE_BYTES},
     hub::Farewell,
     page,
     wire::{ControlWriter, Reader, Wire},
@@ -86,23 +86,12 @@ struct Port {
 }
 
 impl Gateway {
-    /// Serves until `stop`, and then sends its players to resume elsewhere, a few at a time.
+    /// Serves until `stop`, and then sends its players to resume elsewhere, a few at a time. Sockets count towards
+    /// `max_connections` from their accept.
     pub async fn serve_players(
         &self,
         listener: TcpListener,
-        access: Access,
-        page: page::Files,
-        stop: CancellationToken,
-    ) -> io::Result<()> {
-        self.serve_players_up_to(MAX_CONNECTIONS, listener, access, page, stop).await;
-        Ok(())
-    }
-
-    /// The same, with a limit on sockets, which count from their accept.
-    pub async fn serve_players_up_to(
-        &self,
         max_connections: usize,
-        listener: TcpListener,
         access: Access,
         page: page::Files,
         stop: CancellationToken,

@@ -43,7 +43,7 @@ impl Port {
         let (address, stopped) = (listener.local_addr().unwrap(), stop.clone());
         let access = Access { guests: true, tools: true, ..Access::default() };
         let serving =
-            async move { gateway.serve_players_up_to(max_connections, listener, access, &[], stopped).await };
+            async move { gateway.serve_players(listener, max_connections, access, &[], stopped).await };
         Self { address, stop, serving: tokio::spawn(serving) }
     }
 

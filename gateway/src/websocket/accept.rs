@@ -34,7 +34,7 @@ pub type Ticket = Arc<OwnedSemaphorePermit>;
 
 /// Dropping it closes the sockets that have not become WebSockets.
 pub async fn serve(mut listener: TcpListener, router: Router, max_connections: usize) -> Infallible {
-    let places = Arc::new(Semaphore::new(max_connections.min(Semaphore::MAX_PERMITS)));
+    let places = Arc::new(Semaphore::new(max_connections));
     let (mut served, mut refused) = (JoinSet::new(), JoinSet::new());
     loop {
         // Axum's, which waits out errors such as a lack of file descriptors.

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use clap::{Args, builder::BoolishValueParser};
+use clap::{
+    Args,
+    builder::{BoolishValueParser, RangedU64ValueParser},
+};
 use leasehold_cluster::{directory::Directory, links::Links};
 use leasehold_game::erased::Rules;
-use leasehold_gateway::{Access, ApiPort, Gateway, Workforce};
+use leasehold_gateway::{Access, ApiPort, Gateway, MAX_CONNECTIONS, Workforce};
 use tokio::net::TcpListener;
 
 use crate::{credentials::TokenOptions, listening::bind, serving::Life};
@@ -21,12 +24,17 @@ pub struct GatewayOptions {
     /// Let players in under any name, with no token [default: only on loopback, and only if tokens are not set up]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     guests: Option<bool>,
+    /// The most sockets on the players' port. Each counts from its accept
+    #[arg(long, value_name = "N", default_value_t = MAX_CONNECTIONS)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CONNECTIONS as u64))]
+    max_connections: usize,
     #[command(flatten)]
     tokens: TokenOptions,
 }
 
 pub struct GatewayPorts {
     players: TcpListener,
+    max_connections: usize,
     access: Access,
     api: ApiPort,
 }
@@ -44,6 +52,7 @@ impl GatewayOptions {
         let listener = bind("--api-listen", &self.api_listen, lacking).await?;
         Ok(GatewayPorts {
             players,
+            max_connections: self.max_connections,
             access: Access { tokens, guests, tools: guests && is_loopback },
             api: ApiPort { listener, tokens: api_tokens, workforce: None },
         })
@@ -70,10 +79,16 @@ impl GatewayPorts {
         let gateway = Gateway::new(links, health, rand::make_rng());
         let (play, operate) = (self.players.local_addr()?, self.api.listener.local_addr()?);
         tracing::info!("play at http://{play}; the dashboard and the API are at http://{operate}");
-        let players = gateway.serve_players(self.players, self.access, rules.page(), stop.clone());
+        let players = gateway.serve_players(
+            self.players,
+            self.max_connections,
+            self.access,
+            rules.page(),
+            stop.clone(),
+        );
         tokio::select! {
             ended = gateway.run(directory) => Ok(ended?),
-            (ended, ()) = futures::future::join(players, gateway.serve_api(self.api, &stop)) => Ok(ended?),
+            ((), ()) = futures::future::join(players, gateway.serve_api(self.api, &stop)) => Ok(()),
         }
     }
 }
