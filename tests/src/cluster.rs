@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use leasehold_client::{ChunkId, Client, ClusterStatus, Lease, Servers};
 use tempfile::TempDir;
 
-use crate::{EtcdCluster, Process, eventually, free_address};
+use crate::{EtcdCluster, Process, eventually, free_address, postgres::Postgres};
 
 #[derive(Clone, Debug)]
 pub struct Shape {
@@ -15,12 +15,21 @@ pub struct Shape {
     pub coordinators: usize,
     pub workers: usize,
     pub gateways: usize,
+    /// PostgreSQL takes the place of the store role.
+    pub postgres: bool,
     pub environment: Vec<(&'static str, String)>,
 }
 
 impl Default for Shape {
     fn default() -> Self {
-        Self { etcd_members: 1, coordinators: 1, workers: 2, gateways: 1, environment: Vec::new() }
+        Self {
+            etcd_members: 1,
+            coordinators: 1,
+            workers: 2,
+            gateways: 1,
+            postgres: false,
+            environment: Vec::new(),
+        }
     }
 }
 
@@ -30,6 +39,9 @@ pub struct Cluster {
     pub workers: Vec<Process>,
     pub coordinators: Vec<Process>,
     pub store: Option<Process>,
+    pub postgres: Option<Postgres>,
+    /// The `--store` of the members that are started from now on.
+    pub store_url: String,
     pub etcd: EtcdCluster,
     /// Each gateway's WebSocket URL.
     pub player_urls: Vec<String>,
@@ -46,6 +58,8 @@ impl Cluster {
             workers: Vec::new(),
             coordinators: Vec::new(),
             store: None,
+            postgres: None,
+            store_url: String::new(),
             etcd: EtcdCluster::start(shape.etcd_members),
             player_urls: Vec::new(),
             binary: binary.into(),
@@ -56,18 +70,32 @@ impl Cluster {
 
     /// Starts all roles at once, and waits until they are serving.
     pub async fn start(binary: impl AsRef<Path>, shape: Shape) -> Self {
-        let mut cluster = Self::empty(binary.as_ref(), &shape);
-        let store = free_address();
-        let data = cluster.path("data");
-        cluster.store = Some(cluster.spawn("store", &store, &["store", "--listen", &store, "--data", &data]));
-        let etcd = cluster.etcd.urls();
-        (0..shape.gateways).for_each(|_| cluster.add_gateway(&["gateway", "--etcd", &etcd]));
-        (0..shape.workers).for_each(|_| cluster.add_worker(&etcd));
-        for index in 0..shape.coordinators {
-            cluster.coordinators.push(cluster.member("coordinator", index, &etcd, &[]));
-        }
+        let mut cluster = Self::unstarted(binary, &shape).await;
+        cluster.start_roles(&shape);
         cluster.await_workers(shape.workers).await;
         cluster
+    }
+
+    /// Only etcd and an empty store.
+    pub async fn unstarted(binary: impl AsRef<Path>, shape: &Shape) -> Self {
+        let mut cluster = Self::empty(binary.as_ref(), shape);
+        if shape.postgres {
+            cluster.store_url = cluster.postgres.insert(Postgres::start().await).url();
+        } else {
+            let (address, data) = (free_address(), cluster.path("data"));
+            let store = cluster.spawn("store", &address, &["store", "--listen", &address, "--data", &data]);
+            cluster.store_url = cluster.store.insert(store).url();
+        }
+        cluster
+    }
+
+    pub fn start_roles(&mut self, shape: &Shape) {
+        let etcd = self.etcd.urls();
+        (0..shape.gateways).for_each(|_| self.add_gateway(&["gateway", "--etcd", &etcd]));
+        (0..shape.workers).for_each(|_| self.add_worker(&etcd));
+        for index in 0..shape.coordinators {
+            self.coordinators.push(self.member("coordinator", index, &etcd, &[]));
+        }
     }
 
     /// One `dev` process, which stands in `gateways`.
@@ -91,8 +119,7 @@ impl Cluster {
     /// A coordinator or a worker, named by its role and `index`.
     pub fn member(&self, role: &str, index: usize, etcd: &str, more: &[&str]) -> Process {
         let (name, address) = (format!("{role}-{index}"), free_address());
-        let store = self.store.as_ref().expect("the cluster has a store").url();
-        let usual = [role, "--name", &name, "--etcd", etcd, "--store", &store, "--listen", &address];
+        let usual = [role, "--name", &name, "--etcd", etcd, "--store", &self.store_url, "--listen", &address];
         self.spawn(&name, &address, &[&usual, more].concat())
     }
 

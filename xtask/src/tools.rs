@@ -47,12 +47,45 @@ pub fn provide_etcd(shell: &Shell) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Makes `pg_config` on the shell's path name a folder that has PostgreSQL's server.
+#[allow(dead_code)]
+pub fn provide_postgres(shell: &Shell) -> anyhow::Result<()> {
+    let folder = target(shell).join("tools/postgres");
+    // In front, since the system's may come with no server.
+    put_first_on_path(shell, folder.join("bin"))?;
+    if has_postgres(shell) {
+        return Ok(());
+    }
+    // Root's tests run the server as another user, who may not be able to reach `target/`.
+    if can_install_from_debian(shell) {
+        install_from_debian(shell, &["postgresql"])?;
+    } else if runs(shell, "micromamba") {
+        cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge postgresql")
+            .run()?;
+    }
+    ensure!(
+        has_postgres(shell),
+        "install PostgreSQL 14 or newer (`sudo apt-get install postgresql`), or micromamba to fetch it"
+    );
+    Ok(())
+}
+
+fn has_postgres(shell: &Shell) -> bool {
+    let folder = cmd!(shell, "pg_config --bindir").quiet().ignore_stderr().read();
+    folder.is_ok_and(|folder| runs(shell, &format!("{folder}/postgres")))
+}
+
+fn put_first_on_path(shell: &Shell, folder: PathBuf) -> anyhow::Result<()> {
+    let path = shell.var_os("PATH").unwrap_or_default();
+    shell.set_var("PATH", env::join_paths([folder].into_iter().chain(env::split_paths(&path)))?);
+    Ok(())
+}
+
 /// Puts `node` and `npm` on the shell's path.
 pub fn provide_node(shell: &Shell) -> anyhow::Result<()> {
     let folder = target(shell).join("tools/node");
     // In front, since the system's may be too old.
-    let path = shell.var_os("PATH").unwrap_or_default();
-    shell.set_var("PATH", env::join_paths([folder.join("bin")].into_iter().chain(env::split_paths(&path)))?);
+    put_first_on_path(shell, folder.join("bin"))?;
     if has_node(shell) {
         return Ok(());
     }

@@ -11,6 +11,8 @@ use leasehold_world::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::{Extent, Item, ScanId, Summit, format::FORMAT_VERSION};
+
 /// A back end. Use it through the typed methods on `dyn Store`.
 pub trait Store: Send + Sync {
     fn call(&self, call: Call) -> BoxFuture<'static, Result<Reply, StoreError>>;
@@ -32,6 +34,14 @@ pub enum StoreError {
     /// Repeating will not help.
     #[error("{0} is damaged")]
     Damaged(String),
+    /// Stop.
+    #[error(
+        "the world is stored in format version {0}, and this build reads up to {FORMAT_VERSION}; use a newer Leasehold"
+    )]
+    NewerFormat(u32),
+    /// Stop. It says what a person must change.
+    #[error("{0}")]
+    Refused(String),
 }
 
 macro_rules! calls {
@@ -62,10 +72,13 @@ macro_rules! calls {
 }
 
 calls! {
-    /// Gives the stored world. If there was none it is `proposed`, and its clock starts at this time and speed.
-    OpenWorld: fn open_world(proposed: World, start: (WorldTime, f64)) -> World;
-    /// Starts an incarnation. Never repeat it with the same one: that could undo a seal.
-    Join: fn join(world: WorldId, member: Member) -> Admission;
+    /// [`open_world`](Self::open_world) for a build that supports formats up to this one.
+    OpenWorld: fn open_world_as(proposed: World, start: (WorldTime, f64), format: u32) -> World;
+    /// [`join`](Self::join) for a build that supports formats up to this one.
+    Join: fn join_as(world: WorldId, member: Member, format: u32) -> Admission;
+    /// Says that all coordinators support this format. The newest that all members and the store do too takes
+    /// force, for good. Gives the one in force.
+    RaiseFormat: fn raise_format(format: u32) -> u32;
     /// Shows life, without a sync.
     Heartbeat: fn heartbeat(incarnation: Incarnation) -> Times;
     /// An incarnation has one commit in flight at a time, and resends it until it is answered.
@@ -91,9 +104,50 @@ calls! {
     /// of each unit that has faults. Gives the number of things that get another try.
     Pardon: fn pardon() -> u64;
     /// Starts to read the whole world as it is now. The scan ends if it is left alone for a while.
-    OpenScan: fn open_scan() -> ScanId;
+    StartScan: fn start_scan(extent: Extent) -> (ScanId, Option<Summit>);
     /// The last page is empty. A page that is lost cannot be had again.
-    ScanPage: fn scan_page(scan: ScanId) -> Vec<Scanned>;
+    NextItems: fn next_items(scan: ScanId) -> Vec<Item>;
+    /// Only a store that holds no world takes one.
+    Restore: fn restore(restore: RestoreId, step: RestoreStep) -> ();
+}
+
+impl dyn Store {
+    /// Gives the stored world. If there was none it is `proposed`, and its clock starts at this time and speed.
+    pub fn open_world(
+        &self,
+        proposed: World,
+        start: (WorldTime, f64),
+    ) -> impl Future<Output = Result<World, StoreError>> + use<> {
+        self.open_world_as(proposed, start, FORMAT_VERSION)
+    }
+
+    /// Starts an incarnation. Never repeat it with the same one: that could undo a seal.
+    pub fn join(
+        &self,
+        world: WorldId,
+        member: Member,
+    ) -> impl Future<Output = Result<Admission, StoreError>> + use<> {
+        self.join_as(world, member, FORMAT_VERSION)
+    }
+}
+
+impl Call {
+    /// It must never wait behind a large commit, or a live worker would look silent.
+    pub(crate) fn is_urgent(&self) -> bool {
+        matches!(self, Self::Heartbeat { .. } | Self::Roster {})
+    }
+}
+
+/// Random, for one run of a restore.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RestoreId(pub u64);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum RestoreStep {
+    /// Ends any earlier restore, and drops what that wrote. No world can be opened from here until `Finish`.
+    Begin,
+    Put(Vec<Item>),
+    Finish(Summit),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -132,6 +186,8 @@ pub struct Admission {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Roster {
     pub world: Option<WorldId>,
+    /// The one in force.
+    pub format: u32,
     /// Each with the time since it was last heard, leaving out time in which the store was away.
     pub members: Vec<(Member, Duration)>,
     pub time: Times,
@@ -194,7 +250,9 @@ pub struct Checkpoint {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Receipt {
     pub time: Times,
-    /// No unit has had a higher version.
+    /// The one in force. Nothing may be written in a newer one.
+    pub format: u32,
+    /// No unit in `grants` has had a higher version.
     pub version: Version,
     /// The claims that succeeded. The others are held elsewhere, or did not fit in this receipt.
     pub grants: Vec<Grant>,
@@ -233,20 +291,6 @@ pub struct Envelope {
     /// and the values are put after the body, and it goes to the next receiver.
     pub peeks: Vec<Bytes>,
     pub body: Bytes,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ScanId(pub u64);
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Scanned {
-    /// These come first.
-    Claimed(UnitId),
-    /// A unit with its journal folded in.
-    Image(UnitId, Bytes),
-    Location(EntityId, UnitId),
-    /// Its route starts with the inbox that it is in.
-    Parcel(Envelope),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

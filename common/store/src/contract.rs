@@ -1,4 +1,4 @@
-//! What every back end must do. Each test runs on memory, on disk, and on disk through gRPC.
+//! What every back end must do. Each test runs on memory, on disk, on disk through gRPC, and on PostgreSQL.
 
 use std::{
     collections::BTreeMap,
@@ -10,48 +10,53 @@ use std::{
 };
 
 use bytes::Bytes;
-use leasehold_proto::{pack, unpack};
+use futures::TryStreamExt;
+use leasehold_proto::{pack, unpack, v1};
+use leasehold_tests::postgres::Postgres;
 use leasehold_world::{
     Address, ChunkId, EntityId, Epoch, Foundation, Incarnation, UnitId, UtcMillis, Version, WorldId,
     WorldTime,
     calendar::{ClockChange, ClockError},
     entity::{Due, WakeTime},
 };
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::{
+    Request,
+    transport::{Server, server::TcpIncoming},
+};
 
 use crate::{
-    format::{ImageWriter, RecordWriter, read_image},
+    backup::{BackupError, Reader},
+    format::{FORMAT_VERSION, ImageWriter, RecordWriter, read_image},
     *,
 };
 
 const WORLD: World =
     World { id: WorldId(7), foundation: Foundation { chunk_size: 64.0, seed: 1, generator_version: 1 } };
 const START: (WorldTime, f64) = (WorldTime(0), 0.0);
-const HERE: UnitId = UnitId::Chunk(ChunkId::overworld(0, 0));
+pub const HERE: UnitId = UnitId::Chunk(ChunkId::overworld(0, 0));
 const THERE: UnitId = UnitId::Chunk(ChunkId::overworld(1, 0));
 
-struct Worker {
+pub struct Worker {
     store: Arc<dyn Store>,
-    incarnation: Incarnation,
+    pub incarnation: Incarnation,
     number: u64,
 }
 
 impl Worker {
-    async fn join(store: &Arc<dyn Store>, id: u64) -> Self {
+    pub async fn join(store: &Arc<dyn Store>, id: u64) -> Self {
         store.open_world(WORLD, START).await.unwrap();
-        let member = Member { incarnation: Incarnation(id), name: "w".into(), address: "a".into() };
-        store.join(WORLD.id, member).await.unwrap();
+        store.join(WORLD.id, member(id)).await.unwrap();
         Self { store: store.clone(), incarnation: Incarnation(id), number: 0 }
     }
 
-    async fn commit(&mut self, commit: Commit) -> Result<Receipt, StoreError> {
+    pub async fn commit(&mut self, commit: Commit) -> Result<Receipt, StoreError> {
         self.number += u64::from(commit.writes());
         self.store
             .commit(Arc::new(Commit { incarnation: self.incarnation, number: self.number, ..commit }))
             .await
     }
 
-    async fn claim(&mut self, unit: UnitId) -> Option<Grant> {
+    pub async fn claim(&mut self, unit: UnitId) -> Option<Grant> {
         self.commit(Commit { claims: vec![unit], ..Commit::default() }).await.unwrap().grants.pop()
     }
 
@@ -61,7 +66,7 @@ impl Worker {
         self.commit(Commit { record: record.finish(), ..Commit::default() }).await
     }
 
-    async fn release(&mut self, unit: UnitId, image: Option<Bytes>) {
+    pub async fn release(&mut self, unit: UnitId, image: Option<Bytes>) {
         let checkpoints = vec![Checkpoint { unit, image }];
         self.commit(Commit { checkpoints, releases: vec![(unit, WakeTime::default())], ..Commit::default() })
             .await
@@ -72,9 +77,13 @@ impl Worker {
         self.commit(Commit { fetch_parcels: true, ..Commit::default() }).await.unwrap().parcels
     }
 
-    async fn evict(&self) {
+    pub async fn evict(&self) {
         assert_eq!(self.store.evict(self.incarnation, Duration::ZERO).await, Ok(true));
     }
+}
+
+fn member(id: u64) -> Member {
+    Member { incarnation: Incarnation(id), name: "w".into(), address: "a".into() }
 }
 
 fn image(key: u8, value: u8) -> Option<Bytes> {
@@ -294,8 +303,7 @@ async fn the_first_world_stays(store: Arc<dyn Store>) {
     let other = World { id: WorldId(8), ..WORLD };
     assert_eq!(store.open_world(WORLD, START).await, Ok(WORLD));
     assert_eq!(store.open_world(other, START).await, Ok(WORLD));
-    let member = Member { incarnation: Incarnation(1), name: "w".into(), address: "a".into() };
-    assert_eq!(store.join(other.id, member).await, Err(StoreError::OtherWorld(other.id)));
+    assert_eq!(store.join(other.id, member(1)).await, Err(StoreError::OtherWorld(other.id)));
 }
 
 async fn a_damaged_record_is_named_and_not_skipped(store: Arc<dyn Store>) {
@@ -341,6 +349,157 @@ async fn a_peek_passes_a_sleeper_by_and_reaches_one_that_is_awake(store: Arc<dyn
     assert_eq!(parcels, [(HERE.into(), seen.into()), (entity.into(), "peek".into())]);
 }
 
+async fn versions_rise_from_holder_to_holder_and_a_gap_in_the_numbers_seals(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, u64::MAX).await);
+    let ahead = store.roster().await.unwrap().time.utc + Duration::from_secs(3600);
+    a.commit(Commit { claims: vec![HERE], version: Version(40), time: ahead, ..Commit::default() })
+        .await
+        .unwrap();
+    a.evict().await;
+    let receipt = b.commit(Commit { claims: vec![HERE], ..Commit::default() }).await.unwrap();
+    assert!(receipt.version == Version(40) && receipt.time.utc >= ahead, "{receipt:?}");
+    b.number += 1;
+    assert_eq!(b.write(&receipt.grants[0], 1, Some(1)).await.unwrap_err(), StoreError::Sealed);
+}
+
+async fn a_flooded_inbox_comes_in_parts_and_holds_up_no_other(store: Arc<dyn Store>) {
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    b.commit(Commit { claims: vec![HERE, THERE], ..Commit::default() }).await.unwrap();
+    let large = Envelope { body: vec![7; 100 << 10].into(), ..letter([HERE.into()], "") };
+    let sent =
+        [vec![large; 5], vec![letter([THERE.into()], "x"), letter([UnitId::Slots.into()], "y")]].concat();
+    let receipt = a.commit(Commit { sent, fetch_parcels: true, ..Commit::default() }).await.unwrap();
+    assert_eq!((receipt.others_with_parcels, receipt.awaited), (vec![b.incarnation], vec![UnitId::Slots]));
+    let receipt = b.commit(Commit { fetch_parcels: true, ..Commit::default() }).await.unwrap();
+    let receivers = Vec::from_iter(receipt.parcels.iter().map(|parcel| parcel.to));
+    assert_eq!(
+        (receivers, receipt.more_parcels),
+        ([HERE, HERE, HERE, THERE].map(Address::from).into(), true)
+    );
+}
+
+async fn many_units_are_folded_listed_and_scanned_whole(store: Arc<dyn Store>) {
+    let mut a = Worker::join(&store, 1).await;
+    let claims = Vec::from_iter((0..4200).map(|x| UnitId::Chunk(ChunkId::overworld(x, 0))));
+    let mut record = RecordWriter::default();
+    for grant in a.commit(Commit { claims, ..Commit::default() }).await.unwrap().grants {
+        record.write(grant.unit, grant.epoch, &1_u8, Some(&1_u8));
+    }
+    a.commit(Commit { record: record.finish(), ..Commit::default() }).await.unwrap();
+    let first = store.claims(None).await.unwrap();
+    assert_eq!(first.len() + store.claims(first.last().map(|last| last.unit)).await.unwrap().len(), 4200);
+    a.evict().await;
+    assert_eq!(store.counts().await.unwrap(), Counts { records: 4200, ..Counts::default() });
+    assert_eq!(contents(&backup_of(&store).await).unwrap().1.len(), 2 * 4200);
+}
+
+pub async fn a_format_takes_force_only_when_all_support_it(store: Arc<dyn Store>) {
+    let (old, newer) = (Worker::join(&store, 1).await, FORMAT_VERSION + 1);
+    store.join_as(WORLD.id, member(2), newer + 1).await.unwrap();
+    assert_eq!(store.raise_format(newer).await, Ok(FORMAT_VERSION));
+    old.evict().await;
+    let store_role = StoreService(store.clone());
+    let raise = Request::new(v1::Packed::of(&Call::RaiseFormat { format: newer }));
+    v1::store_server::Store::call(&store_role, raise).await.unwrap();
+    assert_eq!(
+        store.roster().await.unwrap().format,
+        FORMAT_VERSION,
+        "the store role's own build holds it back"
+    );
+    assert_eq!(store.raise_format(newer).await, Ok(newer));
+    assert_eq!(store.raise_format(FORMAT_VERSION).await, Ok(newer));
+    let check = Commit { incarnation: Incarnation(2), ..Commit::default() };
+    assert_eq!(store.commit(check.into()).await.unwrap().format, newer);
+    assert_eq!(store.join(WORLD.id, member(3)).await, Err(StoreError::NewerFormat(newer)));
+    assert_eq!(store.open_world(WORLD, START).await, Err(StoreError::NewerFormat(newer)));
+    assert!(matches!(contents(&backup_of(&store).await), Err(BackupError::NewerFormat(_))));
+}
+
+async fn backup_of(store: &Arc<dyn Store>) -> Vec<u8> {
+    backup::take(store.clone()).map_ok(Vec::from).try_concat().await.unwrap()
+}
+
+fn contents(file: &[u8]) -> Result<(Summit, Vec<Item>), BackupError> {
+    let (mut reader, mut items) = (Reader::new(file)?, Vec::new());
+    while let Some(page) = reader.next_page()? {
+        items.extend(page);
+    }
+    Ok((reader.summit, items))
+}
+
+/// It has one or two of everything.
+async fn small_backup() -> Vec<u8> {
+    let store: Arc<dyn Store> = Arc::new(MemoryStore::new(WallClock::system()));
+    let mut a = Worker::join(&store, 1).await;
+    let (here, _) = (a.claim(HERE).await.unwrap(), a.claim(THERE).await.unwrap());
+    a.write(&here, 1, Some(2)).await.unwrap();
+    a.commit(Commit { faults: vec![(HERE, vec!["why".into()])], ..Commit::default() }).await.unwrap();
+    store.pardon().await.unwrap();
+    let arrival = Envelope { carries: Some(EntityId(1)), ..letter([HERE.into()], "x") };
+    let far = WakeTime { utc: Some(UtcMillis(1 << 60)), world: Some(WorldTime(1 << 50)) };
+    let commit = Commit {
+        time: UtcMillis(1 << 50),
+        version: Version(40),
+        sent: vec![arrival, letter([HERE.into()], "y"), letter([EntityId(1).into(), THERE.into()], "z")],
+        parked: vec![(letter([THERE.into()], "parked"), "be\0cause".into())],
+        checkpoints: vec![Checkpoint { unit: THERE, image: image(3, 4) }],
+        releases: vec![(THERE, far)],
+        ..Commit::default()
+    };
+    a.commit(commit).await.unwrap();
+    store.blame(THERE, Some(EntityId(9))).await.unwrap();
+    store.clock(Some(ClockChange::Speed(30.0))).await.unwrap().unwrap();
+    backup_of(&store).await
+}
+
+async fn a_restore_brings_back_all_that_was_saved_and_nothing_of_one_that_was_cut_short(
+    store: Arc<dyn Store>,
+) {
+    let (file, stray) =
+        (small_backup().await, RestoreStep::Put(vec![Item::Image(UnitId::Slots, "stray".into())]));
+    let (saved, mut expected) = contents(&file).unwrap();
+    store.restore(RestoreId(1), RestoreStep::Begin).await.unwrap();
+    store.restore(RestoreId(1), stray.clone()).await.unwrap();
+    assert_eq!(store.open_world(WORLD, START).await, Err(policy::half_restored()));
+
+    Reader::new(&*file).unwrap().restore(&store, RestoreId(2)).await.unwrap();
+    store.restore(RestoreId(2), RestoreStep::Begin).await.unwrap();
+    for late in [stray, RestoreStep::Begin, RestoreStep::Finish(saved)] {
+        assert!(matches!(store.restore(RestoreId(1), late).await, Err(StoreError::Refused(_))));
+    }
+    let (restored, mut found) = contents(&backup_of(&store).await).unwrap();
+    assert_eq!((restored.world, restored.calendar), (saved.world, saved.calendar));
+    assert_eq!((expected.len(), &expected[0]), (13, &Item::Claimed(HERE)));
+    expected[0] = Item::Wake(HERE, WakeTime { utc: Some(saved.marks.time), world: None });
+    [&mut expected, &mut found].into_iter().for_each(|items| items.sort_by_key(|item| format!("{item:?}")));
+    assert_eq!(found, expected);
+
+    let admission = store.join(WORLD.id, member(2)).await.unwrap();
+    assert!(admission.serial > saved.marks.serial && admission.time.utc >= saved.marks.time);
+    let (mut b, sent) = (Worker::join(&store, 3).await, vec![letter([HERE.into()], "new")]);
+    let receipt = b.commit(Commit { claims: vec![HERE], sent, ..Commit::default() }).await.unwrap();
+    assert!(receipt.version >= Version(40) && receipt.grants[0].epoch > saved.marks.epoch);
+    assert_eq!(
+        Vec::from_iter(b.parcels().await.into_iter().map(|parcel| parcel.body)),
+        ["", "x", "y", "new", "z"]
+    );
+}
+
+#[tokio::test]
+async fn a_backup_that_is_cut_altered_or_lengthened_anywhere_is_refused() {
+    let file = small_backup().await;
+    for index in 0..file.len() {
+        let mut altered = file.clone();
+        altered[index] ^= 4;
+        assert!(matches!(
+            contents(&altered),
+            Err(BackupError::Damaged | BackupError::CutOff | BackupError::Foreign)
+        ));
+        assert!(matches!(contents(&file[..index]), Err(BackupError::CutOff)));
+    }
+    assert!(matches!(contents(&[&file[..], &[0]].concat()), Err(BackupError::Damaged)));
+}
+
 fn disk(folder: &tempfile::TempDir) -> Arc<dyn Store> {
     Arc::new(DiskStore::open(folder.path(), WallClock::system()).unwrap())
 }
@@ -353,7 +512,19 @@ fn served(store: Arc<dyn Store>) -> Arc<dyn Store> {
 }
 
 macro_rules! on_every_back_end {
-    ($($test:ident),* $(,)?) => {$(
+    ($($test:ident),* $(,)?) => {
+        /// They share a server, which takes longer to start than they take to run.
+        #[tokio::test]
+        async fn all_on_postgres() {
+            let server = Postgres::start().await;
+            $(
+                println!(stringify!($test));
+                $test(Arc::new(PostgresStore::new(&server.url()).unwrap())).await;
+                server.sql("DROP SCHEMA leasehold CASCADE");
+            )*
+        }
+
+        $(
         mod $test {
             use super::*;
 
@@ -372,7 +543,8 @@ macro_rules! on_every_back_end {
                 $test(served(disk(&tempfile::tempdir().unwrap()))).await;
             }
         }
-    )*};
+        )*
+    };
 }
 
 on_every_back_end!(
@@ -391,7 +563,19 @@ on_every_back_end!(
     the_world_clock_wakes_units_and_a_skip_waits_for_every_worker,
     a_peek_passes_a_sleeper_by_and_reaches_one_that_is_awake,
     a_damaged_record_is_named_and_not_skipped,
+    versions_rise_from_holder_to_holder_and_a_gap_in_the_numbers_seals,
+    a_flooded_inbox_comes_in_parts_and_holds_up_no_other,
+    many_units_are_folded_listed_and_scanned_whole,
+    a_restore_brings_back_all_that_was_saved_and_nothing_of_one_that_was_cut_short,
 );
+
+#[tokio::test]
+async fn a_format_takes_force_only_when_all_support_it_on_disk() {
+    let folder = tempfile::tempdir().unwrap();
+    a_format_takes_force_only_when_all_support_it(disk(&folder)).await;
+    let refusal = DiskStore::open(folder.path(), WallClock::system()).err().unwrap();
+    assert!(refusal.to_string().ends_with("use a newer Leasehold"), "{refusal}");
+}
 
 #[tokio::test]
 async fn time_versions_and_epochs_never_fall_across_a_restart() {

@@ -12,7 +12,6 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::{
     Call, Store, StoreError, WallClock,
-    format::FORMAT_VERSION,
     roster::Attendance,
     tables::{Answer, Broken, Tables},
 };
@@ -25,8 +24,8 @@ const CACHE_BYTES: usize = 128 << 20;
 pub enum OpenError {
     #[error("another process is using it; stop that process, or choose another --data folder")]
     InUse,
-    #[error("it has format version {0}, and this build reads up to {FORMAT_VERSION}; use a newer Leasehold")]
-    NewerFormat(u32),
+    #[error(transparent)]
+    Unreadable(StoreError),
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]

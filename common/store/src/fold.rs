@@ -1,13 +1,16 @@
 //! Turns a sealed incarnation's journal into checkpoints. It runs no game code, and serves every back end.
 
 use bytes::Bytes;
-use leasehold_world::{Epoch, Map, UnitId};
+use leasehold_world::{Epoch, Incarnation, Map, UnitId};
 
-use crate::format::{Damaged, ImageWriter, Line, read_image, read_record};
+use crate::{
+    StoreError,
+    format::{Damaged, ImageWriter, Line, read_image, read_record},
+};
 
 /// What a journal did to one unit after its last checkpoint.
 #[derive(Debug)]
-pub struct Folded<'a> {
+struct Folded<'a> {
     epoch: Epoch,
     checkpointed_through: u64,
     cells: Map<&'a [u8], Option<&'a [u8]>>,
@@ -24,8 +27,13 @@ impl<'a> Fold<'a> {
         self.units.insert(unit, Folded { epoch, checkpointed_through, cells: Map::default() });
     }
 
-    /// Records must come in order.
-    pub fn replay(&mut self, number: u64, record: &'a [u8]) -> Result<(), Damaged> {
+    /// Each worker's records must come in order.
+    pub fn replay(&mut self, worker: Incarnation, number: u64, record: &'a [u8]) -> Result<(), StoreError> {
+        (self.replay_lines(number, record))
+            .map_err(|Damaged| StoreError::Damaged(format!("journal record {number} of worker {worker}")))
+    }
+
+    fn replay_lines(&mut self, number: u64, record: &'a [u8]) -> Result<(), Damaged> {
         let mut current = None;
         for line in read_record(record)? {
             let (key, value) = match line? {
@@ -44,13 +52,21 @@ impl<'a> Fold<'a> {
         Ok(())
     }
 
-    pub fn changed_units(&self) -> impl Iterator<Item = (UnitId, &Folded<'a>)> {
-        self.units.iter().filter(|(_, folded)| !folded.cells.is_empty()).map(|(unit, folded)| (*unit, folded))
+    /// Those that are not finished yet.
+    pub fn changed_units(&self) -> impl Iterator<Item = UnitId> {
+        self.units.iter().filter(|(_, folded)| !folded.cells.is_empty()).map(|(unit, _)| *unit)
+    }
+
+    /// A unit's image as it is now. A damaged checkpoint is left as it is, so that its next holder names it.
+    pub fn finish(&mut self, unit: UnitId, checkpoint: Option<&[u8]>) -> Option<Bytes> {
+        let changes = self.units.swap_remove(&unit).filter(|folded| !folded.cells.is_empty());
+        (changes.and_then(|folded| folded.onto(checkpoint).ok()))
+            .unwrap_or_else(|| checkpoint.map(Bytes::copy_from_slice))
     }
 }
 
 impl Folded<'_> {
-    pub fn onto(&self, checkpoint: Option<&[u8]>) -> Result<Option<Bytes>, Damaged> {
+    fn onto(&self, checkpoint: Option<&[u8]>) -> Result<Option<Bytes>, Damaged> {
         let kept = read_image(checkpoint)?.into_iter().filter(|(key, _)| !self.cells.contains_key(key));
         let written = self.cells.iter().filter_map(|(key, value)| Some((*key, (*value)?)));
         let mut image = ImageWriter::default();

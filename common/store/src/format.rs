@@ -5,7 +5,8 @@ use leasehold_proto::{Packer, Unpacker};
 use leasehold_world::{Epoch, UnitId};
 use serde::{Deserialize, Serialize};
 
-/// Rises with any change to what is stored that an older build could not read.
+/// The newest format that this build supports. It rises with any change to what is stored that an older build
+/// could not read. Until it has taken force, a build must go on writing the one that its receipts name.
 pub const FORMAT_VERSION: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -10,7 +10,7 @@ use leasehold_proto::{
 };
 use tonic::{Request, Response, Status};
 
-use crate::{Call, Reply, Store, StoreError};
+use crate::{Call, Reply, RestoreStep, Store, StoreError, format::FORMAT_VERSION};
 
 pub struct RemoteStore {
     bulk: StoreClient<Channel>,
@@ -28,8 +28,7 @@ impl RemoteStore {
 
 impl Store for RemoteStore {
     fn call(&self, call: Call) -> BoxFuture<'static, Result<Reply, StoreError>> {
-        let is_urgent = matches!(call, Call::Heartbeat { .. } | Call::Roster {});
-        let mut client = if is_urgent { &self.urgent } else { &self.bulk }.clone();
+        let mut client = if call.is_urgent() { &self.urgent } else { &self.bulk }.clone();
         let request = grpc::traced(Packed::of(&call));
         async move {
             let reply = client.call(request).await.map_err(LinkError::from);
@@ -41,7 +40,7 @@ impl Store for RemoteStore {
     }
 }
 
-pub struct StoreService(Arc<dyn Store>);
+pub struct StoreService(pub(crate) Arc<dyn Store>);
 
 impl StoreService {
     pub fn server(store: Arc<dyn Store>) -> StoreServer<Self> {
@@ -52,6 +51,16 @@ impl StoreService {
 #[tonic::async_trait]
 impl store_server::Store for StoreService {
     async fn call(&self, request: Request<Packed>) -> Result<Response<Packed>, Status> {
-        Ok(Response::new(Packed::of(&self.0.call(request.get_ref().open()?).await)))
+        // This process folds journals, so it too must support the format in force.
+        let answer = match request.get_ref().open()? {
+            Call::RaiseFormat { format } => {
+                self.0.call(Call::RaiseFormat { format: format.min(FORMAT_VERSION) }).await
+            }
+            Call::Restore { step: RestoreStep::Finish(summit), .. } if summit.format > FORMAT_VERSION => {
+                Err(StoreError::Refused("the store role is too old for this backup; upgrade it first".into()))
+            }
+            call => self.0.call(call).await,
+        };
+        Ok(Response::new(Packed::of(&answer)))
     }
 }

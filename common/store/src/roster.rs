@@ -34,6 +34,7 @@ struct Seat {
 pub(crate) struct Attendance {
     pub world: Option<WorldId>,
     pub calendar: Calendar,
+    pub format: u32,
     seats: Map<Incarnation, Seat>,
     /// How long the store has been within reach.
     awake: Duration,
@@ -48,6 +49,7 @@ impl Attendance {
         Self {
             world: None,
             calendar: Calendar::default(),
+            format: 0,
             seats: Map::default(),
             awake: Duration::ZERO,
             last_call: Instant::now(),
@@ -97,7 +99,7 @@ impl Attendance {
                 seat.caught_up_to = seat.caught_up_to.max(commit.caught_up_to);
                 let time = self.times(commit.time);
                 let bare = !commit.writes() && !commit.fetch_parcels;
-                bare.then(|| Reply::Commit(Receipt { time, ..Receipt::default() }))
+                bare.then(|| Reply::Commit(Receipt { time, format: self.format, ..Receipt::default() }))
             }
             Call::Roster {} => {
                 let time = self.times(UtcMillis::default());
@@ -107,6 +109,7 @@ impl Attendance {
                     self.seats.values().map(|seat| (seat.member.clone(), self.awake - seat.heard_at));
                 Some(Reply::Roster(Roster {
                     world: self.world,
+                    format: self.format,
                     members: members.collect(),
                     time,
                     all_have_caught_up,

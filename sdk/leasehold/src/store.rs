@@ -4,15 +4,16 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, bail};
 use leasehold_proto::grpc::Dialer;
-use leasehold_store::{DiskStore, RemoteStore, Store, WallClock};
+use leasehold_store::{DiskStore, PostgresStore, RemoteStore, Store, WallClock};
 
 /// What `--store` names.
-#[cfg(feature = "etcd")]
 pub fn connect(url: &str, dialer: &Dialer) -> anyhow::Result<Arc<dyn Store>> {
-    if url.starts_with("postgres") {
-        bail!("this version cannot use PostgreSQL; run the store role, and give --store http://host:port");
-    }
-    Ok(Arc::new(RemoteStore::new(url, dialer)?))
+    Ok(match url.split_once("://") {
+        Some(("postgres" | "postgresql", _)) => Arc::new(PostgresStore::new(url)?),
+        Some(("http" | "https", _)) => Arc::new(RemoteStore::new(url, dialer)?),
+        // It is not repeated, because it may hold a password.
+        _ => bail!("--store must start with http://, https:// or postgres://"),
+    })
 }
 
 pub fn open(folder: &Path) -> anyhow::Result<Arc<DiskStore>> {

@@ -1,21 +1,14 @@
 //! What game code keeps failing on.
 
-use std::time::Duration;
-
 use leasehold_proto::{pack, unpack};
 use leasehold_world::{Address, EntityId, Set, UnitId, UtcMillis};
 use redb::{ReadTransaction, ReadableTable, ReadableTableMetadata, WriteTransaction};
 
 use super::{BLAME, Broken, FAULTS, INBOXES, PARKED, mail};
-use crate::{Commit, Envelope, ParcelNumber};
-
-/// Once could be chance, such as memory running out during an innocent step. So it takes two blames of a
-/// unit or an entity, or four of any entities in one unit.
-const WEIGHT_TO_SET_ASIDE: u32 = 4;
-const OWN_WEIGHT: u32 = 2;
-const MEMBERS_WEIGHT: u32 = 1;
-const BLAME_MEMORY: Duration = Duration::from_secs(3600);
-const LISTED: usize = 1000;
+use crate::{
+    Commit, Envelope, ParcelNumber,
+    policy::{self, BLAME_MEMORY, FaultList, LISTED_FAULTS, WEIGHT_TO_SET_ASIDE},
+};
 
 pub fn set(transaction: &WriteTransaction, unit: UnitId, reasons: &[String]) -> Result<(), Broken> {
     let mut faults = transaction.open_table(FAULTS)?;
@@ -36,11 +29,7 @@ pub fn blame(
     blame.retain(|_, (weight, last)| {
         weight >= WEIGHT_TO_SET_ASIDE || now.since(UtcMillis(last)) < BLAME_MEMORY
     })?;
-    let shares = match entity {
-        Some(entity) => vec![(Address::Entity(entity), OWN_WEIGHT), (unit.into(), MEMBERS_WEIGHT)],
-        None => vec![(unit.into(), OWN_WEIGHT)],
-    };
-    for (culprit, share) in shares {
+    for (culprit, share) in policy::shares_of_blame(unit, entity) {
         let weight = blame.get(&*pack(&culprit))?.map_or(0, |row| row.value().0);
         blame.insert(&*pack(&culprit), (weight + share, now.0))?;
     }
@@ -63,24 +52,17 @@ pub fn set_aside(transaction: &ReadTransaction) -> Result<Vec<Address>, Broken> 
 }
 
 pub fn list(transaction: &ReadTransaction) -> Result<(Vec<(Address, String)>, u64), Broken> {
-    let reason = "set aside, because its game code keeps hanging or aborting its worker";
-    let mut listed: Vec<_> =
-        set_aside(transaction)?.into_iter().map(|culprit| (culprit, reason.to_owned())).collect();
     let parked = transaction.open_table(PARKED)?;
-    let mut count = listed.len() as u64 + parked.len()?;
+    let mut list = FaultList::new(set_aside(transaction)?, parked.len()?);
     for row in transaction.open_table(FAULTS)?.iter()? {
         let (unit, reasons) = row?;
-        let (unit, reasons): (UnitId, Vec<String>) = (unpack(unit.value())?, unpack(reasons.value())?);
-        count += reasons.len() as u64;
-        listed.extend(
-            reasons.into_iter().take(LISTED.saturating_sub(listed.len())).map(|reason| (unit.into(), reason)),
-        );
+        list.add_unit(unpack(unit.value())?, unpack(reasons.value())?);
     }
-    for row in parked.iter()?.take(LISTED.saturating_sub(listed.len())) {
+    for row in parked.iter()?.take(LISTED_FAULTS) {
         let (envelope, reason): (Envelope, String) = unpack(row?.1.value())?;
-        listed.extend(envelope.route.first().map(|to| (*to, format!("a parcel: {reason}"))));
+        list.add_parcel(&envelope, &reason);
     }
-    Ok((listed, count))
+    Ok(list.finish())
 }
 
 pub fn pardon(transaction: &WriteTransaction, last_number: &mut ParcelNumber) -> Result<u64, Broken> {

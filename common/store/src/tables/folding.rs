@@ -35,18 +35,14 @@ pub fn fold(
         }
     }
     for (key, record) in &records {
-        let number = key.value().1;
-        if fold.replay(number, record.value()).is_err() {
-            return Ok(Err(StoreError::Damaged(format!("journal record {number} of worker {incarnation}"))));
+        if let Err(damaged) = fold.replay(incarnation, key.value().1, record.value()) {
+            return Ok(Err(damaged));
         }
     }
-    for (unit, folded) in fold.changed_units() {
+    for unit in Vec::from_iter(fold.changed_units()) {
         let key = pack(&unit);
-        let checkpoint = checkpoints.get(&*key)?;
-        // A damaged checkpoint is left as it is, so that its next holder names it.
-        if let Ok(image) = folded.onto(checkpoint.as_ref().map(|image| image.value())) {
-            result.changed.push((key, image));
-        }
+        let image = fold.finish(unit, checkpoints.get(&*key)?.as_ref().map(|image| image.value()));
+        result.changed.push((key, image));
     }
     Ok(Ok(result))
 }

@@ -5,12 +5,10 @@ use leasehold_world::{Address, Incarnation, UnitId};
 use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, Table, WriteTransaction};
 
 use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, LOCATIONS, row};
-use crate::{Commit, Envelope, Parcel, ParcelNumber, Receipt, format::read_image};
-
-const FETCH_BYTES: usize = 8 << 20;
-/// Keeps one flooded inbox from holding up the others.
-const FETCH_BYTES_PER_INBOX: usize = 256 << 10;
-const AWAITED_PER_RECEIPT: usize = 1024;
+use crate::{
+    Commit, Envelope, Parcel, ParcelNumber, Receipt,
+    policy::{self, AWAITED_PER_RECEIPT, FETCH_BYTES, FETCH_BYTES_PER_INBOX},
+};
 
 type Blob = &'static [u8];
 
@@ -23,24 +21,15 @@ struct PostOffice<'a> {
 
 impl PostOffice<'_> {
     /// The unit and the values that an envelope peeks at, if that unit sleeps and has them all.
-    fn peek(&self, Envelope { route, peeks, .. }: &Envelope) -> Result<Option<Vec<u8>>, Broken> {
-        let Some(Address::Entity(entity)) = route.first().filter(|_| !peeks.is_empty()) else {
-            return Ok(None);
-        };
+    fn peek(&self, envelope: &Envelope) -> Result<Option<Vec<u8>>, Broken> {
+        let Some(entity) = policy::peeked_entity(envelope) else { return Ok(None) };
         let Some(unit) = self.locations.get(entity.0)? else { return Ok(None) };
         if self.transaction.open_table(CLAIMS)?.get(unit.value())?.is_some() {
             return Ok(None);
         }
         let checkpoints = self.transaction.open_table(CHECKPOINTS)?;
         let image = checkpoints.get(unit.value())?;
-        let cells = read_image(image.as_ref().map(|image| image.value())).unwrap_or_default();
-        let values =
-            peeks.iter().map(|key| cells.iter().find(|(found, _)| found == key).map(|(_, value)| *value));
-        Ok([Some(unit.value())]
-            .into_iter()
-            .chain(values)
-            .collect::<Option<Vec<_>>>()
-            .map(|parts| parts.concat()))
+        Ok(policy::peek(envelope, unpack(unit.value())?, image.as_ref().map(|image| image.value())))
     }
 
     fn post(&mut self, mut envelope: Envelope) -> Result<(), Broken> {

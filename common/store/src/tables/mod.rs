@@ -4,6 +4,7 @@ mod faults;
 mod folding;
 mod mail;
 mod read;
+mod restore;
 mod scan;
 mod waking;
 mod write;
@@ -11,15 +12,17 @@ mod write;
 use std::sync::Arc;
 
 use leasehold_proto::unpack;
-use leasehold_world::{Epoch, Incarnation, UtcMillis, Version};
+use leasehold_world::{Epoch, Incarnation};
 use parking_lot::Mutex;
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Call, Member, OpenError, ParcelNumber, Reply, StoreError, Times, World,
+    Call, Marks, Member, OpenError, Reply, StoreError, Times, World,
     format::FORMAT_VERSION,
+    policy,
     roster::{Attendance, WallClock},
+    scans::Scans,
 };
 
 const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
@@ -45,16 +48,6 @@ const PARKED: TableDefinition<u64, &[u8]> = TableDefinition::new("parked");
 /// Unit or entity to the weight of its blame, and when it was last blamed.
 const BLAME: TableDefinition<&[u8], (u32, u64)> = TableDefinition::new("blame");
 
-/// The highest of everything that may only rise. It rides in the row that each commit writes anyway.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Marks {
-    time: UtcMillis,
-    version: Version,
-    epoch: Epoch,
-    parcel: ParcelNumber,
-    serial: u64,
-}
-
 impl Marks {
     fn raise(&mut self, other: Self) {
         self.time = self.time.max(other.time);
@@ -68,8 +61,11 @@ impl Marks {
 #[derive(Debug, Serialize, Deserialize)]
 struct MemberRow {
     member: Member,
+    /// The newest that it supports.
+    format: u32,
     serial: u64,
     last_commit: u64,
+    /// They ride in the row that each commit writes anyway.
     marks: Marks,
 }
 
@@ -110,7 +106,7 @@ pub(crate) type Answer = Result<Reply, StoreError>;
 
 pub(crate) struct Tables {
     /// Before the database, so that they are dropped first.
-    scans: scan::Scans,
+    scans: Scans<scan::Items>,
     database: Database,
     marks: Marks,
     attendance: Arc<Mutex<Attendance>>,
@@ -121,26 +117,32 @@ impl Tables {
         let attendance = Arc::new(Mutex::new(Attendance::new(wall_clock)));
         let mut tables = Self { database, marks: Marks::default(), attendance, scans: Default::default() };
         match write::settle_format(&tables.database)? {
-            FORMAT_VERSION => tables.load()?,
-            found => return Err(OpenError::NewerFormat(found)),
+            ..=FORMAT_VERSION => tables.load()?,
+            found => return Err(OpenError::Unreadable(StoreError::NewerFormat(found))),
         }
         Ok(tables)
+    }
+
+    fn load_meta(&self) -> Result<(), Broken> {
+        let meta = self.database.begin_read()?.open_table(META)?;
+        let mut attendance = self.attendance.lock();
+        attendance.world = row::<World>(meta.get("world")?)?.map(|world| world.id);
+        attendance.calendar = row(meta.get("calendar")?)?.unwrap_or_default();
+        attendance.format = row(meta.get("format")?)?.unwrap_or_default();
+        attendance.time(self.marks.time);
+        Ok(())
     }
 
     fn load(&mut self) -> Result<(), Broken> {
         let transaction = self.database.begin_read()?;
         let meta = transaction.open_table(META)?;
-        let mut attendance = self.attendance.lock();
-        attendance.world = row::<World>(meta.get("world")?)?.map(|world| world.id);
-        attendance.calendar = row(meta.get("calendar")?)?.unwrap_or_default();
         self.marks = row(meta.get("marks")?)?.unwrap_or_default();
         for member in transaction.open_table(MEMBERS)?.iter()? {
             let MemberRow { member, marks, .. } = unpack(member?.1.value())?;
             self.marks.raise(marks);
-            attendance.seat(member);
+            self.attendance.lock().seat(member);
         }
-        attendance.time(self.marks.time);
-        Ok(())
+        self.load_meta()
     }
 
     pub fn attendance(&self) -> Arc<Mutex<Attendance>> {
@@ -150,7 +152,7 @@ impl Tables {
     /// Makes the writes of all calls in one transaction with one sync, and then answers each.
     pub fn run(&mut self, calls: &[Call]) -> Result<Vec<Answer>, Broken> {
         self.marks.time = self.attendance.lock().time(self.marks.time);
-        self.scans.end_idle(self.marks.time);
+        self.scans.end_idle();
         let mut early = Vec::from_iter(calls.iter().map(|_| None));
         if calls.iter().any(write::is_needed) {
             let transaction = self.database.begin_write()?;
@@ -158,9 +160,8 @@ impl Tables {
                 *early = write::apply(&transaction, &mut self.marks, call)?;
             }
             transaction.commit()?;
-            if calls.iter().any(|call| matches!(call, Call::OpenWorld { .. } | Call::Clock { .. })) {
-                let calendar = row(self.database.begin_read()?.open_table(META)?.get("calendar")?)?;
-                self.attendance.lock().calendar = calendar.unwrap_or_default();
+            if !calls.iter().all(|call| matches!(call, Call::Commit { .. })) {
+                self.load_meta()?;
             }
         }
         calls.iter().zip(early).map(|(call, early)| early.map_or_else(|| self.answer(call), Ok)).collect()
@@ -169,11 +170,10 @@ impl Tables {
     fn answer(&mut self, call: &Call) -> Result<Answer, Broken> {
         let reading = || self.database.begin_read();
         let time = self.attendance.lock().times(self.marks.time);
+        let format = self.attendance.lock().format;
         Ok(Ok(match call {
             Call::OpenWorld { proposed, .. } => {
-                let world: World = row(reading()?.open_table(META)?.get("world")?)?.unwrap_or(*proposed);
-                self.attendance.lock().world = Some(world.id);
-                Reply::OpenWorld(world)
+                Reply::OpenWorld(row(reading()?.open_table(META)?.get("world")?)?.unwrap_or(*proposed))
             }
             Call::Join { member, .. } => {
                 let Some(MemberRow { serial, .. }) =
@@ -189,7 +189,8 @@ impl Tables {
                 Reply::Evict(true)
             }
             Call::Commit { commit } => {
-                let mut receipt = crate::Receipt { time, version: self.marks.version, ..Default::default() };
+                let mut receipt =
+                    crate::Receipt { time, format, version: self.marks.version, ..Default::default() };
                 if !commit.claims.is_empty() {
                     receipt.grants = read::grants(&reading()?, commit)?;
                 }
@@ -205,15 +206,24 @@ impl Tables {
             Call::Claims { after } => Reply::Claims(read::claims(&reading()?, *after)?),
             Call::Awaited {} => Reply::Awaited(read::awaited(&reading()?, time)?),
             Call::Counts {} => Reply::Counts(read::counts(&reading()?)?),
-            Call::Usage {} => {
-                let usage = leasehold_proto::v1::ProcessUsage::of_this_process();
-                Reply::Usage((usage.id, usage.cpu_us))
-            }
+            Call::Usage {} => Reply::Usage(policy::usage()),
             Call::Blame { .. } => Reply::Blame(()),
             Call::Faults {} => Reply::Faults(faults::list(&reading()?)?),
-            Call::OpenScan {} => return Ok(self.scans.open(reading()?, time.utc)?.map(Reply::OpenScan)),
-            Call::ScanPage { scan } => return Ok(self.scans.page(*scan, time.utc)?.map(Reply::ScanPage)),
-            Call::Heartbeat { .. } | Call::Roster {} | Call::Pardon {} => {
+            Call::StartScan { extent } => {
+                if let Err(full) = self.scans.require_room() {
+                    return Ok(Err(full));
+                }
+                let transaction = reading()?;
+                let summit = scan::summit(&transaction, self.marks)?;
+                let items = scan::items(&transaction, *extent)?;
+                return Ok(items.map(|items| Reply::StartScan((self.scans.add(items, time.utc), summit))));
+            }
+            Call::NextItems { scan } => return Ok(scan::page(&mut self.scans, *scan)?.map(Reply::NextItems)),
+            Call::Heartbeat { .. }
+            | Call::Roster {}
+            | Call::Pardon {}
+            | Call::RaiseFormat { .. }
+            | Call::Restore { .. } => {
                 unreachable!("these are answered earlier")
             }
         }))

@@ -6,9 +6,7 @@ use leasehold_world::{Set, UnitId};
 use redb::{ReadTransaction, ReadableTable, ReadableTableMetadata};
 
 use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, JOURNAL, mail, row, waking};
-use crate::{Claim, Commit, Counts, Grant, Times};
-
-const PAGE_ROWS: usize = 4096;
+use crate::{Claim, Commit, Counts, Grant, Times, policy::PAGE_ROWS};
 
 pub fn grants(transaction: &ReadTransaction, commit: &Commit) -> Result<Vec<Grant>, Broken> {
     let claims = transaction.open_table(CLAIMS)?;

@@ -1,11 +1,11 @@
 //! When unclaimed units must be loaded, by either clock. A holder gives a unit its wake time on release.
 
 use leasehold_proto::unpack;
-use leasehold_world::{UnitId, entity::WakeTime};
+use leasehold_world::{UnitId, UtcMillis, WorldTime, entity::WakeTime};
 use redb::{ReadTransaction, ReadableTable, Table, WriteTransaction};
 
 use super::{Broken, WAKE_ORDER, WAKE_TIMES};
-use crate::Times;
+use crate::{Item, Times, policy};
 
 const UTC: u8 = 0;
 const WORLD: u8 = 1;
@@ -43,10 +43,25 @@ impl<'a> WakeTimes<'a> {
     }
 }
 
-/// Up to `limit` for each clock. The world clock wakes nothing until a skip has ended, as no timer fires in one.
+/// One for each unit.
+pub fn items(
+    transaction: &ReadTransaction,
+) -> Result<impl Iterator<Item = Result<Item, Broken>> + use<>, Broken> {
+    let by_unit = transaction.open_table(WAKE_TIMES)?;
+    let rows = by_unit.range_owned(..)?.map(move |row| {
+        let (key, _) = row?;
+        let (clock, unit) = key.value();
+        let time = |clock| by_unit.get((clock, unit)).map(|found| found.map(|time| time.value()));
+        let time = WakeTime { utc: time(UTC)?.map(UtcMillis), world: time(WORLD)?.map(WorldTime) };
+        Ok((clock == UTC || time.utc.is_none()).then_some(Item::Wake(unpack(unit)?, time)))
+    });
+    Ok(rows.filter_map(Result::transpose))
+}
+
+/// Up to `limit` for each clock.
 pub fn due(transaction: &ReadTransaction, now: Times, limit: usize) -> Result<Vec<UnitId>, Broken> {
     let (in_order, mut units) = (transaction.open_table(WAKE_ORDER)?, Vec::new());
-    let world = now.calendar.skip_under_way(now.utc).is_none().then(|| (WORLD, now.world().0));
+    let world = policy::waking_world_time(now).map(|time| (WORLD, time.0));
     for (clock, time) in [(UTC, now.utc.0)].into_iter().chain(world) {
         for due in in_order.range((clock, 0, &[][..])..(clock, time + 1, &[][..]))?.take(limit) {
             units.push(unpack(due?.0.value().2)?);

@@ -1,16 +1,17 @@
 use bytes::Bytes;
-use leasehold_proto::pack;
+use leasehold_proto::{pack, unpack};
 use leasehold_world::{Incarnation, calendar::Calendar, entity::WakeTime};
 use redb::{Database, ReadableTable, Table, WriteTransaction};
 
 use super::{
     Answer, BLAME, Broken, CHECKPOINTS, CLAIMS, ClaimRow, FAULTS, INBOXES, JOURNAL, LOCATIONS, MEMBERS, META,
-    Marks, MemberRow, PARKED, WAKE_ORDER, WAKE_TIMES, faults, folding, mail, row, waking::WakeTimes,
+    MemberRow, PARKED, WAKE_ORDER, WAKE_TIMES, faults, folding, mail, restore, row, waking::WakeTimes,
 };
-use crate::{Call, Commit, Reply, StoreError, World, format::FORMAT_VERSION};
-
-/// No more claims are granted in one commit once their images are this large.
-const GRANT_BYTES: usize = 16 << 20;
+use crate::{
+    Call, Commit, Marks, Reply, StoreError, World,
+    format::FORMAT_VERSION,
+    policy::{self, GRANT_BYTES},
+};
 
 /// The call's answer, if writing has settled it. A refusal comes before the call has written anything.
 type Written = Result<Option<Answer>, Broken>;
@@ -22,6 +23,12 @@ pub fn settle_format(database: &Database) -> Result<u32, Broken> {
         return Ok(stored);
     }
     transaction.open_table(META)?.insert("format", &*pack(&FORMAT_VERSION))?;
+    create_tables(&transaction)?;
+    transaction.commit()?;
+    Ok(FORMAT_VERSION)
+}
+
+pub fn create_tables(transaction: &WriteTransaction) -> Result<(), Broken> {
     transaction.open_table(MEMBERS)?;
     transaction.open_table(JOURNAL)?;
     transaction.open_table(CLAIMS)?;
@@ -33,8 +40,7 @@ pub fn settle_format(database: &Database) -> Result<u32, Broken> {
     transaction.open_table(FAULTS)?;
     transaction.open_table(PARKED)?;
     transaction.open_table(BLAME)?;
-    transaction.commit()?;
-    Ok(FORMAT_VERSION)
+    Ok(())
 }
 
 pub fn is_needed(call: &Call) -> bool {
@@ -48,14 +54,36 @@ pub fn is_needed(call: &Call) -> bool {
                 | Call::Blame { .. }
                 | Call::Clock { .. }
                 | Call::Pardon {}
+                | Call::RaiseFormat { .. }
+                | Call::Restore { .. }
         ),
     }
 }
 
 pub fn apply(transaction: &WriteTransaction, marks: &mut Marks, call: &Call) -> Written {
+    let in_force =
+        || Ok::<u32, Broken>(row(transaction.open_table(META)?.get("format")?)?.unwrap_or_default());
     match call {
-        Call::OpenWorld { proposed, start: (time, speed) } => {
+        Call::OpenWorld { format, .. } | Call::Join { format, .. } if *format < in_force()? => {
+            return Ok(Some(Err(StoreError::NewerFormat(in_force()?))));
+        }
+        Call::RaiseFormat { format } => {
+            let mut supported = *format;
+            for member in transaction.open_table(MEMBERS)?.iter()? {
+                supported = supported.min(unpack::<MemberRow>(member?.1.value())?.format);
+            }
+            let raised = supported.max(in_force()?);
+            transaction.open_table(META)?.insert("format", &*pack(&raised))?;
+            return Ok(Some(Ok(Reply::RaiseFormat(raised))));
+        }
+        Call::Restore { restore, step } => {
+            return Ok(Some(restore::take(transaction, marks, *restore, step)?.map(Reply::Restore)));
+        }
+        Call::OpenWorld { proposed, start: (time, speed), .. } => {
             let mut meta = transaction.open_table(META)?;
+            if meta.get("restore")?.is_some() && meta.get("world")?.is_none() {
+                return Ok(Some(Err(policy::half_restored())));
+            }
             meta.entry("world")?.or_insert(&*pack(proposed))?;
             meta.entry("calendar")?.or_insert(&*pack(&Calendar::new(*time, *speed, marks.time)))?;
         }
@@ -69,14 +97,19 @@ pub fn apply(transaction: &WriteTransaction, marks: &mut Marks, call: &Call) -> 
             // So that no restart takes back a time that was told.
             meta.insert("marks", &*pack(marks))?;
         }
-        Call::Join { world, member } => {
+        Call::Join { world, member, format } => {
             let stored: Option<World> = row(transaction.open_table(META)?.get("world")?)?;
             if stored.is_none_or(|stored| stored.id != *world) {
                 return Ok(Some(Err(StoreError::OtherWorld(*world))));
             }
             marks.serial += 1;
-            let row =
-                MemberRow { member: member.clone(), serial: marks.serial, last_commit: 0, marks: *marks };
+            let row = MemberRow {
+                member: member.clone(),
+                format: *format,
+                serial: marks.serial,
+                last_commit: 0,
+                marks: *marks,
+            };
             transaction.open_table(MEMBERS)?.entry(member.incarnation.0)?.or_insert(&*pack(&row))?;
         }
         Call::Commit { commit } if commit.writes() => return apply_commit(transaction, marks, commit),
