@@ -22,7 +22,7 @@ use leasehold_client::{
     Servers,
     token::{self, Clearance},
 };
-pub use output::Output;
+pub use output::{Output, ShownEntry, Wide, date, is_closed_pipe};
 pub use secret::Secret;
 
 /// As long as a command that watches or holds a demand is likely to run, and so to connect again.

@@ -1,12 +1,11 @@
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-
 use leasehold_game::erased::Rules;
 
 #[cfg(feature = "etcd")]
 use crate::cluster_roles;
-use crate::{credentials::TokenCommand, dev, world_file};
+use crate::{backup, credentials::TokenCommand, dev, world_file};
 
 /// A server for persistent game worlds too big for one process
 #[derive(Debug, Parser)]
@@ -25,6 +24,8 @@ enum Command {
     World(world_file::Command),
     /// Make a token for a player, or for the API and the dashboard. Needs no server
     Token(TokenCommand),
+    #[command(flatten)]
+    Backup(backup::Command),
     #[command(flatten)]
     Client(leasehold_cli::Command),
 }
@@ -60,6 +61,7 @@ fn run(command: Command, role: &str, rules: Arc<dyn Rules>) -> anyhow::Result<Ex
     let ended = runtime.block_on(async {
         match command {
             Command::Client(command) => command.run().await,
+            Command::Backup(command) => command.run().await,
             Command::World(command) => command.run(&*rules),
             Command::Token(command) => command.run(),
             Command::Dev(options) => {

@@ -27,6 +27,7 @@
 //! }
 //! ```
 
+mod backup;
 #[cfg(feature = "etcd")]
 mod cluster_roles;
 mod command_line;
@@ -35,7 +36,6 @@ mod dev;
 mod gateway;
 mod guard;
 mod listening;
-#[cfg(feature = "etcd")]
 mod mutual_tls;
 mod serving;
 mod store;
