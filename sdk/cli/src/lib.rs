@@ -172,7 +172,7 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let (Self::Status(connection)
         | Self::Leases(connection)
-| Self::Drain { connection, .. }
+        | Self::Drain { connection, .. }
         | Self::Audit(connection)
         | Self::Maps(connection)
         | Self::Entities { connection, .. }
@@ -193,7 +193,7 @@ impl Command {
         let ended = match self {
             Self::Status(_) => cluster::status(&servers, output).await,
             Self::Leases(_) => cluster::leases(&servers, output).await,
-Self::Drain { worker, undo, .. } => cluster::drain(&servers, &worker, undo, output).await,
+            Self::Drain { worker, undo, .. } => cluster::drain(&servers, &worker, undo, output).await,
             Self::Regions { options, .. } => regions::run(&servers, options, output).await,
             Self::Demand { options, .. } => demand::hold(&servers, options, output).await,
             Self::Audit(_) => entities::audit(&servers, output).await,

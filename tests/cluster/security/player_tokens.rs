@@ -2,27 +2,26 @@ use std::sync::{Arc, Mutex};
 
 use axum::{Json, Router, http::StatusCode, routing::get};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
+use jsonwebtoken::{EncodingKey, Header, get_current_timestamp};
 use leasehold_client::{Login, PlayError, Player};
 use leasehold_tests::Shape;
-use rcgen::KeyPair;
+use rcgen::{KeyPair, PKCS_ED25519, SigningKey};
 use serde_json::{Value, json};
 
 use super::JWT_SECRET;
 use crate::{cluster, playing::until};
 
 fn public(id: &str, key: &KeyPair) -> Value {
-    let [x, y] = [1..33, 33..65].map(|half| BASE64_URL_SAFE_NO_PAD.encode(&key.public_key_raw()[half]));
-    json!({ "kty": "EC", "crv": "P-256", "kid": id, "use": "sig", "x": x, "y": y })
+    json!({ "kty": "OKP", "crv": "Ed25519", "kid": id, "use": "sig", "x": BASE64_URL_SAFE_NO_PAD.encode(key.public_key_raw()) })
 }
 
 fn signed(id: &str, key: &KeyPair, changes: Value) -> Login {
     let mut claims = json!({ "sub": "ada", "iss": "studio", "aud": ["game", "shop"], "exp": get_current_timestamp() + 600 });
     claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    let header = Header { kid: Some(id.into()), ..Header::new(Algorithm::ES256) };
-    Login::token(
-        jsonwebtoken::encode(&header, &claims, &EncodingKey::from_ec_der(key.serialized_der())).unwrap(),
-    )
+    let text = [json!({ "alg": "EdDSA", "kid": id }), claims]
+        .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()))
+        .join(".");
+    Login::token(format!("{text}.{}", BASE64_URL_SAFE_NO_PAD.encode(key.sign(text.as_bytes()).unwrap())))
 }
 
 #[tokio::test]
@@ -46,7 +45,8 @@ async fn published_keys_are_followed_through_an_outage_and_a_rotation() {
         Err(PlayError::Closed { code: 4000, reason }) => reason,
         other => panic!("{other:?}"),
     };
-    let (old, new) = (KeyPair::generate().unwrap(), KeyPair::generate().unwrap());
+    let (old, new) =
+        (KeyPair::generate_for(&PKCS_ED25519).unwrap(), KeyPair::generate_for(&PKCS_ED25519).unwrap());
 
     let secret = json!({ "kty": "oct", "kid": "shared", "k": BASE64_URL_SAFE_NO_PAD.encode(JWT_SECRET) });
     publish(Some(json!([{ "kty": "unheard of" }, secret, public("old", &old)])));
