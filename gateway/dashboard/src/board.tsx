@@ -71,13 +71,11 @@ export function Board(props: {
     setSpace(at);
     setSelected(place);
     setSought(place);
-  };
-  const seek = (place: Place): void => {
-    look(place.space, place);
     document.getElementById("map")?.scrollIntoView({ block: "nearest" });
   };
+  // Which chunk a point is in is known only in the space that is shown.
   const seekPoint = (at: string, point: { x: number; z: number }): void =>
-    overview && seek({ space: at, ...cellAt(point, overview.chunkSize) });
+    look(at, at === here?.space ? { space: at, ...cellAt(point, here.chunkSize) } : undefined);
 
   return (
     <>
@@ -114,22 +112,22 @@ export function Board(props: {
               onSpace={look}
               onSelect={(cell) => setSelected({ space, ...cell })}
             />
-            <div class="side cluster">
-              <Workers workers={status.workers} shades={shades} isDev={overview?.canAddWorkers ?? false} />
-              <Events events={overview?.events ?? []} />
-            </div>
             <div class="side world">
               <Inspector
                 space={space}
                 selected={selected}
                 chunks={here?.chunks}
                 shades={shades}
-                onSeek={seek}
+                onSeek={(place) => look(place.space, place)}
               />
               <Players
                 players={here?.players ?? NOTHING.players}
                 onSeek={(player) => seekPoint(space, player)}
               />
+            </div>
+            <div class="side cluster">
+              <Workers workers={status.workers} shades={shades} isDev={overview?.canAddWorkers ?? false} />
+              <Events events={overview?.events ?? []} />
             </div>
           </main>
         )}

@@ -4,17 +4,9 @@ import type { Overview } from "./generated/leasehold/v1/operations_pb.js";
 import type { MapState } from "./generated/leasehold/v1/world_pb.js";
 import { Panel, Swatch } from "./parts.js";
 import { type Cell, OVERWORLD } from "./place.js";
-import {
-  byName,
-  type Mode,
-  MODES,
-  shadeByLoad,
-  shadeByTier,
-  shadeByWorker,
-  type WorkerShades,
-} from "./shading.js";
+import { type Mode, MODES, shadeByLoad, shadeByTier, shadeByWorker, type WorkerShades } from "./shading.js";
 import { Viewport } from "./viewport.js";
-import { brief } from "./words.js";
+import { brief, byName } from "./words.js";
 
 const MOST_CHUNKS_SENT = 50_000;
 const LEGEND_TITLES: Record<Mode, string> = {
@@ -117,7 +109,7 @@ export function ChunkMap(props: {
       </div>
       {overview.chunks.length >= MOST_CHUNKS_SENT && <small>Only the chunks that cost most are shown.</small>}
       <div class="legend" role="group" aria-label="Legend">
-        <small>{LEGEND_TITLES[mode]}</small>
+        <small>{shading.shades.length > 0 && LEGEND_TITLES[mode]}</small>
         {shading.shades.map((shade) => (
           <button
             key={shade.label}
@@ -125,7 +117,7 @@ export function ChunkMap(props: {
             aria-pressed={shade.label === stressed}
             onClick={() => setPicked(shade.label === stressed ? undefined : shade.label)}
           >
-            <Swatch shade={shade} /> {brief(shade.label)} <small>{shade.chunks.toLocaleString("en")}</small>
+            <Swatch shade={shade} /> {brief(shade.label)} <small>({shade.chunks.toLocaleString("en")})</small>
           </button>
         ))}
       </div>

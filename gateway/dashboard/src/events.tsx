@@ -10,18 +10,23 @@ const TITLES: Partial<Record<Kind, string>> = {
   [Kind.FAILED_OVER]: "Failover",
 };
 
+function Name({ name }: { name: string }): VNode {
+  return <bdi title={name}>{brief(name)}</bdi>;
+}
+
 function Event({ event: { kind, atMs, worker, receivers, units, tookMs } }: { event: ClusterEvent }): VNode {
   const took = tookMs === undefined ? "under way" : tookMs === 0 ? "under 1 ms" : duration(tookMs * 1e6);
   return (
     <li>
       <span class={kind === Kind.FAILED_OVER ? "badge failure" : "badge"}>{TITLES[kind] ?? "Event"}</span>
-      <strong>{units > 0 && took}</strong>
+      {units > 0 ? <strong>{took}</strong> : <Name name={worker} />}
       <time>{timeOfDay(atMs)}</time>
-      <span>
-        {units > 0 && `${count(units, "unit")} from `}
-        {brief(worker)}
-        {receivers.length > 0 && ` to ${receivers.map(brief).join(", ")}`}
-      </span>
+      {units > 0 && (
+        <p>
+          {count(units, "unit")} from <Name name={worker} />
+          {receivers.map((name, index) => [index === 0 ? " to " : ", ", <Name name={name} />])}
+        </p>
+      )}
     </li>
   );
 }

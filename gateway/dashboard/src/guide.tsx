@@ -46,7 +46,7 @@ function nextStep(overview: Overview, workers: WorkerStatus[], dead: string[]): 
     const game = Object.assign(new URL("/", location.href), { port: String(gamePort) });
     return {
       title: "See a failover, step 1 of 2",
-      text: "Chunks run only where somebody needs them. Join the game in a second window, and watch them wake here.",
+      text: "Chunks run only where somebody needs them. Join the game, then come back to see them awake.",
       action: (
         <a class="button primary" href={game.href} target="_blank" rel="noreferrer">
           Open the game

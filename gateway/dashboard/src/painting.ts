@@ -139,9 +139,10 @@ export class Painter {
       const [right, bottom] = view.apply([maxX / chunkSize, maxZ / chunkSize]);
       if (right - x < BORDERS_FROM || right < 0 || bottom < 0 || x > this.#width || y > this.#height)
         continue;
-      brush.setLineDash([5, 4]);
+      Object.assign(brush, { strokeStyle: INK, lineWidth: 1.5 });
+      brush.strokeRect(x, y, right - x, bottom - y);
+      brush.setLineDash([4, 4]);
       brush.strokeStyle = PAPER;
-      brush.lineWidth = 1.5;
       brush.strokeRect(x, y, right - x, bottom - y);
       brush.setLineDash([]);
       if (right - x > 60) this.#label(name, x + 4, bottom - 6);

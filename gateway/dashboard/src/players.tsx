@@ -2,7 +2,6 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { PlayerOverview } from "./generated/leasehold/v1/operations_pb.js";
 import { Panel, Search, Table } from "./parts.js";
-import { byName } from "./shading.js";
 import { position } from "./words.js";
 
 export function Players(props: {
@@ -12,10 +11,7 @@ export function Players(props: {
   const { players } = props;
   const [sought, setSought] = useState("");
   const found = useMemo(
-    () =>
-      players
-        .filter(({ name }) => name.toLowerCase().includes(sought))
-        .sort((one, other) => byName(one.name, other.name)),
+    () => players.filter(({ name }) => name.toLowerCase().includes(sought)),
     [players, sought],
   );
   return (

@@ -5,6 +5,7 @@ import { gather, type Listing, operations, regions, SCAN_TIMEOUT_MS, world } fro
 import type { Overview } from "./generated/leasehold/v1/operations_pb.js";
 import type { RegionState } from "./generated/leasehold/v1/regions_pb.js";
 import type { ClusterStatus, MapState } from "./generated/leasehold/v1/world_pb.js";
+import { byName } from "./words.js";
 
 const POLL_TIMEOUT_MS = 5000;
 /** Each so many chunks add a second between overviews, which costs both ends less. */
@@ -30,7 +31,11 @@ export function useStatus(): UseQueryResult<ClusterStatus> {
 export function useOverview(space: string): UseQueryResult<Overview & { space: string }> {
   return useQuery({
     queryKey: ["overview", space],
-    queryFn: async ({ signal }) => ({ ...(await operations.getOverview({ space }, { signal })), space }),
+    queryFn: async ({ signal }) => {
+      const overview = await operations.getOverview({ space }, { signal });
+      overview.players.sort((one, other) => byName(one.name, other.name));
+      return { ...overview, space };
+    },
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => 500 + (1000 * (state.data?.chunks.length ?? 0)) / CHUNKS_PER_SECOND,
   });

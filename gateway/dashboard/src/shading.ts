@@ -1,7 +1,7 @@
 // Sorts chunks into the classes that the map colours and the legend names.
 
 import type { ChunkOverview } from "./generated/leasehold/v1/operations_pb.js";
-import { duration } from "./words.js";
+import { byName, duration } from "./words.js";
 
 export const MODES = ["worker", "tier", "load"] as const;
 export type Mode = (typeof MODES)[number];
@@ -60,11 +60,6 @@ export class WorkerShades {
   }
 }
 
-export function byName(one: string, other: string): number {
-  return NAME_ORDER.compare(one, other);
-}
-const NAME_ORDER = new Intl.Collator("en", { numeric: true });
-
 function classify(
   chunks: ChunkOverview[],
   shades: Shade[],
@@ -90,7 +85,7 @@ export function shadeByTier(chunks: ChunkOverview[], ladder: string[]): Shading 
   const tiers = [...new Set([...ladder, ...chunks.map(({ tier }) => tier)])];
   const shades = tiers.map((label, rung) => ({
     label,
-    mark: String(rung),
+    mark: label.slice(0, 2),
     colour: TIER_COLOURS[Math.round((rung * (TIER_COLOURS.length - 1)) / Math.max(1, tiers.length - 1))] ?? 0,
   }));
   return classify(chunks, shades, ({ tier }) => tiers.indexOf(tier));
@@ -100,7 +95,7 @@ export function shadeByLoad(chunks: ChunkOverview[]): Shading {
   const shades = LOAD_COLOURS.map((colour, step) => {
     const below = LOAD_STEPS_NS[step];
     const label = below ? `under ${duration(below)}` : `${duration(Math.max(...LOAD_STEPS_NS))} or more`;
-    return { label, mark: String(step), colour };
+    return { label, mark: "ABCDEF".charAt(step), colour };
   });
   return classify(chunks, shades, ({ tickNs }) => LOAD_STEPS_NS.findLastIndex((step) => tickNs >= step) + 1);
 }

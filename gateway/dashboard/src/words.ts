@@ -1,4 +1,10 @@
-// Numbers and times, for people.
+// Names, numbers and times, for people.
+
+const NAME_ORDER = new Intl.Collator("en", { numeric: true });
+
+export function byName(one: string, other: string): number {
+  return NAME_ORDER.compare(one, other);
+}
 
 export function count(number: number | bigint, noun: string, plural = `${noun}s`): string {
   return `${number.toLocaleString("en")} ${Number(number) === 1 ? noun : plural}`;

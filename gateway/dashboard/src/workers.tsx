@@ -2,8 +2,8 @@ import type { VNode } from "preact";
 import { operations } from "./api.js";
 import type { WorkerStatus } from "./generated/leasehold/v1/world_pb.js";
 import { Action, Panel, Swatch } from "./parts.js";
-import { byName, type Shade, type WorkerShades } from "./shading.js";
-import { count } from "./words.js";
+import type { Shade, WorkerShades } from "./shading.js";
+import { byName, count } from "./words.js";
 
 export async function addWorker(): Promise<string> {
   return `Started ${(await operations.addWorker({})).name}.`;

@@ -43,9 +43,9 @@ function commonestColour(): string {
 /** Gives the worker that is left. */
 async function failOver(operator: Operator): Promise<string> {
   await operator.panel("Guide").getByRole("button", { name: "Crash" }).click();
-  const said = await operator.page.getByText(/^Killed /).innerText();
-  const [dead, left] = said === "Killed worker-1." ? ["worker-1", "worker-2"] : ["worker-2", "worker-1"];
-  await operator.sees(new RegExp(`${dead} died, and its \\d+ units? ran again after [\\d.]+ m?s`), "Guide");
+  const outcome = /died, and its \d+ units? ran again after [\d.]+ m?s/;
+  const said = await operator.panel("Guide").getByText(outcome).innerText();
+  const [dead, left] = said.includes("worker-1") ? ["worker-1", "worker-2"] : ["worker-2", "worker-1"];
   await operator.sees(/^Failover$/, "Moves and failovers");
   await operator.worker(dead).waitFor({ state: "detached" });
   await operator.sees(left, "Inspector");
@@ -90,8 +90,17 @@ async function inspect(operator: Operator): Promise<void> {
   assert.deepEqual(costly(), [1, 2, 1]);
 }
 
-/** Asks for a worker in each way that a page can, and says whether any reply could be read. */
-async function askForWorker(api: string): Promise<boolean> {
+async function changeSpace(operator: Operator): Promise<void> {
+  await operator.page.getByLabel("Go to a chunk").fill("scratch-1/0,0");
+  await operator.page.keyboard.press("Enter");
+  await operator.sees("Nothing runs here", "Chunks");
+  await operator.sees("Nobody is in this space", "Players");
+  await operator.page.getByLabel("Space", { exact: true }).selectOption("overworld");
+  await operator.sees(`guest:${MARKUP}`, "Players");
+}
+
+/** Asks for a worker in each way that a page can, and gives the reply if it can be read. */
+async function askForWorker(api: string): Promise<string | undefined> {
   const url = `${api}/leasehold.v1.Operations/AddWorker`;
   const emptyMessage = { method: "POST", body: new Uint8Array(5) };
   const headers = { "content-type": "application/grpc-web+proto" };
@@ -99,7 +108,10 @@ async function askForWorker(api: string): Promise<boolean> {
     fetch(url, { ...emptyMessage, headers }),
     fetch(url, { ...emptyMessage, headers, mode: "no-cors" }),
   ]);
-  return replies.some((reply) => reply.status === "fulfilled" && reply.value.ok);
+  return replies
+    .filter((reply) => reply.status === "fulfilled")
+    .find(({ value }) => value.ok)
+    ?.value.text();
 }
 
 async function visitForeignPage(browser: Browser, operator: Operator): Promise<void> {
@@ -110,13 +122,11 @@ async function visitForeignPage(browser: Browser, operator: Operator): Promise<v
   const foreign = await Operator.open(browser, `http://127.0.0.1:${(server.address() as AddressInfo).port}`);
   const framed = foreign.page.frames()[1] ?? assert.fail("the page has a frame");
   assert.equal(await framed.locator("script[src='dashboard.js']").count(), 0, "the frame is refused");
-  assert.equal(await foreign.page.evaluate(askForWorker, origin), false);
+  assert.equal(await foreign.page.evaluate(askForWorker, origin), undefined);
   await foreign.page.close();
 
-  // Workers are numbered in turn, so the foreign page has started none.
-  await operator.presses("Add a worker");
-  assert.equal(await operator.page.getByText(/^Started /).innerText(), "Started worker-4.");
-  assert.equal(await operator.page.evaluate(askForWorker, origin), true, "the same call works from here");
+  // The same call works from here. Workers are numbered in turn, so the foreign page has started none.
+  assert.match((await operator.page.evaluate(askForWorker, origin)) ?? "no reply", /worker-4/);
 }
 
 const browser = await launchChromium();
@@ -125,6 +135,7 @@ try {
   await findPlayer(operator);
   await drain(operator, await failOver(operator));
   await inspect(operator);
+  await changeSpace(operator);
   await visitForeignPage(browser, operator);
   assert.equal(await operator.page.locator("img").count(), 0, "a name is never markup");
   assert.deepEqual(

@@ -18,7 +18,7 @@ async function readOnly(operator: Operator): Promise<void> {
   await page.getByLabel("Token").waitFor();
   assert.equal(await page.getByRole("alert").count(), 0, "nothing has been refused yet");
   await signIn(operator, stranger);
-  await operator.sees("it was signed with another key");
+  await operator.sees(/^The token is refused: .*another key/);
 
   await signIn(operator, reader);
   await operator.presses("Drain worker-1");
