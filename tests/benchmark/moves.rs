@@ -1,11 +1,12 @@
 //! How long a planned move keeps a client waiting.
 
 use std::{
+    cell::Cell,
     collections::HashMap,
     time::{Duration, Instant},
 };
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use leasehold_client::{ChunkId, ObjectId, Op, Pipeline, WorkerStatus};
 use leasehold_tests::{Cluster, PATIENCE, Shape};
 use tokio::time::{sleep, timeout};
@@ -13,6 +14,7 @@ use tokio::time::{sleep, timeout};
 use crate::Options;
 
 const CHUNKS: usize = 1000;
+const PROBE_STRIDE: usize = 7;
 /// Seldom, since looking is a load too.
 const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -35,12 +37,18 @@ fn chunk(index: usize) -> ChunkId {
     ChunkId::overworld(index as i32 / 40, index as i32 % 40)
 }
 
-/// Keeps one write in flight on every chunk, so any pause of one shows as a wait.
+/// Keeps one write in flight on each probed chunk, so any pause of one shows as a wait. Each other chunk is
+/// written once a second.
 struct Load {
     pipeline: Pipeline<(usize, Instant)>,
+    probe_stride: usize,
 }
 
 impl Load {
+    fn is_probed(&self, index: usize) -> bool {
+        index.is_multiple_of(self.probe_stride)
+    }
+
     fn write(&mut self, index: usize) {
         self.pipeline.submit(chunk(index), Op::set(ObjectId(1), 1), (index, Instant::now()));
     }
@@ -50,24 +58,27 @@ impl Load {
         &mut self,
         work: impl Future<Output = anyhow::Result<()>>,
     ) -> anyhow::Result<Vec<Duration>> {
-        let mut longest = vec![Duration::ZERO; CHUNKS];
+        let (mut longest, is_over) = (vec![Duration::ZERO; CHUNKS], Cell::new(false));
         let write = async {
-            (0..CHUNKS).for_each(|index| self.write(index));
+            let (start, mut turns) = (Instant::now(), 0);
+            (0..CHUNKS).step_by(self.probe_stride).for_each(|index| self.write(index));
             while let Some(((index, sent), outcome)) = self.pipeline.next().await {
                 ensure!(outcome.is_applied(), "a write failed: {outcome:?}");
                 longest[index] = longest[index].max(sent.elapsed());
+                if is_over.get() || !self.is_probed(index) {
+                    continue;
+                }
                 self.write(index);
+                let due = (start.elapsed().as_secs_f64() * CHUNKS as f64) as usize;
+                for other in (std::mem::replace(&mut turns, due)..due).map(|turn| turn % CHUNKS) {
+                    if !self.is_probed(other) {
+                        self.write(other);
+                    }
+                }
             }
-            bail!("the load has ended")
+            Ok(())
         };
-        tokio::select! {
-            failed = write => failed?,
-            done = timeout(PATIENCE, work) => done??,
-        }
-        while let Some(((index, sent), outcome)) = self.pipeline.next().await {
-            ensure!(outcome.is_applied(), "a write failed: {outcome:?}");
-            longest[index] = longest[index].max(sent.elapsed());
-        }
+        tokio::try_join!(write, async { timeout(PATIENCE, work).await?.map(|()| is_over.set(true)) })?;
         Ok(longest)
     }
 }
@@ -109,10 +120,16 @@ async fn epochs(cluster: &Cluster) -> HashMap<String, u64> {
 }
 
 pub async fn run(options: &Options) -> anyhow::Result<()> {
+    measure(options, PROBE_STRIDE).await?;
+    // That saturates the cluster, so it adds the time spent in queues.
+    measure(options, 1).await
+}
+
+async fn measure(options: &Options, probe_stride: usize) -> anyhow::Result<()> {
     let mut waits = CHANGES.map(|_| Vec::new());
     for _ in 0..options.runs {
         let mut cluster = Cluster::start(&options.binary, Shape { workers: 1, ..Shape::default() }).await;
-        let mut load = Load { pipeline: cluster.servers().pipeline() };
+        let mut load = Load { pipeline: cluster.servers().pipeline(), probe_stride };
         // Once to load the chunks.
         load.during(make(Change::Nothing, &mut cluster)).await?;
         for ((change, _), waits) in CHANGES.into_iter().zip(&mut waits) {
@@ -120,13 +137,15 @@ pub async fn run(options: &Options) -> anyhow::Result<()> {
             let longest = load.during(make(change, &mut cluster)).await?;
             let after = epochs(&cluster).await;
             let has_moved = |unit: String| before.get(&unit) != after.get(&unit);
-            let counted =
-                (0..CHUNKS).filter(|index| change == Change::Nothing || has_moved(chunk(*index).to_string()));
+            let counted = (0..CHUNKS)
+                .step_by(probe_stride)
+                .filter(|index| change == Change::Nothing || has_moved(chunk(*index).to_string()));
             waits.extend(counted.map(|index| longest[index]));
         }
     }
     println!(
-        "\nEach moved chunk's longest wait, with a write always in flight on each of {CHUNKS}, {} runs\n",
+        "\nEach moved chunk's longest wait, with a write always in flight on {} of {CHUNKS}, {} runs\n",
+        CHUNKS.div_ceil(probe_stride),
         options.runs
     );
     println!("| While | Chunks | Median | p99 | Longest |\n| --- | --: | --: | --: | --: |");

@@ -139,7 +139,12 @@ impl Reconciler {
     }
 
     fn plan_balance(&mut self, now: Instant) {
-        let may_move = |unit, from| self.planner.holder(unit) == Some(from) && !self.planner.is_pinned(unit);
+        let may_move = |unit, from| {
+            // A move would end a job's attempt.
+            !matches!(unit, UnitId::Job(_))
+                && self.planner.holder(unit) == Some(from)
+                && !self.planner.is_pinned(unit)
+        };
         for Transfer { from, to, units } in
             self.balancer.round(&mut self.assignment, &self.eligible, may_move, now)
         {

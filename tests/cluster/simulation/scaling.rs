@@ -121,6 +121,41 @@ fn scaling_from_one_worker_to_four_to_two_fails_no_request_and_is_not_noticed_by
 }
 
 #[test]
+fn no_request_waits_for_a_timer_or_for_other_batches_while_a_worker_drains() {
+    simulate(Yard, 0, async |cluster| {
+        let mut world = World::start(cluster, 1).await;
+        let scope = world.scope();
+        let _field = ready(&scope, field(18)).await;
+        let mut pipeline = cluster.pipeline(&world.gateway);
+        let mut longest = Duration::ZERO;
+        let write = async {
+            let mut next = Vec::from_iter((0..18).map(|x| ChunkId::overworld(x, x)));
+            loop {
+                next.drain(..)
+                    .for_each(|chunk| pipeline.submit(chunk, Op::set(NOTES, 1), (chunk, Instant::now())));
+                let ((chunk, sent_at), outcome) = pipeline.next().await.unwrap();
+                assert!(outcome.is_applied(), "{outcome:?}");
+                longest = longest.max(sent_at.elapsed());
+                next.push(chunk);
+            }
+        };
+        let replace = async {
+            let old = world.replace_worker(0);
+            until("the new one has joined", async || world.workers[0].is_ready()).await;
+            old.drain().await;
+            world.await_workers("it has all", |worker| worker.chunks == 18 * 18).await;
+        };
+        tokio::select! {
+            biased;
+            () = replace => {}
+            () = write => {}
+        }
+        // In simulated time, where a call takes up to 2 ms each way.
+        assert!(longest < Duration::from_millis(40), "{longest:?}");
+    });
+}
+
+#[test]
 fn a_crowded_corner_is_shared_out_by_its_cost_and_then_nothing_moves() {
     simulate(Yard, 0, async |cluster| {
         let mut world = World::start(cluster, 1).await;

@@ -15,7 +15,8 @@ use super::{Effect, Machine, cells, costs::Account, outcomes::Outcomes};
 
 const MOVES_PER_COMMIT: usize = 1024;
 const RELEASE_BYTES_PER_COMMIT: usize = 8 << 20;
-const PREPARES_PER_TURN: usize = 32;
+/// A whole batch of a planned move, so that its waiting requests share one commit.
+const PREPARES_PER_TURN: usize = 64;
 /// How soon a refused claim is tried again, if the last holder does not say that it has let go.
 const CLAIM_RETRY: Duration = Duration::from_millis(20);
 

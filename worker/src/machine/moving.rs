@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use leasehold_cluster::table::Drain;
 use leasehold_world::UnitId;
 
 use super::{Effect, Machine};
@@ -57,10 +58,18 @@ impl Machine {
 
     pub(super) fn review_drain(&mut self) {
         let Some(since) = self.stopping_since.filter(|_| !self.has_given_up) else { return };
-        let table = &self.table;
+        let (table, me) = (&self.table, self.incarnation);
+        // Others' drains count only once the table is new enough to show this one.
+        let is_current = table.drains.get(&me) == Some(&Drain::Stopping);
         let has_heir =
-            table.present.keys().any(|id| *id != self.incarnation && !table.drains.contains_key(id));
+            table.present.keys().any(|id| *id != me && !(is_current && table.drains.contains_key(id)));
         if !has_heir || table.candidates.is_empty() || self.now - since >= HANDOVER_LIMIT {
+            if !self.holdings.is_empty() {
+                tracing::info!(
+                    "no worker has taken over {} units, so they are released",
+                    self.holdings.len()
+                );
+            }
             self.has_given_up = true;
             Vec::from_iter(self.holdings.units()).into_iter().for_each(|unit| self.follow_lease(unit));
         }
