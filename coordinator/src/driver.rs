@@ -15,7 +15,7 @@ use leasehold_cluster::{
     table::{Candidacy, Key, Leader, PublishedWorld, Table, publish, to_json},
 };
 use leasehold_plan::Plan;
-use leasehold_store::{Roster, Store, StoreError, World};
+use leasehold_store::{Roster, Store, StoreError, World, format::FORMAT_VERSION};
 use leasehold_world::{Incarnation, Set, WorldId, WorldTime};
 use tokio::{
     sync::watch,
@@ -35,6 +35,7 @@ use crate::{
 const ROSTER_INTERVAL: Duration = Duration::from_millis(75);
 const AWAITED_INTERVAL: Duration = Duration::from_millis(500);
 const CLAIMS_INTERVAL: Duration = Duration::from_secs(2);
+const RAISE_INTERVAL: Duration = Duration::from_secs(2);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A leader that cannot reach the store for this long steps down, in case a standby can.
 const STORELESS_LIMIT: Duration = Duration::from_secs(3);
@@ -53,7 +54,11 @@ pub async fn run(
     while let Some(world) = stop.run_until_cancelled(open_world(&coordinator)).await.transpose()? {
         let me = Leader { contact: coordinator.contact.clone(), life: coordinator.nonce };
         let ((vacant, vacancy), (unlisted, absence)) = (watch::channel(false), watch::channel(true));
-        let candidacy = Candidacy { name: me.contact.name.clone(), edition: coordinator.plan.edition };
+        let candidacy = Candidacy {
+            name: me.contact.name.clone(),
+            edition: coordinator.plan.edition,
+            format: FORMAT_VERSION,
+        };
         let (directory, over) = (&*coordinator.directory, CancellationToken::new());
         let listing = directory::keep_key(
             directory,
@@ -89,7 +94,8 @@ async fn open_world(coordinator: &Coordinator) -> Result<WorldId, CoordinatorErr
                 stored.foundation.require(&foundation)?;
                 return Ok(stored.id);
             }
-            Ok(Err(error)) => waiting.say("the store", error),
+            Ok(Err(error @ StoreError::Unavailable(_))) => waiting.say("the store", error),
+            Ok(Err(error)) => return Err(error.into()),
             Err(elapsed) => waiting.say("the store", elapsed),
         }
         sleep(RETRY_DELAY).await;
@@ -147,7 +153,13 @@ impl Candidate<'_> {
     }
 
     fn checked(&self, roster: Roster) -> Result<Roster, StoreError> {
-        if roster.world == Some(self.world) { Ok(roster) } else { Err(StoreError::OtherWorld(self.world)) }
+        if roster.world != Some(self.world) {
+            Err(StoreError::OtherWorld(self.world))
+        } else if roster.format > FORMAT_VERSION {
+            Err(StoreError::NewerFormat(roster.format))
+        } else {
+            Ok(roster)
+        }
     }
 
     /// Says so in the log when the hindrance is a new one.
@@ -182,6 +194,7 @@ impl Candidate<'_> {
         let guard = to_json(&self.me);
         let mut write = pin!(Fuse::terminated());
         let mut skip = pin!(Fuse::terminated());
+        let mut raise = pin!(Fuse::terminated());
         let mut evictions = FuturesUnordered::new();
         let mut evicting = Set::default();
         let mut drain_orders = Vec::new();
@@ -194,6 +207,7 @@ impl Candidate<'_> {
                     Err(keys) => reconciler.on_write_failed(keys),
                 },
                 _ = &mut skip, if !skip.is_terminated() => {}
+                () = &mut raise, if !raise.is_terminated() => {}
                 Some(worker) = evictions.next() => drop(evicting.swap_remove(&worker)),
                 Some(roster) = rosters.next() => {
                     storeless.as_mut().reset(Instant::now() + STORELESS_LIMIT);
@@ -201,6 +215,11 @@ impl Candidate<'_> {
                     if skip.is_terminated() && (agreed.is_some() || roster.time.calendar.skip_under_way(roster.time.utc).is_some()) {
                         // A call that is never answered ends with this too, and the next roster starts it again.
                         skip.set(timeout(STORE_TIMEOUT, timekeeper::drive(store.clone(), agreed)).fuse());
+                    }
+                    // The store itself checks the workers.
+                    let shared_format = self.table.candidates.values().map(|other| other.format).min();
+                    if let Some(format) = shared_format.filter(|format| *format > roster.format && raise.is_terminated()) {
+                        raise.set(timeout(STORE_TIMEOUT, store.raise_format(format)).then(|_| sleep(RAISE_INTERVAL)).fuse());
                     }
                     reconciler.on_roster(self.checked(roster)?, now());
                     record_lead(Some(&self.table));

@@ -432,7 +432,7 @@ mod tests {
             (plan.clone().into(), PublishedWorld::new(WorldId(1), 1, &plan)),
             0,
             &table,
-            Roster { world: None, members, time: Default::default(), all_have_caught_up: true },
+            Roster { world: None, format: 1, members, time: Default::default(), all_have_caught_up: true },
             now,
         );
         let mut demand = |stream, owner, chunks: Vec<ChunkId>| {

@@ -109,6 +109,8 @@ pub enum Drain {
 pub struct Candidacy {
     pub name: String,
     pub edition: Edition,
+    /// The newest of the store's formats that it supports.
+    pub format: u32,
 }
 
 pub fn to_json(value: &impl Serialize) -> String {
