@@ -16,6 +16,7 @@ import { Players } from "./players.js";
 import { useMaps, useOverview, useRegions, useStatus } from "./queries.js";
 import { hasFault, Regions } from "./regions.js";
 import { WorkerShades } from "./shading.js";
+import { UNKNOWN } from "./words.js";
 import { Workers } from "./workers.js";
 
 const NOTHING = { chunks: [], players: [], chunkSize: 1 };
@@ -102,7 +103,7 @@ export function Board(props: {
               blank={
                 here
                   ? "Nothing runs here. A chunk that nobody needs has no lease, and costs nothing."
-                  : "Not known yet."
+                  : UNKNOWN
               }
               tiers={tiers}
               workerShades={shades}
@@ -120,21 +121,18 @@ export function Board(props: {
                 shades={shades}
                 onSeek={(place) => look(place.space, place)}
               />
-              <Players
-                players={here?.players ?? NOTHING.players}
-                onSeek={(player) => seekPoint(space, player)}
-              />
+              <Players players={here?.players} onSeek={(player) => seekPoint(space, player)} />
             </div>
             <div class="side cluster">
               <Workers workers={status.workers} shades={shades} isDev={overview?.canAddWorkers ?? false} />
-              <Events events={overview?.events ?? []} />
+              <Events events={overview?.events} />
             </div>
           </main>
         )}
       </div>
       {status && (
         <div class={failed ? "below stale" : "below"}>
-          <Regions regions={regions?.first ?? []} />
+          <Regions regions={regions?.first} />
           <Maps
             query={maps}
             faultyRegions={faultyRegions}
@@ -142,7 +140,7 @@ export function Board(props: {
               seekPoint(map.space, { x: (map.minX + map.maxX) / 2, z: (map.minZ + map.maxZ) / 2 })
             }
           />
-          <Parked parked={status.parked} />
+          <Parked parked={status.store && status.parked} />
         </div>
       )}
     </>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { type ClusterEvent, ClusterEvent_Kind as Kind } from "./generated/leasehold/v1/operations_pb.js";
 import { Panel } from "./parts.js";
-import { brief, count, duration, timeOfDay } from "./words.js";
+import { brief, count, duration, timeOfDay, UNKNOWN } from "./words.js";
 
 const TITLES: Partial<Record<Kind, string>> = {
   [Kind.JOINED]: "Joined",
@@ -31,12 +31,12 @@ function Event({ event: { kind, atMs, worker, receivers, units, tookMs } }: { ev
   );
 }
 
-export function Events({ events }: { events: ClusterEvent[] }): VNode {
+export function Events({ events }: { events: ClusterEvent[] | undefined }): VNode {
   return (
     <Panel id="events" title="Moves and failovers">
-      {events.length === 0 && <p class="empty">None since this leader took over.</p>}
+      {!events?.length && <p class="empty">{events ? "None since this leader took over." : UNKNOWN}</p>}
       <ol class="scroller">
-        {events.map((event, index) => (
+        {events?.map((event, index) => (
           <Event key={index} event={event} />
         ))}
       </ol>

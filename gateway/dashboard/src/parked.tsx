@@ -8,13 +8,9 @@ async function unpark(): Promise<string> {
   return `Trying ${count((await world.unpark({})).count, "thing")} again.`;
 }
 
-export function Parked({ parked }: { parked: ParkedThing[] }): VNode {
+export function Parked({ parked }: { parked: ParkedThing[] | undefined }): VNode {
   return (
-    <Panel
-      id="parked"
-      title="Parked"
-      tools={parked.length > 0 && <Action run={unpark}>Try all again</Action>}
-    >
+    <Panel id="parked" title="Parked" tools={!!parked?.length && <Action run={unpark}>Try all again</Action>}>
       <Table
         columns={["What", "Why"]}
         items={parked}

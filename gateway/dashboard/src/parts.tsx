@@ -5,7 +5,7 @@ import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useId } from "preact/hooks";
 import { explain } from "./api.js";
 import { css, type Shade } from "./shading.js";
-import { timeOfDay } from "./words.js";
+import { timeOfDay, UNKNOWN } from "./words.js";
 
 /** More rows than this would help nobody, and slow the page. */
 export const MOST_ROWS = 100;
@@ -97,14 +97,15 @@ export function OnRequest<Data>(props: {
 
 export function Table<Item>(props: {
   columns: string[];
-  items: Item[];
+  items: Item[] | undefined;
   /** If `items` are only the first. */
   total?: number;
   empty: string;
   children: (item: Item) => VNode;
 }): VNode {
-  const { columns, items, total = items.length } = props;
-  if (items.length === 0) return <p class="empty">{props.empty}</p>;
+  const { columns, items } = props;
+  if (!items?.length) return <p class="empty">{items ? props.empty : UNKNOWN}</p>;
+  const total = props.total ?? items.length;
   const shown = items.slice(0, MOST_ROWS);
   return (
     <div class="scroller">

@@ -5,13 +5,13 @@ import { Panel, Search, Table } from "./parts.js";
 import { position } from "./words.js";
 
 export function Players(props: {
-  players: PlayerOverview[];
+  players: PlayerOverview[] | undefined;
   onSeek: (player: PlayerOverview) => void;
 }): VNode {
   const { players } = props;
   const [sought, setSought] = useState("");
   const found = useMemo(
-    () => players.filter(({ name }) => name.toLowerCase().includes(sought)),
+    () => players?.filter(({ name }) => name.toLowerCase().includes(sought)),
     [players, sought],
   );
   return (
@@ -19,7 +19,7 @@ export function Players(props: {
       <Table
         columns={["Name", "x, z"]}
         items={found}
-        empty={players.length > 0 ? "No name has that in it." : "Nobody is in this space."}
+        empty={players?.length ? "No name has that in it." : "Nobody is in this space."}
       >
         {(player) => (
           <tr key={player.entity}>

@@ -55,10 +55,10 @@ function Region({ region }: { region: RegionState }): VNode {
   );
 }
 
-export function Regions({ regions }: { regions: RegionState[] }): VNode {
+export function Regions({ regions }: { regions: RegionState[] | undefined }): VNode {
   const [sought, setSought] = useState("");
   const found = regions
-    .filter(({ region }) => region.toLowerCase().includes(sought))
+    ?.filter(({ region }) => region.toLowerCase().includes(sought))
     .sort((one, other) => Number(hasFault(other)) - Number(hasFault(one)));
   return (
     <Panel id="regions" title="Regions" tools={<Search label="Find a region" onSearch={setSought} />}>

@@ -85,7 +85,7 @@ export function shadeByTier(chunks: ChunkOverview[], ladder: string[]): Shading 
   const tiers = [...new Set([...ladder, ...chunks.map(({ tier }) => tier)])];
   const shades = tiers.map((label, rung) => ({
     label,
-    mark: label.slice(0, 2),
+    mark: label.charAt(0).toUpperCase(),
     colour: TIER_COLOURS[Math.round((rung * (TIER_COLOURS.length - 1)) / Math.max(1, tiers.length - 1))] ?? 0,
   }));
   return classify(chunks, shades, ({ tier }) => tiers.indexOf(tier));

@@ -1,5 +1,8 @@
 // Names, numbers and times, for people.
 
+/** Said in place of "none" while the server has not answered. */
+export const UNKNOWN = "Not known just now.";
+
 const NAME_ORDER = new Intl.Collator("en", { numeric: true });
 
 export function byName(one: string, other: string): number {
