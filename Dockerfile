@@ -7,10 +7,12 @@ FROM docker.io/library/rust:1.95-bookworm AS build
 RUN apt-get update && apt-get install --yes --no-install-recommends protobuf-compiler
 ENV PROTOC=/usr/bin/protoc CARGO_TARGET_DIR=/target CARGO_PROFILE_RELEASE_DEBUG=false
 ARG BINARY=leasehold
+ARG FEATURES=""
 WORKDIR /source
 COPY . .
+# Without leasehold/etcd, a game has no cluster roles.
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
-    cargo build --release --locked --workspace --bin "$BINARY" && \
+    cargo build --release --locked --workspace --bin "$BINARY" --features "leasehold/etcd $FEATURES" && \
     install --strip "/target/release/$BINARY" /leasehold
 
 # The C library and the public certificate authorities, and no shell.

@@ -12,7 +12,7 @@ world: ""
 players:
   # Lets anybody in, under any name, with no token.
   guests: false
-  # Checks tokens against your login service's keys, in place of the shared secret.
+  # Checks tokens against your login service's keys, in place of the shared secret. It needs the other two.
   jwksUrl: ""
   issuer: ""
   audience: ""
@@ -93,13 +93,15 @@ worker:
 
 gateway:
   replicas: 2
-  # Both IPv4 and IPv6. Give 0.0.0.0 if the nodes' kernels have IPv6 switched off.
-  listenHost: "[::]"
   # How long a stopping gateway still takes connections, while load balancers learn that it is going.
   lingerSeconds: 5
   # The players' Service. It is plain HTTP, so put TLS in front of it.
   service:
     type: ClusterIP
+    annotations: {}
+  # gRPC needs HTTP/2 from an ingress to the pod, and controllers differ in how they are told so.
+  apiService:
+    appProtocol: kubernetes.io/h2c
     annotations: {}
   resources:
     requests: { cpu: 100m, memory: 128Mi }
@@ -126,13 +128,15 @@ etcd:
     urls: []
     # A Secret with tls.crt, tls.key and ca.crt for it. Without it, each role shows its own certificate.
     existingSecret: ""
+    # Lets coordinators drop the history of all its keys after a minute. Otherwise it must compact itself.
+    compact: false
   # Empty means one made of the namespace and the release.
   prefix: ""
   image:
     repository: gcr.io/etcd-development/etcd
     tag: v3.6.16
     pullPolicy: IfNotPresent
-  # Fixed for as long as its volumes exist.
+  # To change it, delete the StatefulSet first.
   replicas: 3
   persistence:
     storageClass: ""
@@ -170,6 +174,9 @@ telemetry:
   grafanaDashboard:
     enabled: false
     labels: { grafana_dashboard: "1" }
+
+# Where gateways and the store listen: both IPv4 and IPv6. Give 0.0.0.0 if the nodes' kernels have no IPv6.
+listenHost: "[::]"
 
 # For every pod.
 podLabels: {}

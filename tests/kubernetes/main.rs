@@ -1,5 +1,6 @@
 //! Tests the Helm chart on the cluster that `kubectl` points at, in a namespace of its own.
 
+mod backup;
 mod namespace;
 mod probe;
 mod release;

@@ -1,6 +1,8 @@
 //! `kubectl` and `helm`, confined to one namespace.
 
 use std::{
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -66,6 +68,27 @@ impl Drop for Namespace {
         if !self.is_kept {
             self.kubectl("delete namespace --wait=false").arg(&self.name).quiet().run().ok();
         }
+    }
+}
+
+/// A `kubectl` that runs beside the test, with pipes to and from it. It is killed when dropped.
+pub struct Background(pub Child);
+
+impl Background {
+    pub fn start(kubectl: Cmd<'_>) -> anyhow::Result<Self> {
+        Ok(Self(Command::from(kubectl).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?))
+    }
+
+    /// It may take more from the pipe, so only for a program that says one line at a time.
+    pub fn read_line(&mut self) -> anyhow::Result<String> {
+        let mut lines = BufReader::new(self.0.stdout.as_mut().expect("it is piped")).lines();
+        Ok(lines.next().context("kubectl has stopped")??)
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
     }
 }
 

@@ -27,7 +27,7 @@ pub struct Pod {
     pub image: String,
     /// Differs after a replacement or a restart.
     life: (Value, Value),
-    is_serving: bool,
+    pub is_serving: bool,
 }
 
 impl Pod {

@@ -8,7 +8,7 @@ use crate::{CHART, namespace::Namespace};
 const VALUES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kubernetes/values");
 
 /// Arguments of `helm template`, and what the refusal must name.
-const REFUSED: [(&str, &str); 10] = [
+const REFUSED: [(&str, &str); 12] = [
     ("w --set=workers.replicas=3", "workers"),
     ("w --set=worker.replicas=many", "replicas"),
     ("w --set=etcd.replicas=2", "replicas"),
@@ -18,6 +18,8 @@ const REFUSED: [(&str, &str); 10] = [
     ("w --set=tls.existingSecrets.roles=own", "one authority"),
     ("w --set=etcd.external.existingSecret=own", "etcd.external.urls"),
     ("w --set=worker.autoscaling.enabled=true,worker.autoscaling.minReplicas=99", "above maxReplicas"),
+    ("w --set=players.jwksUrl=https://login.example/keys", "players.issuer"),
+    ("w --set=players.jwksUrl=http://login.example/keys,players.issuer=a,players.audience=b", "jwksUrl"),
     ("my.world", "no dots"),
 ];
 
@@ -48,6 +50,11 @@ pub fn check(namespace: &Namespace) -> anyhow::Result<()> {
         "a gateway can reach the store"
     );
 
+    ensure!(
+        optional.iter().all(|object| object["kind"] != "Secret" || object["immutable"] == true),
+        "applying a second render would replace a Secret"
+    );
+
     let outside = dry_run(namespace, "outside.yaml")?;
     for kind in ["Secret", "StatefulSet", "PersistentVolumeClaim"] {
         ensure!(
@@ -63,7 +70,9 @@ pub fn check(namespace: &Namespace) -> anyhow::Result<()> {
     // The API server knows these kinds only if the Prometheus operator is installed.
     let monitors = "template w --show-only=templates/monitoring.yaml --set=telemetry.serviceMonitor.enabled=true,telemetry.prometheusRule.enabled=true";
     let monitors = namespace.helm(monitors).arg(CHART).read()?;
-    for part in ["kind: ServiceMonitor", "targetLabel: release", "kind: PrometheusRule", "\n  groups:"] {
+    for part in
+        ["kind: ServiceMonitor", "targetLabel: release", "kind: PrometheusRule", r#"release="w"} > 0.9"#]
+    {
         ensure!(monitors.contains(part), "{part:?} is missing from {monitors}");
     }
     println!(

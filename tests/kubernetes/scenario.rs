@@ -3,10 +3,12 @@
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
+use leasehold::Game;
+use leasehold_demo::Demo;
 use serde_json::json;
 
 use crate::{
-    CHART, Options,
+    CHART, Options, backup,
     namespace::{Namespace, until},
     probe::{BOTS, Entrance, Figures, Probe, Request},
     release::Release,
@@ -52,12 +54,17 @@ pub fn run(namespace: &Namespace, options: &Options) -> anyhow::Result<()> {
     scenario.upgrade_the_chart_alone()?;
     scenario.force_delete_pods()?;
     scenario.upgrade(options)?;
+    scenario.replace_etcd()?;
     ensure!(secrets.len() == 5 && scenario.world.secrets()? == secrets, "an upgrade changed a Secret");
     scenario.probe.ask::<()>(&Request::Stop)?;
     scenario.audit()?;
     println!("every acknowledged change and all ore is there, no player was lost, and the audit holds");
-    scenario.reinstall_beside_another(options)?;
-    println!("a reinstall finds the world, beside another release; all took {:.0?}", started.elapsed());
+    scenario.restore_as_another_release(options)?;
+    println!("its backup runs as a second release in the namespace");
+    scenario.world.uninstall()?;
+    scenario.world.apply()?;
+    scenario.audit()?;
+    println!("a reinstall finds the world; all took {:.0?}", started.elapsed());
     Ok(())
 }
 
@@ -188,25 +195,37 @@ impl Scenario<'_> {
         Ok(())
     }
 
-    fn reinstall_beside_another(&mut self, options: &Options) -> anyhow::Result<()> {
+    /// The cure for a member that has lost its volume. It comes back smaller, so that the test needs fewer.
+    fn replace_etcd(&mut self) -> anyhow::Result<()> {
+        self.step(
+            "replace etcd with an empty one",
+            Requests::MayTimeOut,
+            |Self { world, namespace, .. }| {
+                namespace.kubectl("delete statefulset world-etcd --cascade=foreground").read()?;
+                world.values["etcd"]["replicas"] = json!(1);
+                world.submit()
+            },
+        )
+    }
+
+    fn restore_as_another_release(&self, options: &Options) -> anyhow::Result<()> {
         let mut other = Release::new(self.namespace, "other", options);
-        for component in ["etcd", "coordinator", "worker", "gateway"] {
-            other.values[component]["replicas"] = json!(1);
+        for (component, replicas) in [("etcd", 1), ("coordinator", 0), ("worker", 1), ("gateway", 1)] {
+            other.values[component]["replicas"] = json!(replicas);
         }
-        other.values["world"] =
-            json!("[[region]]\nname = \"elsewhere\"\nareas = [{ from = [9, 9], to = [9, 9] }]");
+        let region = "[[region]]\nname = \"elsewhere\"\nareas = [{ from = [9, 9], to = [9, 9] }]";
+        other.values["world"] = json!(format!("{}\n{region}", Demo::WORLD));
         other.submit()?;
-        self.world.uninstall()?;
-        self.world.apply()?;
-        other.settle()?;
-        self.audit()?;
+        backup::copy(self.namespace, &self.world, &other)?;
+        other.values["coordinator"]["replicas"] = json!(1);
+        other.apply()?;
         other.test()?;
-        ensure!(other.leasehold("regions")?.contains("elsewhere"), "the world file is not in force");
-        let counter = "state get 0,0 1";
-        ensure!(
-            other.ask(counter)?["entry"].is_null() && !self.world.ask(counter)?["entry"].is_null(),
-            "the releases share a world"
-        );
+        until("the world file is in force", || Ok(other.leasehold("regions")?.contains("elsewhere")))?;
+        let counter = |release: &Release| anyhow::Ok(release.ask("state get 0,0 1")?["entry"].clone());
+        let acknowledged = counter(&self.world)?;
+        ensure!(!acknowledged.is_null() && counter(&other)? == acknowledged, "the restored world differs");
+        other.leasehold("state clear 0,0 1")?;
+        ensure!(counter(&self.world)? == acknowledged, "the releases share a world");
         Ok(())
     }
 }

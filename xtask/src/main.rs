@@ -23,6 +23,7 @@ fn main() -> anyhow::Result<()> {
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", rest)) => {
             tools::provide_etcd(&shell)?;
+            tools::provide_postgres(&shell)?;
             tools::provide_chromium(&shell)?;
             web::install(&shell)?;
             if rest.is_empty() {

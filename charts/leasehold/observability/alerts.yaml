@@ -9,6 +9,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No coordinator leads, so nothing new is leased and no worker fails over. Check etcd and the coordinators' logs.
+      - alert: LeaseholdPodIsSilent
+        expr: up{role=~"store|coordinator|worker|gateway"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pod }} cannot be scraped, so no other alert covers it. Check that it runs, the metrics token and the network policy."
       - alert: LeaseholdHasNoWorker
         expr: |
           sum by (namespace, release) (leasehold_coordinator_workers) == 0

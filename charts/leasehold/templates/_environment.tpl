@@ -6,7 +6,8 @@
 {{- $keys := include "leasehold.keysSecret" $ }}
 {{- $telemetry := $.Values.telemetry }}
 
-{{- /* The roles accept an IPv6 address without brackets, and advertise the address that they listen on. */}}
+{{- /* Coordinators and workers advertise the address that they listen on, and take an IPv6 one without brackets.
+  The store and gateways listen on all, since `kubectl port-forward` comes in by loopback. */}}
 {{- $plain := dict
   "LEASEHOLD_LISTEN" "$(POD_IP):7710"
   "LEASEHOLD_METRICS_LISTEN" "$(POD_IP):7790"
@@ -26,6 +27,7 @@
 
 {{- if eq $role "store" }}
 {{- $_ := set $plain "LEASEHOLD_DATA" "/var/lib/leasehold" }}
+{{- $_ := set $plain "LEASEHOLD_LISTEN" (printf "%s:7710" $.Values.listenHost) }}
 {{- else }}
 {{- $_ := set $plain "LEASEHOLD_ETCD" (include "leasehold.etcdUrls" $) }}
 {{- $_ := set $plain "LEASEHOLD_ETCD_PREFIX" ($.Values.etcd.prefix | default (printf "/leasehold.%s.%s" $.Release.Namespace $.Release.Name)) }}
@@ -50,11 +52,14 @@
 {{- $_ := set $plain "LEASEHOLD_WORLD" "/etc/leasehold/world/world.toml" }}
 {{- end }}
 
+{{- if and (eq $role "coordinator") $.Values.etcd.external.urls (not $.Values.etcd.external.compact) }}
+{{- $_ := set $plain "LEASEHOLD_KEEP_ETCD_HISTORY" "true" }}
+{{- end }}
+
 {{- if eq $role "gateway" }}
-{{- /* Not the pod's address alone, since `kubectl port-forward` comes in by loopback. */}}
 {{- $_ := mergeOverwrite $plain (dict
-  "LEASEHOLD_LISTEN" (printf "%s:7700" $.Values.gateway.listenHost)
-  "LEASEHOLD_API_LISTEN" (printf "%s:7701" $.Values.gateway.listenHost)
+  "LEASEHOLD_LISTEN" (printf "%s:7700" $.Values.listenHost)
+  "LEASEHOLD_API_LISTEN" (printf "%s:7701" $.Values.listenHost)
   "LEASEHOLD_GUESTS" (toString $.Values.players.guests)
   "LEASEHOLD_JWKS_URL" $.Values.players.jwksUrl
   "LEASEHOLD_JWT_ISSUER" $.Values.players.issuer

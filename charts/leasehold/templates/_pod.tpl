@@ -1,4 +1,4 @@
-{{/* Parts of any pod. */}}
+{{/* Parts that several objects share. */}}
 
 {{- define "leasehold.podLabels" -}}
 {{ toYaml (merge (include "leasehold.selector" . | fromYaml) (first .).Values.podLabels) }}
@@ -58,4 +58,13 @@ storageClassName: {{ quote . }}
 {{- end }}
 resources:
   requests: { storage: {{ quote .size }} }
+{{- end }}
+
+{{/* For a generated Secret. `helm template` sees no cluster, so it makes new values each time, and applying those
+  would lock the pods out of each other. This makes the API server refuse them. */}}
+{{- define "leasehold.madeOnce" -}}
+{{- if not (lookup "v1" "Service" .Release.Namespace "") }}
+# Rendered without a cluster. To render and apply more than once, set keys.existingSecret and tls.existingSecrets.
+immutable: true
+{{- end }}
 {{- end }}

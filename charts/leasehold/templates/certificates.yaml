@@ -11,6 +11,7 @@ kind: Secret
 metadata:
   {{- include "leasehold.metadata" (list $ "tls" "tls-authority") | nindent 2 }}
 type: kubernetes.io/tls
+{{- include "leasehold.madeOnce" $ }}
 data: {{ toJson $authority }}
 
 {{- /* Only the name `leasehold` opens the store, so the gateway lacks it. */}}
@@ -35,6 +36,7 @@ metadata:
   annotations:
     leasehold/generation: {{ quote $generation }}
 type: kubernetes.io/tls
+{{- include "leasehold.madeOnce" $ }}
 data: {{ toJson $data }}
 {{- end }}
 {{- end }}

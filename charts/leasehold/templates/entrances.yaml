@@ -15,11 +15,17 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "leasehold.metadata" (list $ "gateway" "api") | nindent 2 }}
+  annotations: {{ toJson .Values.gateway.apiService.annotations }}
 spec:
   selector:
     {{- include "leasehold.selector" (list $ "gateway") | nindent 4 }}
   ports:
-    - { name: api, port: 7701, targetPort: api }
+    - name: api
+      port: 7701
+      targetPort: api
+      {{- with .Values.gateway.apiService.appProtocol }}
+      appProtocol: {{ quote . }}
+      {{- end }}
 {{- range $port, $key := dict "play" "players" "api" "api" }}
 {{- $ingress := get $.Values.ingress $key }}
 {{- if $ingress.enabled }}

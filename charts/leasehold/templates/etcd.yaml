@@ -15,6 +15,8 @@ spec:
   serviceName: {{ .Release.Name }}-etcd
   {{- /* No member is ready until most of them run. */}}
   podManagementPolicy: Parallel
+  {{- /* It holds nothing that must last, and its keys would stop any other world. */}}
+  persistentVolumeClaimRetentionPolicy: { whenDeleted: Delete, whenScaled: Retain }
   selector:
     matchLabels:
       {{- include "leasehold.selector" $etcd | nindent 6 }}

@@ -7,6 +7,7 @@ metadata:
   {{- /* So that tokens outlast a reinstall, as the world does. */}}
   annotations:
     helm.sh/resource-policy: keep
+{{- include "leasehold.madeOnce" . }}
 data:
   {{- range list "jwt-secret" "api-secret" "metrics-token" }}
   {{ . }}: {{ get $kept . | default (randAlphaNum 48 | b64enc) | quote }}

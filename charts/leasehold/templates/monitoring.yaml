@@ -45,8 +45,17 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   {{- include "leasehold.monitoringMetadata" (list $ "alerts" .labels) | nindent 2 }}
+{{- /* Each series is narrowed to this release, so that two releases do not both raise an alert. */}}
+{{- $own := printf "namespace=%q,release=%q" $.Release.Namespace $.Release.Name }}
+{{- $alerts := $.Files.Get "observability/alerts.yaml" | fromYaml }}
+{{- range $alerts.groups }}
+{{- range .rules }}
+{{- $narrowed := regexReplaceAll `\b(leasehold_\w+|up)\b(?:\{([^}]*)\})?` .expr (printf "${1}{%s,${2}}" $own) }}
+{{- $_ := set . "expr" (replace ",}" "}" $narrowed) }}
+{{- end }}
+{{- end }}
 spec:
-  {{- $.Files.Get "observability/alerts.yaml" | required "the chart lacks observability/alerts.yaml" | nindent 2 }}
+  {{- toYaml $alerts | nindent 2 }}
 {{- end }}
 {{- end }}
 
@@ -58,6 +67,6 @@ kind: ConfigMap
 metadata:
   {{- include "leasehold.monitoringMetadata" (list $ "grafana" .labels) | nindent 2 }}
 data:
-  leasehold.json: {{ $.Files.Get "observability/grafana.json" | required "the chart lacks observability/grafana.json" | toJson }}
+  leasehold.json: {{ $.Files.Get "observability/grafana.json" | toJson }}
 {{- end }}
 {{- end }}

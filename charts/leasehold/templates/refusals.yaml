@@ -3,6 +3,12 @@
 {{- fail "the release's name must start with a letter, and have no dots and at most 46 characters, because Services and StatefulSets are named after it" }}
 {{- end }}
 
+{{- with .Values.players }}
+{{- if and .jwksUrl (not (and .issuer .audience)) }}
+{{- fail "players.jwksUrl needs players.issuer and players.audience, since a provider signs for other services too" }}
+{{- end }}
+{{- end }}
+
 {{- $hasEtcd := not .Values.etcd.external.urls }}
 {{- with .Values.tls.existingSecrets }}
 {{- if and (or .roles .gateway .etcd) (not (and .roles .gateway (or .etcd (not $hasEtcd)))) }}
@@ -17,7 +23,7 @@
 {{- if $hasEtcd }}
 {{- with lookup "apps/v1" "StatefulSet" .Release.Namespace (printf "%s-etcd" .Release.Name) }}
 {{- if not (has (int .spec.replicas) (list 0 (int $.Values.etcd.replicas))) }}
-{{- fail (printf "etcd.replicas must stay %d, because etcd's volumes record its members. To change it, scale the StatefulSet %s to 0 and delete its claims first" (int .spec.replicas) .metadata.name) }}
+{{- fail (printf "etcd.replicas must stay %d, because etcd's volumes record its members. To change it, first run: kubectl delete statefulset %s --cascade=foreground" (int .spec.replicas) .metadata.name) }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -63,6 +63,11 @@ impl Board {
     pub fn lock(&self) -> MutexGuard<'_, Progress> {
         self.0.lock().expect("nobody panics with it")
     }
+
+    fn fail(&self, cause: impl fmt::Debug) {
+        let figures = &mut self.lock().figures;
+        (figures.failures, figures.last_failure) = (figures.failures + 1, format!("{cause:?}"));
+    }
 }
 
 pub struct Load {
@@ -79,7 +84,8 @@ impl Load {
         let (client, bots) = (servers.client(), bots::gather(&entrance, &servers).await?);
         let counters = try_join_all((0..COUNTERS).map(|index| count(index, client.clone(), board.clone())));
         let bots = try_join_all(bots.into_iter().map(|bot| Bot::play(bot, board.clone())));
-        let running = tokio::spawn(async { Ok(futures::try_join!(counters, bots)?.0) });
+        let calls = call_without_retry(servers.clone(), board.clone());
+        let running = tokio::spawn(async { Ok(futures::try_join!(counters, bots, calls)?.0) });
         Ok(Self { entrance, servers, board, running, acknowledged: Vec::new() })
     }
 
@@ -111,6 +117,18 @@ impl Load {
     }
 }
 
+/// As a service with a plain gRPC client does.
+async fn call_without_retry(servers: Servers, board: Board) -> anyhow::Result<()> {
+    while !board.lock().is_stopping {
+        match servers.send("player/bot-0", r#"{"grant": {"wood": 1}}"#, None).await {
+            Ok(Ok(_)) => {}
+            failed => board.fail(failed),
+        }
+        sleep(PACE).await;
+    }
+    Ok(())
+}
+
 async fn count(index: usize, client: Client, board: Board) -> anyhow::Result<Counter> {
     let mut counter = Counter::default();
     while !board.lock().is_stopping {
@@ -118,8 +136,7 @@ async fn count(index: usize, client: Client, board: Board) -> anyhow::Result<Cou
         loop {
             let outcome = client.apply(counters::chunk(index), counter.raise()).await;
             if !matches!(outcome, Outcome::Applied(_) | Outcome::Conflict { .. }) {
-                let figures = &mut board.lock().figures;
-                (figures.failures, figures.last_failure) = (figures.failures + 1, format!("{outcome:?}"));
+                board.fail(&outcome);
             }
             if counter.settle(outcome) {
                 break;

@@ -5,9 +5,8 @@ mod handshake;
 mod load;
 
 use std::{
-    io::{self, BufRead, BufReader, Write},
+    io::{self, Write},
     net::SocketAddr,
-    process::{Child, ChildStdout, Command, Stdio},
 };
 
 use anyhow::{Context, anyhow};
@@ -18,7 +17,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use crate::namespace::{Namespace, PATIENCE};
+use crate::namespace::{Background, Namespace, PATIENCE};
 
 #[derive(Serialize, Deserialize)]
 pub struct Entrance {
@@ -46,10 +45,7 @@ pub enum Request {
 }
 
 /// The test's end of the conversation.
-pub struct Probe {
-    attachment: Child,
-    answers: BufReader<ChildStdout>,
-}
+pub struct Probe(Background);
 
 impl Probe {
     pub fn start(namespace: &Namespace, image: &str) -> anyhow::Result<Self> {
@@ -58,24 +54,14 @@ impl Probe {
         namespace
             .kubectl(&format!("wait pod/probe --for=condition=Ready --timeout={}s", PATIENCE.as_secs()))
             .read()?;
-        let mut attach = Command::from(namespace.kubectl("attach probe --stdin --quiet"));
-        let mut attachment = attach.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let answers = BufReader::new(attachment.stdout.take().expect("it is piped"));
-        Ok(Self { attachment, answers })
+        Background::start(namespace.kubectl("attach probe --stdin --quiet")).map(Self)
     }
 
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<T> {
-        writeln!(self.attachment.stdin.as_ref().expect("it is piped"), "{}", json!(request))?;
-        let mut line = String::new();
-        self.answers.read_line(&mut line)?;
-        let answer: Result<T, String> = serde_json::from_str(&line).context("the probe has stopped")?;
+        writeln!(self.0.0.stdin.as_ref().expect("it is piped"), "{}", json!(request))?;
+        let answer: Result<T, String> =
+            serde_json::from_str(&self.0.read_line().context("the probe has stopped")?)?;
         answer.map_err(|error| anyhow!(error))
-    }
-}
-
-impl Drop for Probe {
-    fn drop(&mut self) {
-        self.attachment.kill().and_then(|()| self.attachment.wait()).ok();
     }
 }
 

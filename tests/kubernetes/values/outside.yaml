@@ -1,5 +1,5 @@
 # The operator brings etcd, PostgreSQL, logins and every secret.
-players: { jwksUrl: "https://login.example/keys" }
+players: { jwksUrl: "https://login.example/keys", issuer: "https://login.example/", audience: game }
 keys: { existingSecret: own-keys }
 tls:
   existingSecrets: { roles: own-roles, gateway: own-gateway }
