@@ -1,6 +1,7 @@
 //! The leader as a state machine. It finds holders for the planner's targets, and works out the writes that
 //! make the directory say the same. All its state is rebuilt by the next leader.
 
+mod draining;
 mod moving;
 
 use std::{
@@ -40,7 +41,6 @@ use crate::{
 
 /// With this many writes waiting, unhurried units wait too.
 const BACKLOG_KEYS: usize = 1024;
-const SHOWN_NAME_CHARS: usize = 80;
 
 pub struct Reconciler {
     world: PublishedWorld,
@@ -175,37 +175,6 @@ impl Reconciler {
         }
     }
 
-    /// An operator's order. It gives the worker that it concerns.
-    pub fn drain(&mut self, request: &v1::DrainWorkerRequest, now: Instant) -> Result<Incarnation, String> {
-        let name = String::from_iter(request.name.chars().take(SHOWN_NAME_CHARS));
-        let worker = self.watchdog.find(&request.name);
-        let worker =
-            worker.ok_or_else(|| format!("no worker is named {name:?}; `leasehold status` lists them"))?;
-        match (self.watchdog.drain(worker), request.undo) {
-            (Some(Drain::Stopping), true) => {
-                return Err(format!("{name:?} is stopping, which cannot be taken back"));
-            }
-            (None, false) if self.eligible.iter().all(|other| *other == worker) => {
-                return Err(format!("no other worker can take the units of {name:?}; start one first"));
-            }
-            (None, false) => self.set_drain(worker, Some(Drain::Ordered), now),
-            (Some(Drain::Ordered), true) => self.set_drain(worker, None, now),
-            (Some(_), false) | (None, true) => {}
-        }
-        Ok(worker)
-    }
-
-    fn set_drain(&mut self, worker: Incarnation, drain: Option<Drain>, now: Instant) {
-        let before = self.watchdog.set_drain(worker, drain);
-        if before != drain {
-            self.unwritten.insert(Key::Drain(worker));
-            self.call_off_moves(|planned| planned.from == worker || !planned.is_forced, now);
-            if before.is_none() {
-                self.open_event(Kind::Drained, worker, now);
-            }
-        }
-    }
-
     fn open_event(&mut self, kind: Kind, worker: Incarnation, now: Instant) -> EventId {
         let name = self.watchdog.contact(worker).map_or(worker.to_string(), |contact| contact.name.clone());
         self.history.open(kind, (worker, &name), now)
@@ -277,8 +246,8 @@ impl Reconciler {
     pub fn on_claims(&mut self, claims: Vec<Claim>, now: Instant) {
         let before = std::mem::take(&mut self.stray_claims);
         for claim in claims {
-            let can_keep =
-                self.watchdog.contact(claim.holder).is_some() && self.watchdog.drain(claim.holder).is_none();
+            let can_keep = self.watchdog.contact(claim.holder).is_some()
+                && self.watchdog.drain(claim.holder) != Some(Drain::Stopping);
             if !can_keep || self.planner.holder(claim.unit) == Some(claim.holder) {
                 continue;
             }
@@ -319,7 +288,7 @@ impl Reconciler {
             self.eligible = eligible;
         }
         self.assign(now);
-        self.advance_moves(now);
+        self.advance_moves(table, now);
         self.unwritten.extend(self.history.take_changed_keys());
         self.unwritten.extend(self.planner.take_rebarred().map(Key::Barrier));
         self.owners.send_answers(&mut self.planner);

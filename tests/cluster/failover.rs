@@ -201,8 +201,11 @@ async fn a_worker_cut_off_from_etcd_goes_on_serving_and_catches_up() {
     // Leases may be moved from it before its session ends. It cannot hear of that, so they must come back.
     cluster.add_worker(&cluster.etcd.urls());
     cluster.await_workers(2).await;
+    let servers = cluster.servers();
+    until("it is told to drain", async || servers.drain("worker-0", false).await.is_ok()).await;
     until("it notices", async || cluster.workers[0].log().contains("it did not answer")).await;
     load.advance().await;
+    servers.drain("worker-0", true).await.unwrap();
     proxy.set_silent(false);
     cluster
         .await_status("the load is shared", |status| status.workers.iter().all(|worker| worker.chunks >= 8))

@@ -10,7 +10,7 @@ use std::{
 
 use leasehold_cluster::{
     directory::CHANGES_PER_WRITE,
-    table::{Drain, Key},
+    table::{Drain, Key, Table},
 };
 use leasehold_plan::planner::Rehearsal;
 use leasehold_proto::v1::cluster_event::Kind;
@@ -78,12 +78,12 @@ impl Moves {
 }
 
 impl Reconciler {
-    pub(super) fn advance_moves(&mut self, now: Instant) {
+    pub(super) fn advance_moves(&mut self, table: &Table, now: Instant) {
         if self.eligible.is_empty() {
             return;
         }
-        self.plan_drains(now);
-        if now >= self.moves.rebalance_at && self.moves.planned.is_empty() && self.unwritten.is_empty() {
+        self.plan_drains(table, now);
+        if now >= self.moves.rebalance_at && self.moves.queue.is_empty() && self.unwritten.is_empty() {
             self.moves.rebalance_at = now + REBALANCE_INTERVAL;
             self.plan_balance(now);
         }
@@ -91,7 +91,7 @@ impl Reconciler {
             .landing
             .retain(|unit| self.planner.holder(*unit).is_some() && !self.planner.is_running(*unit));
         if self.moves.landing.is_empty() || now >= self.moves.landing_until {
-            self.hand_over_batch(now);
+            self.hand_over_batch(table, now);
         }
         self.start_rehearsals(now);
     }
@@ -118,8 +118,10 @@ impl Reconciler {
         self.history.expect(event, &[unit], now);
     }
 
-    fn plan_drains(&mut self, now: Instant) {
-        for (from, drain) in Vec::from_iter(self.watchdog.drains()) {
+    fn plan_drains(&mut self, table: &Table, now: Instant) {
+        for (from, drain) in
+            Vec::from_iter(self.watchdog.drains().filter(|(id, _)| table.present.contains_key(id)))
+        {
             let mut units = Vec::from_iter(self.assignment.held_by(from));
             if units.is_empty() {
                 continue;
@@ -170,7 +172,7 @@ impl Reconciler {
         }
     }
 
-    fn hand_over_batch(&mut self, now: Instant) {
+    fn hand_over_batch(&mut self, table: &Table, now: Instant) {
         self.moves.landing.clear();
         self.moves.landing_until = now + BATCH_LIMIT;
         let mut bytes = 0;
@@ -183,7 +185,10 @@ impl Reconciler {
             };
             let (rehearsal, is_late) =
                 (self.planner.rehearsal(unit, to), deadline.is_some_and(|end| end <= now));
-            if !is_forced
+            if !table.present.contains_key(&from) {
+                // It is cut off from the directory, so it would never hear that it should release the unit.
+                self.call_off(unit, now);
+            } else if !is_forced
                 && (is_late || rehearsal == Rehearsal::Failed || self.planner.is_under_barrier(unit))
             {
                 self.balancer.shun(unit, to, now);
