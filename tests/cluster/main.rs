@@ -20,7 +20,7 @@ mod security;
 mod simulation;
 mod sleeping;
 mod state;
-mod tracing;
+mod telemetry;
 mod upgrades;
 mod watching;
 

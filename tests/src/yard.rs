@@ -41,6 +41,7 @@ pub enum Command {
     Shout(DVec3, f64),
     Whisper(EntityId),
     Wall(Option<Shape>),
+    Mine,
     Panic,
     Abort,
     Hang,

@@ -43,6 +43,7 @@ pub enum PlayerCall {
         entity: EntityId,
         seat: Seat,
         act: Act,
+        traceparent: Option<String>,
     },
     /// Not a player's, but it goes the same way.
     Service(Digest, ServiceCall),

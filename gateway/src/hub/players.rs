@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use leasehold_cluster::{Feeds, table::Table};
+use leasehold_cluster::{Feeds, table::Table, telemetry};
 use leasehold_plan::Plan;
 use leasehold_proto::v1;
 use leasehold_world::{
@@ -66,6 +66,7 @@ pub struct Player {
     pub has_parts: bool,
     /// The inputs after the last committed one.
     uncommitted: VecDeque<Doc>,
+    traced: Option<(u64, tracing::Span)>,
     is_leaving: bool,
     /// The gateway is stopping, and the player is to resume on another.
     is_moving_on: bool,
@@ -203,7 +204,8 @@ impl Player {
         }
         self.uncommitted.extend(inputs.json.into_iter().skip(repeated).map(Doc::new));
         if new > 0 {
-            self.act(feeds, self.inputs_after(last));
+            let traceparent = self.trace(last + new as u64);
+            self.call_avatar(feeds, self.inputs_after(last), traceparent);
         }
         Ok(new as u32)
     }
@@ -215,11 +217,22 @@ impl Player {
         Act::Inputs { first: last + 1, inputs }
     }
 
+    /// One input at a time is traced, until it is committed.
+    fn trace(&mut self, input: u64) -> Option<String> {
+        let avatar = self.own.as_ref().filter(|_| self.traced.is_none())?.0.entity;
+        let span = tracing::info_span!(parent: None, "input", otel.kind = "server", %avatar, input);
+        telemetry::traceparent(&span).inspect(|_| self.traced = Some((input, span)))
+    }
+
     fn act(&self, feeds: &Feeds, act: Act) {
+        self.call_avatar(feeds, act, None);
+    }
+
+    fn call_avatar(&self, feeds: &Feeds, act: Act, traceparent: Option<String>) {
         if let Some((own, worker)) = &self.own {
             feeds.call(
                 *worker,
-                PlayerCall::Avatar { entity: own.entity, seat: self.attach.session.seat, act },
+                PlayerCall::Avatar { entity: own.entity, seat: self.attach.session.seat, act, traceparent },
             );
         }
     }
@@ -253,6 +266,7 @@ impl Hub {
             is_own_untold: false,
             has_parts: false,
             uncommitted: VecDeque::new(),
+            traced: None,
             is_leaving: false,
             is_moving_on: false,
             events: Vec::new(),
@@ -342,6 +356,7 @@ impl Hub {
                 player
                     .uncommitted
                     .drain(..player.uncommitted.len().min((state.committed - committed) as usize));
+                player.traced.take_if(|(input, _)| *input <= state.committed);
                 state.private = state.private.or(private);
                 if let Some(channels) = state.channels.take() {
                     self.audiences.set_channels(id, &mut player.memberships, channels);

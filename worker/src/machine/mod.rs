@@ -18,6 +18,7 @@ mod requests;
 mod skipping;
 mod takeover;
 mod ticking;
+mod traces;
 mod uplinks;
 mod wants;
 
@@ -115,6 +116,7 @@ pub struct Machine {
     wants: Wants,
     high_water: HighWater,
     skipping: Skipping,
+    traces: traces::Traces,
     /// For each chunk, how many live chunks touch it.
     borders: Map<ChunkId, u8>,
     tick: u64,
@@ -161,6 +163,7 @@ impl Machine {
             wants: Wants::default(),
             high_water: HighWater::default(),
             skipping: Skipping::default(),
+            traces: Default::default(),
             borders: Map::default(),
             tick: 0,
             to_tick: VecDeque::new(),
@@ -317,7 +320,11 @@ impl Machine {
         commit.time = self.engine.now();
         commit.version = self.engine.last_version();
         let (commit, outbox) = (Arc::new(commit), std::mem::take(&mut self.outbox));
-        let spans = takeover.into_iter().chain(outbox.answers.sampled_spans()).collect();
+        let spans = takeover
+            .into_iter()
+            .chain(self.traces.take_uncommitted())
+            .chain(outbox.answers.sampled_spans())
+            .collect();
         self.in_flight = Some(InFlight { commit: commit.clone(), outbox, since: now });
         Some((commit, spans))
     }
@@ -348,7 +355,7 @@ impl Machine {
         posts.collect::<Vec<_>>().into_iter().for_each(|post| self.post(post));
         self.engine
             .take_parked()
-            .for_each(|(post, reason)| self.journal.park(parcels::envelope(post), reason));
+            .for_each(|(post, reason)| self.journal.park(parcels::envelope(post, None), reason));
         for (seat, news) in self.engine.take_own_news() {
             self.replication.tell_player(seat, news, &mut self.outbox.frames);
         }
@@ -372,6 +379,7 @@ impl Machine {
 
     fn sweep(&mut self) {
         self.review_wants();
+        self.traces.sweep(self.now);
         self.review_drain();
         self.effects.extend(self.high_water.look(self.holdings.len()).then_some(Effect::GiveMemoryBack));
         self.loader.check_deadlines(self.now.into_std());

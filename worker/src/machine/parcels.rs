@@ -10,9 +10,12 @@ use leasehold_world::{
     stored::Key,
 };
 
-use super::Machine;
+use super::{
+    Machine,
+    traces::{self, Cause},
+};
 
-pub fn envelope(Post { route, parcel }: Post) -> Envelope {
+pub fn envelope(Post { route, parcel }: Post, cause: Option<&Cause>) -> Envelope {
     let carries = match &parcel {
         Parcel::Arrive(traveller) if !traveller.soul.is_transient => Some(traveller.id),
         _ => None,
@@ -21,23 +24,28 @@ pub fn envelope(Post { route, parcel }: Post) -> Envelope {
         Parcel::LookUp { entity, .. } => vec![pack(&Key::Soul(entity)), pack(&Key::Body(entity))],
         _ => Vec::new(),
     };
-    Envelope { route, carries, peeks, body: pack(&parcel) }
+    let body =
+        cause.filter(|_| peeks.is_empty()).map_or_else(|| pack(&parcel), |cause| pack(&(&parcel, cause)));
+    Envelope { route, carries, peeks, body }
 }
 
-/// A look-up that the store has answered has the entity's cells behind it.
-fn open(body: &[u8]) -> Result<Parcel, Malformed> {
+/// A look-up that the store has answered has the entity's cells behind it, and another parcel may have its cause.
+fn open(body: &[u8]) -> Result<(Parcel, Option<Cause>), Malformed> {
     let mut rest = Unpacker::new(body);
     let parcel = rest.value()?;
-    let Parcel::LookUp { entity, .. } = parcel else { return Ok(parcel) };
-    let Some((unit, soul, body)) = rest.values().next().transpose()? else { return Ok(parcel) };
-    Ok(Parcel::LookedUp(entity, Some(Glimpse { unit, is_loaded: false, soul, body }.into())))
+    let Parcel::LookUp { entity, .. } = parcel else {
+        return Ok((parcel, rest.values().next().transpose()?));
+    };
+    let Some((unit, soul, body)) = rest.values().next().transpose()? else { return Ok((parcel, None)) };
+    Ok((Parcel::LookedUp(entity, Some(Glimpse { unit, is_loaded: false, soul, body }.into())), None))
 }
 
 impl Machine {
     pub(super) fn post(&mut self, post: Post) {
         // The receipt then also says whom to wake, and what to have leased.
         self.journal.next.fetch_parcels = true;
-        self.journal.send(envelope(post));
+        let cause = self.traces.cause_of(&post.parcel);
+        self.journal.send(envelope(post, cause));
     }
 
     /// What is not delivered now stays in the store, and comes again.
@@ -72,7 +80,11 @@ impl Machine {
         }
         match (stored.to, stored.number, open(&stored.body)) {
             (Address::Unit(unit), ParcelNumber::PARDON, _) => self.engine.unpark(unit),
-            (to, _, Ok(parcel)) => self.engine.deliver(to, parcel),
+            (to, _, Ok((parcel, cause))) => self.traced(cause, (traces::name_of(&parcel), to), |machine| {
+                let delivery = machine.engine.deliver(to, parcel);
+                machine.record_steps();
+                delivery
+            }),
             (to, _, Err(_)) => {
                 tracing::error!(%to, "a parcel cannot be read, so it and those behind it wait");
                 Delivery::NotNow

@@ -8,7 +8,7 @@ use leasehold_world::{
 };
 use tokio::{sync::mpsc, time::Instant};
 
-use super::{Machine, SubscriberId};
+use super::{Machine, SubscriberId, traces::Cause};
 
 impl Machine {
     pub fn on_subscriber(&mut self, feed: mpsc::Sender<Feed>) -> SubscriberId {
@@ -39,9 +39,11 @@ impl Machine {
             PlayerCall::Service(key, call) => {
                 self.post(Post { route: vec![UnitId::Call(key).into()], parcel: Parcel::Call(call.into()) });
             }
-            PlayerCall::Avatar { entity, seat, act } => self.on_account_of(entity, |machine| {
-                machine.engine.on_act(entity, seat, act);
-                machine.record_steps();
+            PlayerCall::Avatar { entity, seat, act, traceparent } => self.on_account_of(entity, |machine| {
+                machine.traced(traceparent.map(Cause::input), ("input step", entity.into()), |machine| {
+                    machine.engine.on_act(entity, seat, act);
+                    machine.record_steps();
+                });
             }),
         }
     }
