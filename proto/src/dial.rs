@@ -22,7 +22,9 @@ use crate::{
 pub const PROTOCOL: u32 = 1;
 pub const PROTOCOL_HEADER: &str = "leasehold-protocol";
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(1);
+/// Within a cluster. A client may be far away.
+pub const NEAR_CONNECT_LIMIT: Duration = Duration::from_secs(1);
+const FAR_CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
 pub type Channel = InterceptedService<transport::Channel, Headers>;
 
@@ -109,7 +111,8 @@ impl Dialer {
         let authority = uri.authority().ok_or_else(bad)?.clone();
         // tonic is not told of TLS, because it would keep its first certificate for good.
         let endpoint = Endpoint::from_shared(format!("http://{authority}")).map_err(|_| bad())?;
-        let endpoint = configure(endpoint.connect_timeout(CONNECT_LIMIT));
+        let limit = if self.expects_members { NEAR_CONNECT_LIMIT } else { FAR_CONNECT_LIMIT };
+        let endpoint = configure(endpoint.connect_timeout(limit));
         match uri.scheme_str() {
             Some("http") => Ok(endpoint.connect_lazy()),
             Some("https") => {

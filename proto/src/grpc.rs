@@ -11,7 +11,7 @@ use tonic::{
 };
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-pub use crate::dial::{BadUrl, Channel, Dialer, PROTOCOL, PROTOCOL_HEADER};
+pub use crate::dial::{BadUrl, Channel, Dialer, NEAR_CONNECT_LIMIT, PROTOCOL, PROTOCOL_HEADER};
 use crate::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange},

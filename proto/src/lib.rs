@@ -22,6 +22,9 @@ pub use packed::{Malformed, Packer, Unpacker, pack, unpack};
 pub use pipeline::Pipeline;
 pub use session::{DEFAULT_TIMEOUT, MAX_TIMEOUT};
 
+/// For a call that reads the whole store.
+pub const SCAN_TIMEOUT: std::time::Duration = std::time::Duration::from_hours(1);
+
 /// Generated from the `.proto` files.
 pub mod v1 {
     tonic::include_proto!("leasehold.v1");

@@ -116,3 +116,34 @@ async fn a_stuck_server_sheds_further_calls() {
     assert_eq!(shed.code(), tonic::Code::ResourceExhausted, "{shed}");
     assert!(arrivals.is_empty());
 }
+
+#[tokio::test]
+async fn a_stopping_gateway_refuses_no_call_that_reaches_it() {
+    let mut cluster = crate::cluster(leasehold_tests::Shape { workers: 1, ..Default::default() }).await;
+    let world = WorldClient::new(grpc::channel(&cluster.urls()).unwrap());
+    let (answered, mut answers) = tokio::sync::watch::channel(0);
+    let callers = Vec::from_iter((0..32).map(|object| {
+        let (mut world, answered) = (world.clone(), answered.clone());
+        tokio::spawn(async move {
+            loop {
+                match world
+                    .change(v1::ChangeRequest {
+                        chunk: "0,0".into(),
+                        change: Some(set(object, 1)),
+                        expect: None,
+                    })
+                    .await
+                {
+                    Ok(_) => answered.send_modify(|count| *count += 1),
+                    Err(status) => return status,
+                }
+            }
+        })
+    }));
+    answers.wait_for(|count| *count > 100).await.unwrap();
+    assert!(cluster.gateways[0].terminate().await.success());
+    for caller in callers {
+        let status = caller.await.unwrap();
+        assert_ne!(status.code(), tonic::Code::ResourceExhausted, "{status}");
+    }
+}

@@ -1,6 +1,9 @@
 //! An OTLP receiver.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
 
 use opentelemetry_proto::tonic::{
     collector::{
@@ -87,8 +90,8 @@ impl Collector {
     /// For each span of the store, "service name" of the spans above it, from the highest that has arrived.
     pub fn paths_to_store(&self) -> Vec<Vec<String>> {
         let spans = self.spans.lock().unwrap();
-        let parent =
-            |child: &&(String, Span)| spans.iter().find(|(_, span)| span.span_id == child.1.parent_span_id);
+        let by_id: HashMap<_, _> = spans.iter().map(|named| (&named.1.span_id, named)).collect();
+        let parent = |child: &&(String, Span)| by_id.get(&child.1.parent_span_id).copied();
         let path = |leaf| {
             let upwards = std::iter::successors(Some(leaf), parent)
                 .map(|(service, span)| format!("{service} {}", span.name));

@@ -65,12 +65,11 @@ async fn one_sampled_request_is_one_trace_through_gateway_forwarder_holder_and_s
 async fn an_input_is_one_trace_through_a_remote_change_and_a_handover_and_its_log_line_names_it() {
     let (collector, mut environment) = Collector::start("parentbased_always_on");
     environment.extend([(yard::VARIABLE, "1".into()), ("LEASEHOLD_LOG_FORMAT", "json".into())]);
-    let cluster = cluster(Shape { workers: 1, environment, ..Shape::default() }).await;
+    let cluster = cluster(Shape { environment, ..Shape::default() }).await;
     let mut player = Player::join(&cluster.player_urls[0], Login::guest("ada")).await.unwrap();
-    let elsewhere = Command::Teleport(Default::default(), DVec3::new(500.0, 0.0, 500.0));
-    for (command, steps) in
-        [(Command::Mine, &["remote change", "answer"][..]), (elsewhere, &["parcel", "parcel", "handover"])]
-    {
+    // Ever new chunks, some of which go to the other worker.
+    let walk = Command::Walk(DVec3::new(0.0, 0.0, -60.0));
+    for (command, steps) in [(Command::Mine, &["remote change", "answer"][..]), (walk, &["handover"])] {
         let worker = ["input step"]
             .iter()
             .chain(steps)
@@ -82,14 +81,18 @@ async fn an_input_is_one_trace_through_a_remote_change_and_a_handover_and_its_lo
                 .chain(worker)
                 .chain(["leasehold-store leasehold.v1.Store/Call".into()]),
         );
-        player.send(&command).await.unwrap();
-        crate::playing::until(&mut player, |_| collector.paths_to_store().contains(&path)).await;
+        until(&format!("{path:?} has arrived"), async || {
+            player.send(&command).await.unwrap();
+            for _ in 0..5 {
+                player.next().await.unwrap();
+            }
+            collector.paths_to_store().contains(&path)
+        })
+        .await;
     }
 
-    player.send(&Command::Panic).await.unwrap();
-    let lines = || {
-        Vec::from_iter(cluster.workers[0].log().lines().flat_map(serde_json::from_str::<serde_json::Value>))
-    };
+    let logs = || String::from_iter(cluster.workers.iter().map(leasehold_tests::Process::log));
+    let lines = || Vec::from_iter(logs().lines().flat_map(serde_json::from_str::<serde_json::Value>));
     let is_traced = |line: &serde_json::Value| {
         let names =
             |id: &[u8]| line["trace_id"] == format!("{:032x}", u128::from_be_bytes(id.try_into().unwrap()));
@@ -101,8 +104,13 @@ async fn an_input_is_one_trace_through_a_remote_change_and_a_handover_and_its_lo
                 .iter()
                 .any(|(_, span)| span.name == "input" && names(&span.trace_id))
     };
-    crate::playing::until(&mut player, |_| lines().iter().any(is_traced)).await;
-    assert!(cluster.workers[0].log().split_inclusive('\n').all(|line| line.starts_with('{')));
+    until("a log line names its trace", async || {
+        player.send(&Command::Panic).await.unwrap();
+        player.next().await.unwrap();
+        lines().iter().any(is_traced)
+    })
+    .await;
+    assert!(logs().split_inclusive('\n').all(|line| line.starts_with('{')));
 }
 
 #[tokio::test]

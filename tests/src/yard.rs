@@ -154,6 +154,7 @@ pub(crate) fn run(cx: &mut Context<'_, Yard>, command: Command) {
         Command::FindGear => note(cx, format!("gear: {}", cx.parts().participant::<Gear>("gear").is_some())),
         Command::Demand(None) => cx.release_demand("job"),
         Command::Sojourn(sojourn) => sojourn::obey(cx, sojourn),
+        Command::Mine => cx.request(MINE, Op::set(NOTES, 1), &Command::All(Vec::new())),
         Command::Panic => panic!("told to"),
         Command::Abort => std::process::abort(),
         Command::Hang => loop {

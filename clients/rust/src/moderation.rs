@@ -24,9 +24,9 @@ impl Servers {
         self.moderate(player, "", Sanction::Unban(v1::Nothing {})).await
     }
 
-    /// It reads the whole store, so it is given a minute.
+    /// It reads the whole store.
     pub async fn bans(&self) -> Result<Replies<v1::Ban>, LinkError> {
-        let patient = self.clone().with_timeout(MAX_TIMEOUT);
+        let patient = self.for_scans();
         let pages =
             patient.ask(|mut world| async move { world.list_bans(v1::ListBansRequest {}).await }).await?;
         Ok(items(pages, |page| page.bans))

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, TryStreamExt};
 use leasehold_proto::{
-    LinkError, MAX_TIMEOUT, Replies,
+    LinkError, Replies,
     grpc::{Channel, MAX_MESSAGE_BYTES},
     v1::{self, operations_client::OperationsClient},
 };
@@ -27,7 +27,7 @@ impl Servers {
 
     /// The bytes of a backup file, as of one commit.
     pub async fn backup(&self) -> Result<Replies<v1::BackupPart>, LinkError> {
-        let patient = self.clone().with_timeout(MAX_TIMEOUT);
+        let patient = self.for_scans();
         let parts =
             patient.operate(|mut client| async move { client.backup(v1::BackupRequest {}).await }).await?;
         Ok(parts.map_err(LinkError::from).boxed())

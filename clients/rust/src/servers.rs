@@ -75,15 +75,19 @@ impl Servers {
     }
 
     pub async fn find_entities(&self, filter: &EntityFilter) -> Result<Replies<v1::StoredEntity>, LinkError> {
-        let pages = self.ask(|mut world| async move { world.list_entities(filter.clone()).await }).await?;
+        let pages = self
+            .for_scans()
+            .ask(|mut world| async move { world.list_entities(filter.clone()).await })
+            .await?;
         Ok(items(pages, |page| page.entities))
     }
 
-    /// All maps as of one commit. It reads the whole store, so it is given a minute.
+    /// All maps as of one commit. It reads the whole store.
     pub async fn maps(&self) -> Result<Replies<v1::MapState>, LinkError> {
-        let patient = self.clone().with_timeout(leasehold_proto::MAX_TIMEOUT);
-        let pages =
-            patient.ask(|mut world| async move { world.list_maps(v1::ListMapsRequest {}).await }).await?;
+        let pages = self
+            .for_scans()
+            .ask(|mut world| async move { world.list_maps(v1::ListMapsRequest {}).await })
+            .await?;
         Ok(items(pages, |page| page.maps))
     }
 
@@ -107,12 +111,9 @@ impl Servers {
         }
     }
 
-    /// It reads the whole store twice, so it is given a minute.
+    /// It reads the whole store twice.
     pub async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
-        self.clone()
-            .with_timeout(leasehold_proto::MAX_TIMEOUT)
-            .ask(|mut world| async move { world.audit(v1::AuditRequest {}).await })
-            .await
+        self.for_scans().ask(|mut world| async move { world.audit(v1::AuditRequest {}).await }).await
     }
 
     pub async fn zone(&self, name: &str) -> Result<v1::ZoneCensus, LinkError> {
@@ -123,6 +124,11 @@ impl Servers {
     /// Gives all that was parked or set aside another try, and says how many things that is.
     pub async fn unpark(&self) -> Result<u64, LinkError> {
         Ok(self.ask(|mut world| async move { world.unpark(v1::UnparkRequest {}).await }).await?.count)
+    }
+
+    /// A server that has gone is noticed by pings.
+    pub(crate) fn for_scans(&self) -> Self {
+        self.clone().with_timeout(leasehold_proto::SCAN_TIMEOUT)
     }
 
     pub(crate) async fn ask<T, F>(&self, call: impl Fn(WorldClient<Channel>) -> F) -> Result<T, LinkError>

@@ -16,6 +16,7 @@ use crate::access::Denied;
 
 /// How far the issuer's clock may be ahead. A token is never taken after its expiry.
 const CLOCK_SKEW_SECONDS: u64 = 60;
+const RESUME_SECONDS: u64 = 24 * 3600;
 
 /// Never quotes the token.
 #[derive(Debug, thiserror::Error)]
@@ -83,7 +84,7 @@ struct PlayerClaims {
 
 impl PlayerTokens {
     /// Gives the player's name. A session outlasts its token, so a resume, which has the session's secret too,
-    /// may show an expired one.
+    /// may show one that has expired lately.
     pub(crate) async fn check(&self, token: &str, is_resume: bool) -> Result<String, Denied> {
         let key = match &self.keys.0 {
             KeySource::Secret(key) => key.clone(),
@@ -92,7 +93,7 @@ impl PlayerTokens {
             }
         };
         let mut validation = validation(&key, self.issuer.as_deref(), self.audience.as_deref());
-        validation.validate_exp = !is_resume;
+        validation.leeway += if is_resume { RESUME_SECONDS } else { 0 };
         Ok(jsonwebtoken::decode::<PlayerClaims>(token, &key, &validation).map_err(BadToken::from)?.claims.sub)
     }
 }

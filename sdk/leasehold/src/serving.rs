@@ -49,6 +49,8 @@ impl Observing {
     where
         F: Future<Output = anyhow::Result<()>> + Send + 'static,
     {
+        // The usual soft limit is 1,024, and each player is a socket.
+        rlimit::increase_nofile_limit(u64::MAX)?;
         let as_json = self.log_format == LogFormat::Json;
         let telemetry = Telemetry::start(role, as_json)?;
         let life = Life { stop: CancellationToken::new(), health: Health::default() };

@@ -154,3 +154,14 @@ async fn on_loopback_only_its_own_page_reaches_the_api() {
         );
     }
 }
+
+#[tokio::test]
+async fn strangers_cannot_fill_the_port() {
+    rlimit::increase_nofile_limit(u64::MAX).unwrap();
+    let dev = guarded_dev().await;
+    let mut strangers = Vec::new();
+    for _ in 0..4500 {
+        strangers.push(TcpStream::connect(&dev.gateways[0].address).await.unwrap());
+    }
+    servers(&dev, Clearance::Read).with_timeout(leasehold_tests::PATIENCE).status().await.unwrap();
+}

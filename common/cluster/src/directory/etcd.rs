@@ -15,7 +15,7 @@ use etcd_client::{
 use futures::{Stream, StreamExt, stream::BoxStream};
 use leasehold_proto::{
     LinkError,
-    grpc::{Dialer, MAX_MESSAGE_BYTES},
+    grpc::{Dialer, MAX_MESSAGE_BYTES, NEAR_CONNECT_LIMIT},
 };
 use tokio::time::{sleep, timeout};
 
@@ -45,6 +45,7 @@ impl Etcd {
         // etcd hangs up on pings that come more often than every 5 s.
         let pings = |endpoint: Endpoint| {
             endpoint
+                .connect_timeout(NEAR_CONNECT_LIMIT)
                 .http2_keep_alive_interval(Duration::from_secs(6))
                 .keep_alive_timeout(Duration::from_secs(2))
         };

@@ -1,23 +1,29 @@
 //! What each call passes: the protocol check, load shedding, a deadline and a span.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use axum::{
     extract::{Request, State},
     middleware::Next,
     response::Response,
 };
-use leasehold_proto::grpc::{PROTOCOL, PROTOCOL_HEADER};
-use tokio::{sync::Semaphore, time::timeout};
+use leasehold_proto::{
+    SCAN_TIMEOUT,
+    grpc::{PROTOCOL, PROTOCOL_HEADER},
+};
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
 use tonic::Status;
 use tracing::Instrument;
 
 use crate::{metrics, telemetry};
 
 /// Calls that have not begun to answer. More are refused at once.
-pub const IN_FLIGHT: u32 = 16_384;
+const IN_FLIGHT: usize = 16_384;
 /// To a call's first answer. It is above the deadline of any request, which ends in an outcome instead.
 const DEADLINE: Duration = Duration::from_secs(65);
+/// These read the whole store before they answer.
+const SCANS: [&str; 5] = ["/Audit", "/Backup", "/ListBans", "/ListEntities", "/ListMaps"];
 /// The others are plain protobuf, which any build can read.
 const PACKED_SERVICES: [&str; 4] = [
     "/leasehold.v1.Exchange/",
@@ -26,17 +32,25 @@ const PACKED_SERVICES: [&str; 4] = [
     "/leasehold.v1.Coordinator/",
 ];
 
-pub async fn oversee(State(unanswered): State<Arc<Semaphore>>, request: Request, next: Next) -> Response {
+pub async fn oversee(State(unanswered): State<TaskTracker>, request: Request, next: Next) -> Response {
     if let Err(mismatch) = check_protocol(&request) {
         return refuse("protocol", mismatch);
     }
-    let Ok(_place) = unanswered.try_acquire() else {
+    if unanswered.len() >= IN_FLIGHT {
         let reason = format!("the server has its limit of {IN_FLIGHT} open calls; try again shortly");
         return refuse("calls", Status::resource_exhausted(reason));
-    };
-    let span = telemetry::call_span(&request);
-    let answer = timeout(DEADLINE, next.run(request).instrument(span)).await;
+    }
+    let scans = SCANS.iter().any(|method| request.uri().path().ends_with(method));
+    let answer =
+        timeout(if scans { SCAN_TIMEOUT } else { DEADLINE }, unanswered.track_future(next.run(request)))
+            .await;
     answer.unwrap_or_else(|_| Status::deadline_exceeded("no answer came in time").into_http())
+}
+
+/// Only for a caller that has been let in, since it can ask to be sampled.
+pub async fn trace(request: Request, next: Next) -> Response {
+    let span = telemetry::call_span(&request);
+    next.run(request).instrument(span).await
 }
 
 pub fn refuse(reason: &'static str, status: Status) -> Response {
@@ -68,8 +82,8 @@ mod tests {
 
     async fn call_stuck_server(protocol: u32) -> Status {
         let stuck = Router::new().fallback(std::future::pending::<()>);
-        let router = stuck.layer(from_fn_with_state(Arc::new(Semaphore::new(1)), oversee));
-        let request = Request::post("/leasehold.v1.Store/Call").header(PROTOCOL_HEADER, protocol);
+        let router = stuck.layer(from_fn_with_state(TaskTracker::new(), oversee));
+        let request = Request::post("/leasehold.v1.Worker/Wake").header(PROTOCOL_HEADER, protocol);
         Status::from_header_map(router.oneshot(request.body(Body::empty()).unwrap()).await.unwrap().headers())
             .unwrap()
     }

@@ -1,6 +1,6 @@
 //! Who gets a connection, and for how long.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{collections::VecDeque, pin::pin, sync::Arc, time::Duration};
 
 use axum::{Extension, Router, serve::Listener};
 use hyper_util::{
@@ -24,6 +24,10 @@ use crate::metrics;
 const CONNECTIONS: usize = 4096;
 /// Past the limit, this many more are kept for a moment, to be told so.
 const TURNED_AWAY: usize = 256;
+/// A visitor that has not been let in when this many more have come is closed, so strangers cannot fill the port.
+const QUEUE_AT_DOOR: usize = 1024;
+/// A ping may wait behind a window of data on a slow link.
+const PUBLIC_KEEPALIVE: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
 const STREAMS_PER_CONNECTION: u32 = 4096;
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(5);
 const LOGIN_LIMIT: Duration = Duration::from_secs(10);
@@ -52,10 +56,10 @@ impl Visitor {
     }
 }
 
-#[derive(Clone)]
 struct Connection {
     http: Arc<Builder<TokioExecutor>>,
     router: Router,
+    visitor: Visitor,
     stop: CancellationToken,
 }
 
@@ -67,29 +71,44 @@ pub async fn accept(
     stop: CancellationToken,
     abort: CancellationToken,
 ) {
-    let http = Arc::new(http_settings(&door));
+    let (http, mut latest) = (Arc::new(http_settings(&door)), VecDeque::new());
     loop {
         let (socket, _) = Listener::accept(&mut listener).await;
-        let connection = Connection { http: http.clone(), router: router.clone(), stop: stop.clone() };
+        let (visitor, closes) = (Visitor::default(), abort.child_token());
+        if latest.len() == QUEUE_AT_DOOR
+            && let Some((Visitor(is_in), closes)) = latest.pop_front()
+            && !is_in.is_cancelled()
+        {
+            CancellationToken::cancel(&closes);
+        }
+        latest.push_back((visitor.clone(), closes.clone()));
+        let connection =
+            Connection { http: http.clone(), router: router.clone(), visitor, stop: stop.clone() };
         if open.len() < CONNECTIONS + TURNED_AWAY {
-            let greeting = connection.greet(socket, door.clone(), open.len() < CONNECTIONS);
-            open.spawn(abort.clone().run_until_cancelled_owned(greeting));
+            open.spawn(closes.run_until_cancelled_owned(connection.greet(
+                socket,
+                door.clone(),
+                open.len() < CONNECTIONS,
+            )));
         }
     }
 }
 
 fn http_settings(door: &Door) -> Builder<TokioExecutor> {
+    let is_public = matches!(door, Door::Public);
+    let (ping_after, hang_up_after) =
+        if is_public { PUBLIC_KEEPALIVE } else { (grpc::KEEPALIVE_INTERVAL, grpc::KEEPALIVE_TIMEOUT) };
     let mut http = Builder::new(TokioExecutor::new());
     http.http2()
         .timer(TokioTimer::new())
-        .keep_alive_interval(grpc::KEEPALIVE_INTERVAL)
-        .keep_alive_timeout(grpc::KEEPALIVE_TIMEOUT)
+        .keep_alive_interval(ping_after)
+        .keep_alive_timeout(hang_up_after)
         .initial_stream_window_size(grpc::STREAM_WINDOW_BYTES)
         .initial_connection_window_size(grpc::CONNECTION_WINDOW_BYTES)
         .max_frame_size(grpc::FRAME_BYTES)
         .max_concurrent_streams(STREAMS_PER_CONNECTION);
     http.http1().timer(TokioTimer::new());
-    if matches!(door, Door::Public) { http } else { http.http2_only() }
+    if is_public { http } else { http.http2_only() }
 }
 
 impl Connection {
@@ -127,11 +146,13 @@ impl Connection {
     }
 
     async fn serve(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, is_welcome: bool) {
-        let visitor = Visitor::default();
+        let visitor = self.visitor;
+        if is_welcome {
+            visitor.let_in();
+        }
         let service = TowerToHyperService::new(Extension(visitor.clone()).layer(self.router));
         let mut serving = pin!(self.http.serve_connection(TokioIo::new(stream), service));
-        let overstays =
-            async { !is_welcome && visitor.0.run_until_cancelled(sleep(LOGIN_LIMIT)).await.is_some() };
+        let overstays = async { visitor.0.run_until_cancelled(sleep(LOGIN_LIMIT)).await.is_some() };
         let limit = tokio::select! {
             _ = &mut serving => return,
             () = self.stop.cancelled() => Duration::MAX,

@@ -5,15 +5,18 @@ mod calls;
 mod connections;
 pub mod probes;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use axum::{Router, middleware::from_fn_with_state};
+use axum::{
+    Router,
+    middleware::{from_fn, from_fn_with_state},
+};
 pub use callers::{bearer_token, is_loopback_host, is_own_page};
 pub use calls::refuse;
 pub use connections::{Door, Visitor};
 use futures::StreamExt;
 use leasehold_proto::v1;
-use tokio::{net::TcpListener, sync::Semaphore, time::timeout};
+use tokio::{net::TcpListener, time::timeout};
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::service::Routes;
@@ -46,7 +49,7 @@ pub fn with_standard_services(routes: Routes, health: &Health) -> (Router, impl 
             reporter.set_service_status("", status).await;
         }
     };
-    (routes.into_axum_router(), report)
+    (routes.into_axum_router().layer(from_fn(calls::trace)), report)
 }
 
 /// Serves other roles until `stop`.
@@ -67,15 +70,16 @@ pub async fn serve_roles(
 
 /// Serves until `stop`. It then tells clients to go elsewhere, and lets open calls end.
 pub async fn serve(listener: TcpListener, door: Door, router: Router, stop: &CancellationToken) {
-    let (unanswered, open) = (Arc::new(Semaphore::new(calls::IN_FLIGHT as usize)), TaskTracker::new());
+    let (unanswered, open) = (TaskTracker::new(), TaskTracker::new());
     let router = router.layer(from_fn_with_state(unanswered.clone(), calls::oversee));
     let (abort, is_public) = (CancellationToken::new(), matches!(door, Door::Public));
     let _ends_connections = abort.drop_guard_ref();
     let accepting = connections::accept(listener, door, router, &open, stop.clone(), abort.clone());
     stop.run_until_cancelled(accepting).await;
     open.close();
+    unanswered.close();
     if is_public {
-        timeout(ANSWER_GRACE, unanswered.acquire_many(calls::IN_FLIGHT)).await.ok();
+        timeout(ANSWER_GRACE, unanswered.wait()).await.ok();
     }
     timeout(STREAM_GRACE, open.wait()).await.ok();
 }

@@ -9,9 +9,10 @@ use std::{
     env, panic, thread,
     time::Duration,
 };
+use tonic::transport::ClientTlsConfig;
 
-use opentelemetry::{global, trace::TracerProvider};
-use opentelemetry_otlp::{ExporterBuildError, MetricExporter, SpanExporter};
+use opentelemetry::{KeyValue, global, trace::TracerProvider};
+use opentelemetry_otlp::{ExporterBuildError, MetricExporter, SpanExporter, WithTonicConfig};
 use opentelemetry_sdk::{
     Resource,
     metrics::SdkMeterProvider,
@@ -33,6 +34,22 @@ use tracing_subscriber::{
 /// A collector that is away must not hold up a stop.
 const FLUSH_LIMIT: Duration = Duration::from_secs(1);
 
+/// Without it, a collector takes the metrics of all workers for one's.
+const INSTANCE: &str = "service.instance.id";
+
+/// Left to itself, the gRPC exporter trusts no authority.
+macro_rules! exporter {
+    ($kind:ident, $signal:literal) => {
+        if setting($signal, "PROTOCOL").is_some_and(|protocol| protocol.eq_ignore_ascii_case("grpc"))
+            && setting($signal, "ENDPOINT").is_some_and(|url| url.starts_with("https:"))
+        {
+            $kind::builder().with_tonic().with_tls_config(ClientTlsConfig::new().with_enabled_roots()).build()
+        } else {
+            $kind::builder().build()
+        }
+    };
+}
+
 pub struct Telemetry {
     traces: Option<SdkTracerProvider>,
     metrics: SdkMeterProvider,
@@ -44,9 +61,14 @@ fn is_set(variable: &str) -> bool {
 }
 
 /// `signal` is `TRACES` or `METRICS`.
+fn setting(signal: &str, name: &str) -> Option<String> {
+    let variables = [format!("OTEL_EXPORTER_OTLP_{signal}_{name}"), format!("OTEL_EXPORTER_OTLP_{name}")];
+    variables.iter().flat_map(env::var).find(|value| !value.is_empty())
+}
+
 fn is_exported(signal: &str) -> bool {
     let says = |variable: &str, word| env::var(variable).is_ok_and(|value| value.eq_ignore_ascii_case(word));
-    (is_set("OTEL_EXPORTER_OTLP_ENDPOINT") || is_set(&format!("OTEL_EXPORTER_OTLP_{signal}_ENDPOINT")))
+    setting(signal, "ENDPOINT").is_some()
         && !says("OTEL_SDK_DISABLED", "true")
         && !says(&format!("OTEL_{signal}_EXPORTER"), "none")
 }
@@ -60,9 +82,11 @@ impl Telemetry {
         if !is_set("OTEL_SERVICE_NAME") {
             resource = resource.with_service_name(format!("leasehold-{role}"));
         }
-        let instance = format!("{:016x}", leasehold_proto::v1::ProcessUsage::of_this_process().id);
-        let resource =
-            resource.with_attribute(opentelemetry::KeyValue::new("service.instance.id", instance)).build();
+        if !env::var("OTEL_RESOURCE_ATTRIBUTES").is_ok_and(|given| given.contains(INSTANCE)) {
+            let process = leasehold_proto::v1::ProcessUsage::of_this_process().id;
+            resource = resource.with_attribute(KeyValue::new(INSTANCE, format!("{process:016x}")));
+        }
+        let resource = resource.build();
 
         let prometheus = Registry::new();
         let page =
@@ -70,7 +94,7 @@ impl Telemetry {
         let page = page.build().expect("the registry is empty");
         let mut metrics = SdkMeterProvider::builder().with_resource(resource.clone()).with_reader(page);
         if is_exported("METRICS") {
-            metrics = metrics.with_periodic_exporter(MetricExporter::builder().build()?);
+            metrics = metrics.with_periodic_exporter(exporter!(MetricExporter, "METRICS")?);
         }
         let metrics = metrics.build();
         global::set_meter_provider(metrics.clone());
@@ -116,5 +140,5 @@ fn export_traces(resource: Resource) -> Result<SdkTracerProvider, ExporterBuildE
     if !is_set("OTEL_TRACES_SAMPLER") {
         builder = builder.with_sampler(Sampler::ParentBased(Box::<sampler::Sparing>::default()));
     }
-    Ok(builder.with_batch_exporter(SpanExporter::builder().build()?).build())
+    Ok(builder.with_batch_exporter(exporter!(SpanExporter, "TRACES")?).build())
 }

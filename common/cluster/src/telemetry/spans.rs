@@ -51,7 +51,8 @@ pub(crate) fn call_span(request: &axum::extract::Request) -> Span {
     let method = request.uri().path().trim_start_matches('/');
     let from_caller =
         method.starts_with("leasehold.v1.World/") || method.starts_with("leasehold.v1.Exchange/");
-    if !from_caller && !request.headers().contains_key(TRACEPARENT) {
+    let continues = method.starts_with("leasehold.") && request.headers().contains_key(TRACEPARENT);
+    if !from_caller && !continues {
         return Span::none();
     }
     let span = tracing::info_span!(parent: None, "call", otel.name = method, otel.kind = "server", rpc.system = "grpc");
