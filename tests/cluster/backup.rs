@@ -117,6 +117,18 @@ async fn a_world_under_load_goes_from_dev_to_a_cluster_to_postgres_and_back() {
         check_restored(&cluster, &file).await;
         assert_refused(run(&restore).await, "already holds a world");
         summary = back_up_under_load(&cluster, &file).await;
+        if let Some(server) = &cluster.postgres {
+            // The chunk 100,100. The good file stays, and is restored below.
+            server.sql(r"INSERT INTO leasehold.checkpoints VALUES ('\x000000c801c801', 'rotten')");
+            assert_refused(
+                cluster.command(&["backup", &file]).output().await.unwrap(),
+                "1 units are damaged",
+            );
+            let restore =
+                ["restore", &format!("{file}.damaged"), "--data", &cluster.path("rescued"), "--json"];
+            assert_refused(run(&restore).await, "--allow-damaged");
+            assert_eq!(lines(run(&[&restore[..], &["--allow-damaged"]].concat()).await)[0]["damaged"], 1);
+        }
     }
 
     assert_eq!(lines(run(&["restore", &file, "--data", &last, "--json"]).await), [summary]);

@@ -19,14 +19,14 @@ use leasehold_world::entity::WakeTime;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{Extent, Item, RestoreId, RestoreStep, Store, StoreError, Summit, format::FORMAT_VERSION};
+use crate::{Extent, Item, RestoreId, RestoreStep, Store, StoreError, Summit, format::require_readable};
 
 const MAGIC: &[u8; 17] = b"Leasehold backup\n";
 const BLOCK_BYTES: u32 = 256 << 20;
 
-/// The world went on after its backup, and others may remember the versions and the ids of entities and jobs
-/// that it issued. So a restored one leaves this many versions out, and the ids of this many workers.
-const SKIPPED_VERSIONS: u64 = 1 << 36;
+/// The world went on after its backup, and others may remember the versions, the epochs and the ids of entities
+/// and jobs that it issued. So a restored one leaves out this many versions and epochs, and this many workers' ids.
+const SKIPPED_NUMBERS: u64 = 1 << 36;
 const SKIPPED_SERIALS: u64 = 1000;
 
 /// A wrong address or password should be told at once, and a restart of the store should be waited out.
@@ -38,8 +38,6 @@ const RETRY_DELAY: Duration = Duration::from_millis(100);
 pub enum BackupError {
     #[error("it is not a Leasehold backup")]
     Foreign,
-    #[error("it has format version {0}, and this build reads up to {FORMAT_VERSION}; use a newer Leasehold")]
-    NewerFormat(u32),
     #[error("it is cut off")]
     CutOff,
     #[error("it is damaged")]
@@ -63,6 +61,7 @@ pub fn take(store: Arc<dyn Store>) -> impl Stream<Item = Result<Bytes, StoreErro
         yield Bytes::from_static(MAGIC);
         let (scan, summit) = store.start_scan(Extent::Everything).await?;
         let summit = summit.ok_or_else(|| StoreError::Unavailable("it holds no world yet".into()))?;
+        require_readable(summit.format)?;
         let mut checksum = first_checksum(summit.format);
         yield Bytes::copy_from_slice(&summit.format.to_le_bytes());
         yield block(&mut checksum, &pack(&summit));
@@ -105,9 +104,7 @@ impl<R: Read> Reader<R> {
         let mut blocks = Blocks { source, checksum: first_checksum(format) };
         // The first checksum tells a newer format from a damaged number.
         let first = blocks.next()?;
-        if format > FORMAT_VERSION {
-            return Err(BackupError::NewerFormat(format));
-        }
+        require_readable(format)?;
         Ok(Self { summit: decode(&first)?, blocks })
     }
 
@@ -132,7 +129,8 @@ impl<R: Read> Reader<R> {
             });
             insist(store, restore, RestoreStep::Put(unclaimed.collect()), PATIENCE).await?;
         }
-        summit.marks.version.0 += SKIPPED_VERSIONS;
+        summit.marks.version.0 += SKIPPED_NUMBERS;
+        summit.marks.epoch.0 += SKIPPED_NUMBERS;
         summit.marks.serial += SKIPPED_SERIALS;
         Ok(insist(store, restore, RestoreStep::Finish(summit), PATIENCE).await?)
     }
@@ -181,6 +179,23 @@ impl<R: Read> Blocks<R> {
             Ok(body)
         } else {
             Err(BackupError::Damaged)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::FORMAT_VERSION;
+
+    #[test]
+    fn another_format_is_named_and_not_taken_for_damage() {
+        for (format, advice) in
+            [(1, "use the build that made it"), (FORMAT_VERSION + 1, "use a newer Leasehold")]
+        {
+            let file =
+                [&MAGIC[..], &format.to_le_bytes(), &block(&mut first_checksum(format), b"?")].concat();
+            assert!(Reader::new(&*file).err().unwrap().to_string().contains(advice));
         }
     }
 }

@@ -86,7 +86,7 @@ fn member(id: u64) -> Member {
     Member { incarnation: Incarnation(id), name: "w".into(), address: "a".into() }
 }
 
-fn image(key: u8, value: u8) -> Option<Bytes> {
+pub fn image(key: u8, value: u8) -> Option<Bytes> {
     let mut image = ImageWriter::default();
     image.put(&key, &value);
     image.finish()
@@ -412,7 +412,7 @@ pub async fn a_format_takes_force_only_when_all_support_it(store: Arc<dyn Store>
     assert_eq!(store.commit(check.into()).await.unwrap().format, newer);
     assert_eq!(store.join(WORLD.id, member(3)).await, Err(StoreError::NewerFormat(newer)));
     assert_eq!(store.open_world(WORLD, START).await, Err(StoreError::NewerFormat(newer)));
-    assert!(matches!(contents(&backup_of(&store).await), Err(BackupError::NewerFormat(_))));
+    assert_eq!(backup::take(store).try_collect::<Vec<_>>().await, Err(StoreError::NewerFormat(newer)));
 }
 
 async fn backup_of(store: &Arc<dyn Store>) -> Vec<u8> {
@@ -478,7 +478,7 @@ async fn a_restore_brings_back_all_that_was_saved_and_nothing_of_one_that_was_cu
     assert!(admission.serial > saved.marks.serial && admission.time.utc >= saved.marks.time);
     let (mut b, sent) = (Worker::join(&store, 3).await, vec![letter([HERE.into()], "new")]);
     let receipt = b.commit(Commit { claims: vec![HERE], sent, ..Commit::default() }).await.unwrap();
-    assert!(receipt.version >= Version(40) && receipt.grants[0].epoch > saved.marks.epoch);
+    assert!(receipt.version >= Version(40) && receipt.grants[0].epoch.0 > saved.marks.epoch.0 + (1 << 30));
     assert_eq!(
         Vec::from_iter(b.parcels().await.into_iter().map(|parcel| parcel.body)),
         ["", "x", "y", "new", "z"]

@@ -5,9 +5,23 @@ use leasehold_proto::{Packer, Unpacker};
 use leasehold_world::{Epoch, UnitId};
 use serde::{Deserialize, Serialize};
 
+use crate::StoreError;
+
 /// The newest format that this build supports. It rises with any change to what is stored that an older build
 /// could not read. Until it has taken force, a build must go on writing the one that its receipts name.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
+const OLDEST_FORMAT: u32 = 2;
+
+pub fn require_readable(format: u32) -> Result<(), StoreError> {
+    match format {
+        ..OLDEST_FORMAT => Err(StoreError::Refused(format!(
+            "the world is stored in format version {format}, which this build no longer reads; \
+             use the build that made it, or start a new world"
+        ))),
+        OLDEST_FORMAT..=FORMAT_VERSION => Ok(()),
+        _ => Err(StoreError::NewerFormat(format)),
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("its checksum or layout is wrong")]

@@ -14,7 +14,7 @@ use crate::{Envelope, ParcelNumber, Store, StoreError, World};
 
 /// An open scan keeps the back end from using some space again.
 const IDLE_LIMIT: Duration = Duration::from_secs(30);
-const OPEN_SCANS: usize = 8;
+pub(crate) const OPEN_SCANS: usize = 8;
 const PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -120,6 +120,10 @@ impl Page {
     }
 }
 
+pub(crate) fn too_many() -> StoreError {
+    StoreError::Unavailable(format!("it has its limit of {OPEN_SCANS} scans open"))
+}
+
 /// `T` is the rest of a scan's items.
 pub(crate) struct Scans<T> {
     open: Map<ScanId, (T, Instant)>,
@@ -140,7 +144,7 @@ impl<T> Scans<T> {
     pub fn require_room(&mut self) -> Result<(), StoreError> {
         self.end_idle();
         if self.open.len() >= OPEN_SCANS {
-            return Err(StoreError::Unavailable(format!("it has its limit of {OPEN_SCANS} scans open")));
+            return Err(too_many());
         }
         Ok(())
     }

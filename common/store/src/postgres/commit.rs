@@ -77,12 +77,15 @@ pub async fn commit(on: &mut Connection, commit: &Commit) -> Result<Receipt, Fai
     ];
     let limits = [FETCH_BYTES, FETCH_BYTES_PER_INBOX, size_of::<Parcel>(), AWAITED_PER_RECEIPT]
         .map(|limit| limit as i32);
-    let (check, grants, fetch): (Values, Values, Values) =
-        (&[&me, &time, &revision], &[&me, &claims], &[&me, &limits[0], &limits[1], &limits[2], &limits[3]]);
+    let (check, grants, fetch): (Values, Values, Values) = (
+        &[&me, &time, &revision, &number],
+        &[&me, &claims],
+        &[&me, &limits[0], &limits[1], &limits[2], &limits[3]],
+    );
 
     let has_claims = !claims.is_empty();
     let statements: [Option<(_, Values)>; _] = [
-        Some(if commit.writes() { (WRITE, write) } else { ("CALL attend($1, $2, $3)", check) }),
+        Some(if commit.writes() { (WRITE, write) } else { ("CALL attend($1, $2, $3, $4)", check) }),
         has_claims.then_some((GRANTS, grants)),
         commit.fetch_parcels.then_some((FETCH, fetch)),
         (has_claims || commit.fetch_parcels).then_some((SET_ASIDE, &[&TOO_HEAVY])),

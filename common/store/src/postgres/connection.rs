@@ -1,6 +1,10 @@
 //! One session with the server, and pools of them.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use futures::future::try_join_all;
 use parking_lot::Mutex;
@@ -9,14 +13,14 @@ use tokio::{
     task::spawn_blocking,
     time::timeout,
 };
-use tokio_postgres::{Client, NoTls, Row, Statement, config::SslMode, error::SqlState, types::ToSql};
+use tokio_postgres::{Client, Config, NoTls, Row, Statement, config::SslMode, error::SqlState, types::ToSql};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Failure, causes, schema, target::Target};
+use super::{Failure, causes, schema, target::Target, tls::Trust};
 use crate::StoreError;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(15);
+const SET_UP_LIMIT: Duration = Duration::from_secs(15);
 const OLDEST_SERVER: i32 = 14;
 
 /// A statement that timed out while it waited for a standby would be reported as committed, so none does.
@@ -47,29 +51,41 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(target: &Target) -> Result<Self, Failure> {
-        timeout(CONNECT_LIMIT, async { Self::connect(target).await?.set_up().await }).await?
+        let (first, mut causes) = (target.likeliest.load(Relaxed), Vec::new());
+        for index in (first..target.hosts.len()).chain(0..first) {
+            let host = &target.hosts[index];
+            let limit = host.get_connect_timeout().copied().unwrap_or(SET_UP_LIMIT);
+            match timeout(limit, Self::connect(host, &target.trust)).await {
+                Ok(Ok(connection)) => {
+                    target.likeliest.store(index, Relaxed);
+                    return timeout(SET_UP_LIMIT, connection.set_up(target)).await?;
+                }
+                Ok(Err(cause)) => causes.push(cause),
+                Err(_) => causes.push("it did not answer".into()),
+            }
+        }
+        Err(StoreError::Unavailable(format!("PostgreSQL: {}", causes.join("; the next host: "))).into())
     }
 
-    async fn connect(Target { config, trust }: &Target) -> Result<Self, Failure> {
-        let unavailable = |cause: String| StoreError::Unavailable(format!("PostgreSQL: {cause}"));
+    async fn connect(config: &Config, trust: &Arc<Trust>) -> Result<Self, String> {
         let connected = if config.get_ssl_mode() == SslMode::Disable {
             config.connect(NoTls).await.map(|(client, socket)| (client, tokio::spawn(socket)))
         } else {
             let trust = trust.clone();
             let tls = spawn_blocking(move || trust.load()).await.unwrap_or_else(|error| Err(error.into()));
-            let tls = MakeRustlsConnect::new(tls.map_err(|error| unavailable(error.to_string()))?);
+            let tls = MakeRustlsConnect::new(tls.map_err(|error| error.to_string())?);
             config.connect(tls).await.map(|(client, socket)| (client, tokio::spawn(socket)))
         };
         let (client, socket) = connected.map_err(|error| {
             let cause = causes(&error);
             let advice = "; give the server a certificate for its name and the URL its sslrootcert, \
                           or ask for plain text with sslmode=disable";
-            unavailable(if cause.contains("TLS handshake") { cause + advice } else { cause })
+            if cause.contains("TLS handshake") { cause + advice } else { cause }
         })?;
         Ok(Self { client, prepared: HashMap::new(), _socket: AbortOnDropHandle::new(socket) })
     }
 
-    async fn set_up(self) -> Result<Self, Failure> {
+    async fn set_up(self, target: &Target) -> Result<Self, Failure> {
         let version = "SELECT current_setting('server_version_num')::integer / 10000";
         let version: i32 = self.client.query_typed_one(version, &[]).await?.try_get(0)?;
         if version < OLDEST_SERVER {
@@ -87,7 +103,18 @@ impl Connection {
         if applied.await? < schema::MIGRATIONS.len() {
             self.client.batch_execute(&schema::script(schema::MIGRATIONS)).await?;
         }
-        self.client.batch_execute("SELECT require_durability()").await?;
+        let standbys = "SELECT current_setting('synchronous_standby_names') FROM require_durability()";
+        let has_standby =
+            !self.client.query_typed_one(standbys, &[]).await?.try_get::<_, &str>(0)?.is_empty();
+        // No refusal, since a standby that has just been promoted often has none of its own yet.
+        if target.hosts.len() > 1 && !has_standby {
+            target.warns_of_loss.call_once(|| {
+                tracing::warn!(
+                    "--store lists several hosts, and PostgreSQL has no synchronous_standby_names: \
+                     a failover now would lose acknowledged commits"
+                );
+            });
+        }
         Ok(self)
     }
 

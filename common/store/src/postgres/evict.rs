@@ -10,8 +10,10 @@ use super::{
     columns::{Columns, key, only},
     connection::Connection,
 };
-use crate::fold::Fold;
+use crate::{fold::Fold, format::FORMAT_VERSION};
 
+/// A build that cannot read the format in force would take images for damaged, and drop their changes.
+const SUPPORTED: i32 = FORMAT_VERSION.cast_signed();
 const UNITS_PER_STEP: usize = 256;
 
 pub fn include(fold: &mut Fold<'_>, claim: &Row) -> Result<(), Failure> {
@@ -32,7 +34,7 @@ pub async fn evict(
     silence: Duration,
 ) -> Result<bool, Failure> {
     let (who, silence) = (incarnation.0.cast_signed(), silence.as_secs_f64() * 1000.0);
-    let [sealing] = on.run([("CALL seal($1, $2, NULL)", &[&who, &silence])]).await?;
+    let [sealing] = on.run([("CALL seal($1, $2, $3, NULL)", &[&who, &silence, &SUPPORTED])]).await?;
     if !only(&sealing)?.try_get::<_, bool>("is_done")? {
         return Ok(false);
     }
@@ -58,7 +60,7 @@ pub async fn evict(
         };
         let (keys, images): (Vec<_>, Vec<_>) = stored.iter().map(folded).collect::<Result<_, Failure>>()?;
         let is_last = changed.is_empty();
-        on.run([("CALL settle($1, $2, $3, $4)", &[&who, &keys, &images, &is_last])]).await?;
+        on.run([("CALL settle($1, $2, $3, $4, $5)", &[&who, &keys, &images, &is_last, &SUPPORTED])]).await?;
         if is_last {
             return Ok(true);
         }

@@ -53,7 +53,7 @@ impl PostgresStore {
             target: Target::parse(url)?,
             urgent: Pool::new(2),
             bulk: Pool::new(3),
-            scans: scan::Open::default(),
+            scans: scan::Open::new(),
             runtime: Handle::current(),
         })))
     }
@@ -64,7 +64,10 @@ impl Store for PostgresStore {
         let shared = self.0.clone();
         let span = if Span::current().is_disabled() { Span::none() } else { tracing::info_span!("postgres") };
         let answer = async move {
-            let turn = shared.pool_for(&call).0.turn().await;
+            let turn = match call {
+                Call::StartScan { .. } | Call::NextItems { .. } => None,
+                _ => Some(shared.pool_for(&call).0.turn().await),
+            };
             // It outlives a caller who gives up, so that a slow connection is still made in the end.
             let task = shared.runtime.clone().spawn(async move { (shared.answer(call).await, drop(turn)).0 });
             Ok(task.await.map_err(|error| StoreError::Unavailable(error.to_string()))??)

@@ -3,13 +3,13 @@
 //! The server copies it into cursors at once. A snapshot that lasted as long as its reader liked would keep
 //! every old version of the rows that each commit rewrites, and slow all of them.
 
-use std::{pin::pin, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use async_stream::try_stream;
 use futures::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
 use leasehold_world::{Epoch, UtcMillis, Version};
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::{sync::Semaphore, time::timeout};
 use tokio_postgres::Row;
 
 use super::{
@@ -23,7 +23,7 @@ use super::{
 use crate::{
     Extent, Item, Marks, ParcelNumber, ScanId, Summit,
     fold::Fold,
-    scans::{Page, Scans},
+    scans::{OPEN_SCANS, Page, Scans, too_many},
 };
 
 const COPY_LIMIT: Duration = Duration::from_secs(900);
@@ -63,12 +63,20 @@ const PLAIN: [(&str, &str, Extent, Read); 6] = [
     }),
 ];
 
-#[derive(Default)]
-pub struct Open(Mutex<Scans<Items>>);
+pub struct Open {
+    scans: Mutex<Scans<Items>>,
+    /// A scan has one from before its copy is made.
+    slots: Arc<Semaphore>,
+}
 
 impl Open {
+    pub fn new() -> Self {
+        Self { scans: Mutex::default(), slots: Semaphore::new(OPEN_SCANS).into() }
+    }
+
     pub async fn start(&self, target: &Target, extent: Extent) -> Result<(ScanId, Option<Summit>), Failure> {
-        self.0.lock().require_room()?;
+        self.scans.lock().end_idle();
+        let slot = self.slots.clone().try_acquire_owned().map_err(|_| too_many())?;
         let on = Connection::open(target).await?;
         let plain = PLAIN.into_iter().filter(move |(_, _, least, _)| *least <= extent);
         let declare =
@@ -85,6 +93,7 @@ impl Open {
         let top = timeout(COPY_LIMIT, copy).await??;
         let (now, summit) = (only(&top)?.times()?.utc, summit(only(&top)?)?);
         let items = try_stream! {
+            let _slot = slot;
             let journal: Vec<Row> = rows(&on, "journal").try_collect().await?;
             let mut fold = Fold::default();
             for await claim in rows(&on, "claims") {
@@ -111,17 +120,17 @@ impl Open {
                 }
             }
         };
-        Ok((self.0.lock().add(items.boxed(), now), summit))
+        Ok((self.scans.lock().add(items.boxed(), now), summit))
     }
 
     pub async fn page(&self, id: ScanId) -> Result<Vec<Item>, Failure> {
-        let (mut items, mut page) = (self.0.lock().take(id)?, Page::default());
+        let (mut items, mut page) = (self.scans.lock().take(id)?, Page::default());
         while !page.is_full()
             && let Some(item) = items.try_next().await?
         {
             page.push(item);
         }
-        Ok(self.0.lock().put_back(id, items, page))
+        Ok(self.scans.lock().put_back(id, items, page))
     }
 }
 

@@ -1,6 +1,12 @@
 //! Which server a URL names, and how it is verified.
 
-use std::{env, net::IpAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    env,
+    net::IpAddr,
+    path::PathBuf,
+    sync::{Arc, Once, atomic::AtomicUsize},
+    time::Duration,
+};
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::{
@@ -12,7 +18,11 @@ use super::{causes, tls::Trust};
 
 /// It has no `Debug`, and no error repeats its URL, because that may hold a password.
 pub struct Target {
-    pub config: Config,
+    /// One for each host.
+    pub hosts: Vec<Config>,
+    /// The index of the one to try first.
+    pub likeliest: AtomicUsize,
+    pub warns_of_loss: Once,
     pub trust: Arc<Trust>,
 }
 
@@ -40,10 +50,15 @@ impl Target {
                 _ => rest.push(option),
             }
         }
-        let mut config: Config = format!("{server}?{}", rest.join("&")).parse().map_err(|error| {
-            if options.contains("password=") { bad("an option is wrong") } else { bad(&causes(&error)) }
-        })?;
-        if config.get_hosts().is_empty() {
+        let parse = |server: &str, options: &[&str]| {
+            format!("{server}?{}", options.join("&")).parse::<Config>().map_err(|error| {
+                if url.contains("password=") { bad("an option is wrong") } else { bad(&causes(&error)) }
+            })
+        };
+        let listed = parse(server, &rest)?;
+        rest.retain(|option| !["host=", "hostaddr=", "port="].iter().any(|name| option.starts_with(name)));
+        let mut config = parse(&without_hosts(server), &rest)?;
+        if listed.get_hosts().is_empty() {
             return Err(bad("it names no host"));
         }
         if trust.key.is_some() && trust.certificate.is_none() {
@@ -52,7 +67,7 @@ impl Target {
         let needs_tls = match mode.as_deref() {
             Some("disable") => false,
             None | Some("allow" | "prefer") => {
-                !is_local(&config) || trust.roots.is_some() || trust.certificate.is_some()
+                !is_local(&listed) || trust.roots.is_some() || trust.certificate.is_some()
             }
             Some("require" | "verify-full") => true,
             Some("verify-ca") if trust.roots.is_none() => {
@@ -75,8 +90,39 @@ impl Target {
         if let (None, Ok(password)) = (config.get_password(), env::var("PGPASSWORD")) {
             config.password(password);
         }
-        Ok(Self { config, trust: trust.into() })
+        let hosts =
+            for_each_host(&config, &listed).ok_or_else(|| bad("give a port and a hostaddr for each host"))?;
+        Ok(Self { hosts, likeliest: 0.into(), warns_of_loss: Once::new(), trust: trust.into() })
     }
+}
+
+fn without_hosts(url: &str) -> String {
+    let start = url.find('@').map(|at| at + 1).or(url.find("://").map(|at| at + 3)).unwrap_or(0);
+    let (before, rest) = url.split_at(start);
+    format!("{before}{}", rest.find('/').map_or("", |at| &rest[at..]))
+}
+
+/// The library would try them all by itself, and wait for ever on one that accepts a connection and hangs.
+fn for_each_host(common: &Config, listed: &Config) -> Option<Vec<Config>> {
+    let config = |(index, host): (usize, &Host)| {
+        let mut config = common.clone();
+        match host {
+            Host::Tcp(name) => config.host(name),
+            #[cfg(unix)]
+            Host::Unix(folder) => config.host_path(folder),
+        };
+        match listed.get_ports() {
+            [] => &mut config,
+            [port] => config.port(*port),
+            ports if ports.len() == listed.get_hosts().len() => config.port(ports[index]),
+            _ => return None,
+        };
+        if !listed.get_hostaddrs().is_empty() {
+            config.hostaddr(*listed.get_hostaddrs().get(index)?);
+        }
+        Some(config)
+    };
+    listed.get_hosts().iter().enumerate().map(config).collect()
 }
 
 fn is_local(config: &Config) -> bool {
@@ -105,7 +151,7 @@ mod tests {
             ("postgres://me@localhost/world?hostaddr=192.0.2.1", SslMode::Require),
             ("postgres://me@localhost/world?sslrootcert=%2Fca.pem", SslMode::Require),
         ] {
-            assert_eq!(Target::parse(url).unwrap().config.get_ssl_mode(), mode, "{url}");
+            assert_eq!(Target::parse(url).unwrap().hosts[0].get_ssl_mode(), mode, "{url}");
         }
     }
 

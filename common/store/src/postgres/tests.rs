@@ -1,8 +1,8 @@
 //! What only PostgreSQL needs shown. The cases share a server, which is slow to start.
 
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use leasehold_tests::{eventually, postgres::Postgres, until};
-use leasehold_world::{UtcMillis, Version};
+use leasehold_world::{Incarnation, UtcMillis, Version};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, copy},
     net::{TcpListener, TcpStream},
@@ -11,8 +11,9 @@ use tokio::{
 
 use super::*;
 use crate::{
-    Commit,
-    contract::{self, HERE, Worker},
+    Commit, ParcelNumber,
+    contract::{self, HERE, Worker, image},
+    scans::{OPEN_SCANS, too_many},
 };
 
 fn store(url: &str) -> Arc<dyn Store> {
@@ -23,10 +24,15 @@ fn store(url: &str) -> Arc<dyn Store> {
 async fn migrations_locks_clocks_and_formats() {
     let mut server = Postgres::start().await;
     migrations_apply_once_and_whole(&server).await;
+    moves_and_pardons_never_deadlock(&server).await;
+    a_hung_host_is_passed_over_and_lost_commits_are_noticed(&server).await;
+    scans_are_limited_and_hold_nothing_else_up(&server).await;
     a_worker_that_freezes_inside_a_commit_holds_no_lock(&server).await;
     downtime_is_not_silence_and_time_never_falls(&mut server).await;
     server.sql("DROP SCHEMA leasehold CASCADE");
     contract::a_format_takes_force_only_when_all_support_it(store(&server.url())).await;
+    let folded_by_an_old_build = store(&server.url()).evict(Incarnation(2), Duration::ZERO).await;
+    assert!(matches!(folded_by_an_old_build, Err(StoreError::NewerFormat(_))));
 }
 
 async fn migrations_apply_once_and_whole(server: &Postgres) {
@@ -41,6 +47,52 @@ async fn migrations_apply_once_and_whole(server: &Postgres) {
         server.sql("SELECT count(*) FROM leasehold.migrations"),
         (schema::MIGRATIONS.len() + 2).to_string()
     );
+}
+
+async fn moves_and_pardons_never_deadlock(server: &Postgres) {
+    let take_turns = async |id| {
+        let store = store(&server.url());
+        let mut worker = Worker::join(&store, id).await;
+        for _ in 0..30 {
+            while worker.claim(HERE).await.is_none() {}
+            worker
+                .commit(Commit { faults: vec![(HERE, vec!["why".into()])], ..Commit::default() })
+                .await
+                .unwrap();
+            store.pardon().await.unwrap();
+            let (consumed, claims) = (vec![(HERE.into(), ParcelNumber::PARDON)], vec![HERE]);
+            let (taken, pardoned) =
+                tokio::join!(worker.commit(Commit { consumed, claims, ..Commit::default() }), store.pardon());
+            taken.and(pardoned).unwrap();
+            worker.release(HERE, image(1, 1)).await;
+        }
+    };
+    join_all((1..=3).map(take_turns)).await;
+    assert!(!server.process.log().contains("deadlock"));
+    server.sql("DROP SCHEMA leasehold CASCADE");
+}
+
+async fn a_hung_host_is_passed_over_and_lost_commits_are_noticed(server: &Postgres) {
+    let hung = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let store =
+        store(&Postgres::url_at(&format!("{},{}", hung.local_addr().unwrap(), server.process.address)));
+    let mut worker = Worker::join(&store, 9).await;
+    worker.claim(HERE).await.unwrap();
+    let check = Arc::new(Commit { incarnation: worker.incarnation, number: 2, ..Commit::default() });
+    store.commit(check.clone()).await.unwrap();
+    server.sql("UPDATE leasehold.members SET last_commit = 0");
+    assert_eq!(store.commit(check).await.unwrap_err(), StoreError::Sealed);
+    worker.evict().await;
+}
+
+async fn scans_are_limited_and_hold_nothing_else_up(server: &Postgres) {
+    let store = store(&server.url());
+    let scans = join_all((0..=OPEN_SCANS).map(|_| store.open_scan())).await;
+    assert_eq!(Vec::from_iter(scans.iter().cloned().filter_map(Result::err)), [too_many()]);
+    store.counts().await.unwrap();
+    let scan = scans.into_iter().flatten().next().unwrap();
+    while !store.scan_page(scan).await.unwrap().is_empty() {}
+    store.open_scan().await.unwrap();
 }
 
 /// It stops at the worst byte: the server has run the commit, and waits for the message that would end it.

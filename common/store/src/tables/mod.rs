@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Call, Marks, Member, OpenError, Reply, StoreError, Times, World,
-    format::FORMAT_VERSION,
+    format::require_readable,
     policy,
     roster::{Attendance, WallClock},
     scans::Scans,
@@ -116,10 +116,8 @@ impl Tables {
     pub fn open(database: Database, wall_clock: WallClock) -> Result<Self, OpenError> {
         let attendance = Arc::new(Mutex::new(Attendance::new(wall_clock)));
         let mut tables = Self { database, marks: Marks::default(), attendance, scans: Default::default() };
-        match write::settle_format(&tables.database)? {
-            ..=FORMAT_VERSION => tables.load()?,
-            found => return Err(OpenError::Unreadable(StoreError::NewerFormat(found))),
-        }
+        require_readable(write::settle_format(&tables.database)?).map_err(OpenError::Unreadable)?;
+        tables.load()?;
         Ok(tables)
     }
 

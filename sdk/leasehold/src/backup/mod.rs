@@ -55,6 +55,9 @@ pub struct Restore {
     /// A running store role as http(s)://host:port, or a postgres:// URL
     #[arg(long, value_name = "URL")]
     store: Option<Secret>,
+    /// Restore even if units were damaged in the store that it was taken from. They stay unusable
+    #[arg(long, value_parser = clap::builder::FalseyValueParser::new())]
+    allow_damaged: bool,
     /// Print JSON
     #[arg(long, value_parser = clap::builder::FalseyValueParser::new())]
     json: bool,
@@ -102,6 +105,12 @@ async fn back_up(path: &Path, connection: &Connection) -> anyhow::Result<ExitCod
 impl Restore {
     async fn run(self) -> anyhow::Result<ExitCode> {
         let (file, summary) = open_checked(&self.file)?;
+        ensure!(
+            summary.damaged == 0 || self.allow_damaged,
+            "{} units in {} are damaged, so nothing was written; use an earlier backup, or --allow-damaged",
+            summary.damaged,
+            self.file.display()
+        );
         let store: Arc<dyn Store> = match (&self.data, &self.store) {
             (Some(folder), _) => store::open(folder)?,
             (_, Some(url)) => store::connect(url.expose(), &self.tls.dialer()?)?,

@@ -12,12 +12,14 @@ CREATE FUNCTION wall_time() RETURNS float8 LANGUAGE sql
 -- between calls means that the server was down, stalled or cut off, and does not count as awake.
 CREATE VIEW present AS
 SELECT now.wall,
-    greatest(now.wall, clock.utc + 0.99 * greatest(now.wall - clock.wall, 0)) AS utc,
+    greatest(now.wall, clock.utc + CASE WHEN now.wall < clock.wall THEN 100 ELSE 0.99 * (now.wall - clock.wall) END) AS utc,
+    -- No later time is told until the row is written again, so a clock that was set back goes on from here.
+    clock.utc + 100 AS latest,
     clock.awake + least(greatest(now.wall - clock.wall, 0), 100) AS awake,
     now.wall - clock.wall BETWEEN 0 AND 20 AS is_fresh
 FROM clock, (SELECT wall_time() AS wall) AS now;
 
-CREATE VIEW times AS SELECT floor(utc)::bigint AS utc, calendar, format, id FROM present, world;
+CREATE VIEW times AS SELECT floor(least(utc, latest))::bigint AS utc, calendar, format, id FROM present, world;
 
 CREATE VIEW highest AS
 SELECT greatest(marks.time, told_time, (SELECT max(time) FROM members)) AS time,
@@ -62,12 +64,14 @@ BEGIN
 END $$;
 
 -- A sign of life and a check of the seal. It waits for no sync, nor for a lock that is held through one.
-CREATE PROCEDURE attend(me bigint, earliest bigint, revision bigint) LANGUAGE plpgsql AS $$
+-- If commits are missing, the store has gone back in time, and the worker's memory is as void as after a seal.
+CREATE PROCEDURE attend(me bigint, earliest bigint, revision bigint, next_commit bigint) LANGUAGE plpgsql AS $$
 DECLARE
     is_news boolean;
 BEGIN
     CALL tick(earliest);
-    SELECT silence >= 10 OR caught_up_to < revision INTO is_news FROM roster WHERE incarnation = me AND NOT is_sealed;
+    SELECT silence >= 10 OR caught_up_to < revision INTO is_news FROM roster
+        WHERE incarnation = me AND NOT is_sealed AND last_commit >= next_commit - 1;
     IF NOT FOUND THEN
         RAISE SQLSTATE 'LH001' USING MESSAGE = 'this incarnation was sealed';
     ELSIF is_news THEN
@@ -110,7 +114,7 @@ BEGIN
         ON CONFLICT DO NOTHING;
     INSERT INTO pulses SELECT me, awake, 0 FROM present ON CONFLICT DO NOTHING;
     COMMIT;
-    CALL attend(me, 0, 0);
+    CALL attend(me, 0, 0, 0);
 END $$;
 
 CREATE PROCEDURE raise_format(wanted integer) LANGUAGE plpgsql AS $$

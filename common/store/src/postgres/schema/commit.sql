@@ -37,8 +37,9 @@ DECLARE
 BEGIN
     FOREACH wanted IN ARRAY units LOOP
         EXIT WHEN room <= 0;
-        INSERT INTO claims VALUES (wanted, me, new_epoch, through) ON CONFLICT DO NOTHING;
-        CONTINUE WHEN NOT FOUND;
+        -- ON CONFLICT would wait for a holder who is writing the row, and who may be waiting for `marks`.
+        CONTINUE WHEN EXISTS (SELECT FROM claims WHERE unit = wanted);
+        INSERT INTO claims VALUES (wanted, me, new_epoch, through);
         DELETE FROM wake_times WHERE unit = wanted;
         room := room - coalesce((SELECT length(image) FROM checkpoints WHERE unit = wanted), 0);
     END LOOP;
@@ -62,7 +63,7 @@ DECLARE
     last_parcel bigint;
     last_epoch bigint;
 BEGIN
-    CALL attend(me, own_time, revision);
+    CALL attend(me, own_time, revision, commit_number);
     UPDATE members
         SET last_commit = commit_number, time = (SELECT utc FROM present), version = greatest(version, own_version)
         WHERE incarnation = me AND last_commit = commit_number - 1 AND NOT is_sealed;
@@ -70,7 +71,6 @@ BEGIN
         -- A resend writes too, and so waits for a standby that may not have the first copy yet.
         UPDATE members SET time = time WHERE incarnation = me AND last_commit >= commit_number AND NOT is_sealed;
         IF NOT FOUND THEN
-            -- Or the store has gone back in time, and the worker's memory is just as void.
             RAISE SQLSTATE 'LH001' USING MESSAGE = 'this incarnation was sealed';
         END IF;
         COMMIT;
@@ -82,6 +82,10 @@ BEGIN
     END IF;
     IF trim_through IS NOT NULL THEN
         DELETE FROM journal WHERE incarnation = me AND number <= trim_through;
+    END IF;
+    -- A pardon is posted under this lock, and waits for whoever is deleting the last one.
+    IF 0 = ANY (consumed_through) THEN
+        PERFORM FROM marks FOR UPDATE;
     END IF;
     FOR i IN 1..cardinality(consumed_by) LOOP
         DELETE FROM inboxes
@@ -95,7 +99,7 @@ BEGIN
         PERFORM put_checkpoints(me, commit_number, checkpoint_units, checkpoint_images);
     END IF;
 
-    -- All above is this worker's alone. Only what follows makes workers wait for each other.
+    -- What follows makes workers wait for each other.
     IF cardinality(moved_entities) + cardinality(sent_routes) + cardinality(parked_routes)
         + cardinality(released_units) + cardinality(claimed_units) > 0
     THEN
@@ -130,20 +134,24 @@ BEGIN
 END $$;
 
 -- Says whether the member is sealed or gone. It waits for a commit that is under way.
-CREATE PROCEDURE seal(who bigint, least_silence float8, INOUT is_done boolean) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE seal(who bigint, least_silence float8, supported integer, INOUT is_done boolean)
+LANGUAGE plpgsql AS $$
 BEGIN
     CALL tick();
+    PERFORM require_format(supported);
     is_done := NOT EXISTS (SELECT FROM roster WHERE incarnation = who AND NOT is_sealed AND silence < least_silence);
     UPDATE members SET is_sealed = true WHERE incarnation = who AND is_done;
     COMMIT;
 END $$;
 
 -- Takes some units with a sealed member's journal folded in. With the last of them, the member goes.
-CREATE PROCEDURE settle(who bigint, units bytea[], images bytea[], is_last boolean) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE settle(who bigint, units bytea[], images bytea[], is_last boolean, supported integer)
+LANGUAGE plpgsql AS $$
 DECLARE
     sealed members;
 BEGIN
     CALL tick();
+    PERFORM require_format(supported);
     SELECT * INTO sealed FROM members WHERE incarnation = who AND is_sealed FOR UPDATE;
     IF FOUND THEN
         PERFORM put_checkpoints(who, sealed.last_commit, units, images);
