@@ -48,7 +48,6 @@ pub fn provide_etcd(shell: &Shell) -> anyhow::Result<()> {
 }
 
 /// Makes `pg_config` on the shell's path name a folder that has PostgreSQL's server.
-#[allow(dead_code)]
 pub fn provide_postgres(shell: &Shell) -> anyhow::Result<()> {
     let folder = target(shell).join("tools/postgres");
     // In front, since the system's may come with no server.
