@@ -76,8 +76,9 @@ impl Access {
             }
             (_, Some(_)) => Err(Denied::NoTools),
             (Identity::Token(token), None) => {
-                let name =
-                    self.tokens.as_ref().ok_or(Denied::NoTokens)?.check(token.trim(), is_resume).await?;
+                let checked =
+                    self.tokens.as_ref().ok_or(Denied::NoTokens)?.check(token.trim(), is_resume).await;
+                let name = checked.map_err(|_| Denied::KeysUnavailable)??;
                 check_account_name(&name).map(|()| name.into())
             }
         }

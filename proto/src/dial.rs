@@ -11,17 +11,17 @@ use tonic::{
     transport::{self, Endpoint, Uri},
 };
 
-use crate::{
-    grpc::{
-        CONNECTION_WINDOW_BYTES, FRAME_BYTES, KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT, STREAM_WINDOW_BYTES,
-    },
-    tls::{MEMBER_NAME, Tls},
-};
+use crate::tls::{MEMBER_NAME, Tls};
 
 /// Rises with any change to a packed message that an older build would misread.
 pub const PROTOCOL: u32 = 1;
 pub const PROTOCOL_HEADER: &str = "leasehold-protocol";
 
+pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(1);
+pub const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(3);
+pub const STREAM_WINDOW_BYTES: u32 = 4 << 20;
+pub const CONNECTION_WINDOW_BYTES: u32 = 32 << 20;
+pub const FRAME_BYTES: u32 = 1 << 20;
 /// Within a cluster. A client may be far away.
 pub const NEAR_CONNECT_LIMIT: Duration = Duration::from_secs(1);
 const FAR_CONNECT_LIMIT: Duration = Duration::from_secs(5);

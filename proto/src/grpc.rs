@@ -1,6 +1,6 @@
 //! The gRPC settings and conversions that every client and service shares.
 
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{error::Error, sync::Arc};
 
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use opentelemetry::propagation::Injector;
@@ -11,7 +11,7 @@ use tonic::{
 };
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-pub use crate::dial::{BadUrl, Channel, Dialer, NEAR_CONNECT_LIMIT, PROTOCOL, PROTOCOL_HEADER};
+pub use crate::dial::*;
 use crate::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange},
@@ -20,11 +20,6 @@ use crate::{
 
 /// The largest message between roles, and from a role to a client. Senders stop far below it.
 pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
-pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(1);
-pub const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(3);
-pub const STREAM_WINDOW_BYTES: u32 = 4 << 20;
-pub const CONNECTION_WINDOW_BYTES: u32 = 32 << 20;
-pub const FRAME_BYTES: u32 = 1 << 20;
 
 pub type ResponseStream<T> = stream::BoxStream<'static, Result<T, Status>>;
 

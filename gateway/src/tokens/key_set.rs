@@ -12,9 +12,6 @@ use reqwest::{Client, Url, redirect::Policy};
 use serde::Deserialize;
 use tokio::{sync::Mutex, time::Instant};
 
-use super::BadToken;
-use crate::access::Denied;
-
 /// After this long, keys are fetched again beside the logins, so that a withdrawn one stops working.
 const FRESH_FOR: Duration = Duration::from_secs(300);
 /// Tokens that name unknown keys make the provider no busier than this.
@@ -29,6 +26,9 @@ pub enum BadAddress {
     #[error(transparent)]
     Client(#[from] reqwest::Error),
 }
+
+/// Nothing can be said of the token until the provider is back.
+pub struct Unavailable;
 
 #[derive(Clone)]
 pub struct KeySet(Arc<Shared>);
@@ -69,7 +69,7 @@ impl KeySet {
     }
 
     /// A token need not name its key if there is only one.
-    pub async fn find(&self, id: Option<String>) -> Result<DecodingKey, Denied> {
+    pub async fn find(&self, id: Option<String>) -> Result<Option<DecodingKey>, Unavailable> {
         let asked_at = Instant::now();
         let look = || {
             let known = self.0.known.read();
@@ -81,16 +81,11 @@ impl KeySet {
             if as_of.elapsed() > FRESH_FOR && self.0.tried_at.try_lock().is_ok() {
                 tokio::spawn(self.clone().refresh(asked_at));
             }
-            return Ok(key);
+            return Ok(Some(key));
         }
         self.clone().refresh(asked_at).await;
-        match look() {
-            (Some(key), _) => Ok(key),
-            (None, as_of) if as_of >= Some(asked_at) => {
-                Err(BadToken("it was signed with an unknown key".into()).into())
-            }
-            (None, _) => Err(Denied::KeysUnavailable),
-        }
+        let (key, as_of) = look();
+        if key.is_some() || as_of >= Some(asked_at) { Ok(key) } else { Err(Unavailable) }
     }
 
     /// All who asked before a fetch began share it. After a failure the keys stay as they were.

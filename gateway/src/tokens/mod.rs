@@ -8,11 +8,9 @@ use jsonwebtoken::{
     DecodingKey, Validation,
     errors::{Error, ErrorKind},
 };
-use key_set::KeySet;
+use key_set::{KeySet, Unavailable};
 use leasehold_proto::token::{API_AUDIENCE, Clearance};
 use serde::Deserialize;
-
-use crate::access::Denied;
 
 /// How far the issuer's clock may be ahead. A token is never taken after its expiry.
 const CLOCK_SKEW_SECONDS: u64 = 60;
@@ -85,16 +83,21 @@ struct PlayerClaims {
 impl PlayerTokens {
     /// Gives the player's name. A session outlasts its token, so a resume, which has the session's secret too,
     /// may show one that has expired lately.
-    pub(crate) async fn check(&self, token: &str, is_resume: bool) -> Result<String, Denied> {
-        let key = match &self.keys.0 {
-            KeySource::Secret(key) => key.clone(),
-            KeySource::Published(keys) => {
-                keys.find(jsonwebtoken::decode_header(token).map_err(BadToken::from)?.kid).await?
-            }
+    pub(crate) async fn check(
+        &self,
+        token: &str,
+        is_resume: bool,
+    ) -> Result<Result<String, BadToken>, Unavailable> {
+        let key = match (&self.keys.0, jsonwebtoken::decode_header(token)) {
+            (_, Err(error)) => return Ok(Err(error.into())),
+            (KeySource::Secret(key), _) => Some(key.clone()),
+            (KeySource::Published(keys), Ok(header)) => keys.find(header.kid).await?,
         };
+        let Some(key) = key else { return Ok(Err(BadToken("it was signed with an unknown key".into()))) };
         let mut validation = validation(&key, self.issuer.as_deref(), self.audience.as_deref());
         validation.leeway += if is_resume { RESUME_SECONDS } else { 0 };
-        Ok(jsonwebtoken::decode::<PlayerClaims>(token, &key, &validation).map_err(BadToken::from)?.claims.sub)
+        let decoded = jsonwebtoken::decode::<PlayerClaims>(token, &key, &validation);
+        Ok(decoded.map(|token| token.claims.sub).map_err(BadToken::from))
     }
 }
 
