@@ -164,7 +164,7 @@ impl Candidate<'_> {
 
     /// Says so in the log when the hindrance is a new one.
     fn choose_plan(&self, hindrance: &mut Option<String>) -> Plan {
-        let (plan, now) = rollout::choose(&self.coordinator.plan, &self.table);
+        let (plan, now) = rollout::choose(&self.coordinator.plan, self.coordinator.build, &self.table);
         if let Some(now) = now.as_ref().filter(|_| now != *hindrance) {
             tracing::warn!("the world file {} stays in force: {now}", plan.edition);
         }

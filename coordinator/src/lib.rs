@@ -29,7 +29,7 @@ use leasehold_cluster::{
 };
 use leasehold_plan::Plan;
 use leasehold_store::{Store, StoreError};
-use leasehold_world::FoundationMismatch;
+use leasehold_world::{Build, FoundationMismatch};
 pub use link::{Inbox, link};
 
 /// All that a coordinator is handed.
@@ -37,6 +37,7 @@ pub struct Coordinator {
     pub contact: Contact,
     pub plan: Plan,
     pub generator_version: u32,
+    pub build: Build,
     pub store: Arc<dyn Store>,
     pub directory: Arc<dyn Directory>,
     pub health: Health,

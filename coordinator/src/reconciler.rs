@@ -53,6 +53,10 @@ pub struct Reconciler {
     history: History,
     /// The workers that may be given units.
     eligible: Vec<Incarnation>,
+    /// Those of them that run the newest build of the game.
+    newest: Vec<Incarnation>,
+    /// Units that an older build could not run. They go only to the newest.
+    outdone: Set<UnitId>,
     /// Only a worker's latest stream says how its units stand.
     latest_streams: Map<Incarnation, (u64, StreamId)>,
     unassigned: Set<UnitId>,
@@ -84,6 +88,8 @@ impl Reconciler {
             moves: Moves::new(now),
             history: History::default(),
             eligible: Vec::new(),
+            newest: Vec::new(),
+            outdone: Set::default(),
             latest_streams: Map::default(),
             unassigned: Set::default(),
             unhurried: Set::default(),
@@ -167,9 +173,14 @@ impl Reconciler {
                     }
                 }
             }
+            (Report::Outdone(units), Some(worker)) => self.plan_upgrades(worker, units, now),
             (Report::Draining, Some(worker)) => self.set_drain(worker, Some(Drain::Stopping), now),
             (
-                Report::Hello(Owner::Gateway, _) | Report::Progress(_) | Report::Costs(_) | Report::Draining,
+                Report::Hello(Owner::Gateway, _)
+                | Report::Progress(_)
+                | Report::Costs(_)
+                | Report::Outdone(_)
+                | Report::Draining,
                 _,
             ) => {}
         }
@@ -285,6 +296,12 @@ impl Reconciler {
         let eligible = self.watchdog.eligible(table);
         if eligible != self.eligible {
             self.call_off_moves(|planned| !eligible.contains(&planned.to), now);
+            let build = eligible.iter().map(|worker| table.build_of(*worker)).max();
+            self.newest =
+                eligible.iter().copied().filter(|worker| Some(table.build_of(*worker)) == build).collect();
+            if self.newest == eligible {
+                self.outdone = Set::default();
+            }
             self.eligible = eligible;
         }
         self.assign(now);
@@ -314,13 +331,17 @@ impl Reconciler {
         }
     }
 
+    fn workers_for(&self, unit: UnitId) -> &[Incarnation] {
+        if self.outdone.contains(&unit) { &self.newest } else { &self.eligible }
+    }
+
     fn assign(&mut self, now: Instant) {
         while !self.eligible.is_empty() && !self.unassigned.is_empty() {
             let mut units: Vec<_> = self.unassigned.drain(..).collect();
             units.sort_unstable();
             let scale = self.assignment.scale(&self.eligible, &units);
             for unit in units {
-                self.lease(unit, self.assignment.choose(unit, &self.eligible, scale), now);
+                self.lease(unit, self.assignment.choose(unit, self.workers_for(unit), scale), now);
             }
             self.follow_planner(now);
         }
@@ -376,6 +397,7 @@ impl Reconciler {
         self.unwritten.extend(self.history.take_changed_keys());
         if self.assignment.set(unit, holder).is_some() && holder.is_none() {
             self.unwritten_ends.insert(Key::Lease(unit));
+            self.outdone.swap_remove(&unit);
         }
         self.planner.set_holder(unit, holder);
         self.unhurried.swap_remove(&unit);

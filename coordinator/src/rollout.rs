@@ -2,9 +2,10 @@
 
 use leasehold_cluster::table::Table;
 use leasehold_plan::{Catalog, Plan};
+use leasehold_world::Build;
 
 /// Gives the plan that the leader must use, and what holds up an edited one.
-pub fn choose(own: &Plan, table: &Table) -> (Plan, Option<String>) {
+pub fn choose(own: &Plan, build: Build, table: &Table) -> (Plan, Option<String>) {
     let published =
         table.world.as_ref().and_then(|world| world.plan::<Plan>().ok()).unwrap_or_else(|| own.clone());
     let dissenter = table.candidates.values().find(|other| other.edition != own.edition);
@@ -18,7 +19,10 @@ pub fn choose(own: &Plan, table: &Table) -> (Plan, Option<String>) {
         return (published, disagreement);
     }
     let objection = table.present.iter().find_map(|(worker, catalog)| {
-        let objection = serde_json::from_str::<Catalog>(catalog).unwrap_or_default().objection_to(own)?;
+        // A catalog does not say which configurations its build can read, so only this build is known to.
+        let theirs = table.build_of(*worker);
+        let objection = (serde_json::from_str::<Catalog>(catalog).unwrap_or_default().objection_to(own))
+            .or_else(|| (theirs < build).then(|| format!("it runs an older build ({theirs})")))?;
         let name = table.workers.get(worker).map_or(worker.to_string(), |contact| contact.name.clone());
         Some(format!("{name} cannot run the world file {}: {objection}; upgrade it first", own.edition))
     });

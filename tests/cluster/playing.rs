@@ -86,7 +86,7 @@ async fn a_token_must_be_signed_current_and_for_a_real_player() {
         (Login::guest("a"), "guests are not let in"),
     ] {
         let reason = refusal(url, login).await;
-        assert!(reason.contains(cause), "{reason}");
+        assert!(reason.contains(cause), "{cause}: {reason}");
     }
     assert!(
         tokio_tungstenite::connect_async(format!("{url}/watch"))

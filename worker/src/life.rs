@@ -14,7 +14,7 @@ use leasehold_cluster::{
     directory::{self, Update},
     links::{Owner, Subscriber, Uplink},
     metrics,
-    table::{Key, PublishedWorld, publish, to_json},
+    table::{Key, Presence, PublishedWorld, publish, to_json},
 };
 use leasehold_engine::{Attempted, Done, Loader};
 use leasehold_game::Registry;
@@ -96,7 +96,10 @@ pub async fn live(
     };
     let busy = life.gauges.busy.clone();
     let (absent, over) = (life.absent.subscribe(), CancellationToken::new());
-    let presence = (Key::Presence(incarnation).to_string(), to_json(registry.catalog()));
+    let presence = (
+        Key::Presence(incarnation).to_string(),
+        to_json(&Presence { build: worker.rules.build(), catalog: registry.catalog() }),
+    );
     let serve = async {
         let _ends_presence = over.drop_guard_ref();
         tokio::select! {
@@ -306,6 +309,7 @@ impl Life<'_> {
                 Effect::Demand(unit, capabilities) => self.ledger.units.set(unit, capabilities),
                 Effect::Progress(unit, progress) => self.ledger.progress.set(unit, progress),
                 Effect::Cost(unit, cost) => self.ledger.costs.set(unit, cost),
+                Effect::Outdone(units) => drop(self.ledger.outdone.send_replace(units)),
                 Effect::Ticked(began) => metrics::TICK_TIME.record(began.elapsed().as_secs_f64(), &[]),
                 Effect::Ask(id, ask) => {
                     // So that one that is as it was is answered again.

@@ -28,6 +28,7 @@ pub struct Ledger {
     pub asks: SharedMap<AskId, Ask>,
     pub progress: SharedMap<UnitId, Progress>,
     pub costs: SharedMap<UnitId, Cost>,
+    pub outdone: watch::Sender<Vec<UnitId>>,
     pub vote: watch::Sender<Option<Vote>>,
 }
 
@@ -55,6 +56,7 @@ pub fn attend(
                     ledger.asks.follow().map(Report::Asks).boxed(),
                     ledger.progress.follow().map(Report::Progress).boxed(),
                     ledger.costs.follow().map(Report::Costs).boxed(),
+                    WatchStream::from_changes(ledger.outdone.subscribe()).map(Report::Outdone).boxed(),
                     WatchStream::new(ledger.vote.subscribe()).map(Report::Vote).boxed(),
                 ]);
                 links.coordinator(&address).attend(stream::iter([Report::Hello(owner, attempt)]).chain(news).boxed())

@@ -3,7 +3,7 @@
 use std::{fmt, hash::Hash};
 
 use leasehold_world::{
-    Incarnation, Map, Name, Set, UnitId, WorldId,
+    Build, Incarnation, Map, Name, Set, UnitId, WorldId,
     fidelity::{Edition, Target, Tier},
     limits::TIERS,
 };
@@ -111,6 +111,14 @@ pub struct Candidacy {
     pub edition: Edition,
     /// The newest of the store's formats that it supports.
     pub format: u32,
+}
+
+/// The value of a worker's presence. It also reads as its catalog alone.
+#[derive(Serialize, Deserialize)]
+pub struct Presence<C> {
+    pub build: Build,
+    #[serde(flatten)]
+    pub catalog: C,
 }
 
 pub fn to_json(value: &impl Serialize) -> String {
@@ -231,6 +239,13 @@ impl Table {
     /// The worker that should hold the unit, if it can be reached.
     pub fn holder(&self, unit: UnitId) -> Option<Incarnation> {
         self.lessee(unit).filter(|holder| self.workers.contains_key(holder))
+    }
+
+    /// The build of the game that a present worker runs.
+    pub fn build_of(&self, worker: Incarnation) -> Build {
+        let presence =
+            self.present.get(&worker).and_then(|json| serde_json::from_str::<Presence<()>>(json).ok());
+        presence.map(|presence| presence.build).unwrap_or_default()
     }
 
     pub fn leader_address(&self) -> Option<String> {

@@ -27,7 +27,8 @@ const BATCH_BYTES: u32 = 256 << 10;
 const BATCH_LIMIT: Duration = Duration::from_secs(1);
 /// After this, a move for balance is called off, and one for a drain goes ahead unprepared.
 const REHEARSAL_LIMIT: Duration = Duration::from_secs(60);
-/// The same for all units of a worker that is stopping, counted from the decision.
+/// The same for all units of a worker that is stopping, and for those that wait for a newer build, counted
+/// from the decision.
 const STOPPING_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
@@ -134,9 +135,34 @@ impl Reconciler {
                 (drain == Drain::Stopping).then(|| now + STOPPING_LIMIT),
             );
             for unit in units {
-                let to = self.assignment.choose(unit, &self.eligible, scale).expect("some are eligible");
+                let to =
+                    self.assignment.choose(unit, self.workers_for(unit), scale).expect("some are eligible");
                 self.plan_move(unit, Move { from, to, is_forced: true, deadline }, event, now);
             }
+        }
+    }
+
+    /// Moves units in which something waits to workers of the newest build.
+    pub(super) fn plan_upgrades(&mut self, from: Incarnation, mut units: Vec<UnitId>, now: Instant) {
+        if self.newest.is_empty() || self.newest.contains(&from) {
+            return;
+        }
+        units.retain(|unit| self.planner.holder(*unit) == Some(from));
+        self.outdone.extend(&units);
+        units.retain(|unit| !self.moves.is_planned(*unit));
+        if units.is_empty() {
+            return;
+        }
+        let (event, scale) =
+            (self.open_event(Kind::Moved, from, now), self.assignment.scale(&self.newest, &units));
+        for unit in units {
+            let to = self.assignment.choose(unit, &self.newest, scale).expect("some are the newest");
+            self.plan_move(
+                unit,
+                Move { from, to, is_forced: true, deadline: Some(now + STOPPING_LIMIT) },
+                event,
+                now,
+            );
         }
     }
 

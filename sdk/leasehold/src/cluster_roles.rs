@@ -222,6 +222,7 @@ impl Role {
                     contact,
                     plan,
                     generator_version: rules.generator_version(),
+                    build: rules.build(),
                     store,
                     directory,
                     health: health.clone(),

@@ -111,6 +111,7 @@ pub async fn run(options: Options, rules: Arc<dyn Rules>, life: Life) -> anyhow:
         contact: contact("coordinator"),
         plan,
         generator_version: rules.generator_version(),
+        build: rules.build(),
         store: store.clone(),
         directory: directory.clone(),
         health: Health::default(),

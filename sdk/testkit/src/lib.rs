@@ -110,6 +110,7 @@ impl Cluster {
             contact: self.new_contact("coordinator"),
             plan,
             generator_version: self.rules.generator_version(),
+            build: self.rules.build(),
             store: self.far_store(),
             directory: self.far_directory(),
             nonce: self.network.random(),

@@ -1,1 +1,205 @@
+//! Two builds of a game side by side, and players who stay while the cluster changes under them.
 
+use futures::future::join_all;
+use leasehold::Game;
+use leasehold_tests::editions::{
+    first::First,
+    second::{Input, Item, Looks, Pack, Second},
+};
+use serde_json::json;
+
+use super::*;
+
+/// Far enough apart that their chunks go to different workers.
+const APART: f64 = 2000.0;
+
+fn on_first_build(test: impl AsyncFn(&mut World<'_>)) {
+    for seed in seeds() {
+        simulate(First, seed, async |cluster| {
+            let mut world = World::start(cluster, 2).await;
+            timeout(LONGEST_TEST, test(&mut world)).await.expect("the test ends");
+            let audit = world.audit().await;
+            assert_eq!((audit.problems, audit.parked), (Vec::new(), 0));
+        });
+    }
+}
+
+fn pack(player: &Player) -> Pack {
+    serde_json::from_str(player.scene.private_json.as_deref().unwrap()).unwrap()
+}
+
+fn looks(player: &Player) -> Looks {
+    serde_json::from_str(&player.scene.avatar().unwrap().public_json).unwrap()
+}
+
+async fn pass_all(players: &mut [Player], seconds: u64) {
+    join_all(players.iter_mut().map(|player| pass(player, seconds))).await;
+}
+
+async fn await_commits(players: &mut [Player]) {
+    let has_all = |player: &Player| player.scene.committed == player.last_input;
+    join_all(players.iter_mut().map(|player| player.until("its inputs are committed", has_all))).await;
+}
+
+impl World<'_> {
+    async fn spread(&self, count: u32) -> Vec<Player> {
+        let arrive = async |index: u32| {
+            let (mut player, target) =
+                (self.join(&index.to_string()).await, at(APART * f64::from(index), 9.0));
+            player.send(&Input::Go(target));
+            player.until("it is there", |player| position(player).distance(target) < 1.0).await;
+            player
+        };
+        join_all((0..count).map(arrive)).await
+    }
+
+    async fn add_worker_of(&mut self, game: impl Game) {
+        self.workers.push(self.cluster.start_worker_of(game));
+        let count = self.workers.len();
+        until("it has joined", async || self.gateway.status().await.workers.len() == count).await;
+        sleep(Duration::from_millis(200)).await;
+    }
+
+    async fn roll_to<G: Game>(&mut self, game: impl Fn() -> G) {
+        for _ in 0..self.workers.len() {
+            self.add_worker_of(game()).await;
+            self.workers.remove(0).drain().await;
+        }
+    }
+}
+
+/// Both old workers stay to the end, so all that the new build writes is also offered to them.
+async fn side_by_side<const STATE_VERSION: u32>(world: &mut World<'_>) {
+    const ROUNDS: u32 = 8;
+    let mut players = world.spread(4).await;
+    let avatars = Vec::from_iter(players.iter().map(avatar));
+    let mut made = Vec::new();
+    for (player, id) in players.iter_mut().zip(1..) {
+        player.send(&Input::Forge(id));
+        made.push(Item { id, charm: 0 });
+    }
+    await_commits(&mut players).await;
+    world.add_worker_of(Second::<STATE_VERSION>).await;
+    for round in 1..=ROUNDS {
+        // Only the first player has the new client. What they make reaches the others in every other way.
+        players[0].send(&Input::Enchant(100 + round));
+        made.push(Item { id: 100 + round, charm: 100 + round });
+        players[0].send(&Input::Praise(avatars[3], round));
+        for (index, player) in players.iter_mut().enumerate() {
+            let next = avatars[(index + 1) % avatars.len()];
+            player.send(&Input::Count(round.into()));
+            player.send(&if round % 3 == 0 { Input::Sell(next) } else { Input::Pass(next) });
+            // To fresh chunks, which any worker may get.
+            if round % 2 == 0 {
+                player.send(&Input::Go(at(APART * index as f64, APART * f64::from(round))));
+            }
+        }
+        pass_all(&mut players, 1).await;
+    }
+    await_commits(&mut players).await;
+    let in_bags = |players: &[Player]| Vec::from_iter(players.iter().flat_map(|player| pack(player).bag));
+    for second in 0.. {
+        if in_bags(&players).len() == made.len() - 1 && pack(&players[3]).fame == ROUNDS {
+            break;
+        }
+        assert!(second < 60, "{:?}", Vec::from_iter(players.iter().map(pack)));
+        pass_all(&mut players, 1).await;
+    }
+    // The vault keeps the last item that it was sent, so a spare one frees that.
+    players[0].send(&Input::Forge(999));
+    players[0].send(&Input::Pass(avatars[0]));
+    pass_all(&mut players, 10).await;
+    let mut found = in_bags(&players);
+    found.sort();
+    assert_eq!(found, made);
+    assert_eq!((pack(&players[3]).fame, looks(&players[3]).fame), (ROUNDS, ROUNDS));
+    for pack in players.iter().map(pack) {
+        assert_eq!((pack.count, pack.miscounts, pack.lefts), (ROUNDS.into(), 0, 0));
+    }
+}
+
+#[test]
+fn new_fields_inputs_and_messages_survive_old_workers() {
+    on_first_build(side_by_side::<1>);
+}
+
+#[test]
+fn so_does_a_new_state_version() {
+    on_first_build(side_by_side::<2>);
+}
+
+#[test]
+fn after_a_roll_back_outer_fields_are_kept_and_inner_ones_wait_for_their_build() {
+    on_first_build(async |world| {
+        let mut players = world.spread(2).await;
+        world.roll_to(|| Second::<1>).await;
+        let famous = avatar(&players[0]);
+        players[0].send(&Input::Praise(famous, 1));
+        players[1].send(&Input::Enchant(7));
+        players[0].until("it is famous", |player| pack(player).fame == 1).await;
+        await_commits(&mut players).await;
+
+        world.roll_to(|| First).await;
+        players.iter_mut().for_each(|player| player.send(&Input::Count(1)));
+        pass_all(&mut players, 40).await;
+        let (kept, shown) = (pack(&players[0]), looks(&players[0]));
+        assert_eq!((kept.count, kept.fame, shown.count, shown.fame), (1, 1, 1, 1));
+        assert_eq!((pack(&players[1]).count, players[1].scene.applied + 1), (0, players[1].last_input));
+
+        world.roll_to(|| Second::<1>).await;
+        await_commits(&mut players).await;
+        assert_eq!((pack(&players[1]).count, pack(&players[1]).bag), (1, vec![Item { id: 7, charm: 7 }]));
+    });
+}
+
+#[test]
+fn an_input_that_no_build_can_read_is_dropped_and_holds_up_nobody() {
+    on_first_build(async |world| {
+        let mut players = vec![world.join("vandal").await, world.join("neighbour").await];
+        for count in 1..=2 {
+            players[0].send(&json!({ "Fly": count }));
+            players.iter_mut().for_each(|player| player.send(&Input::Count(count)));
+            await_commits(&mut players).await;
+            assert!(players.iter().map(pack).all(|pack| (pack.count, pack.miscounts) == (count, 0)));
+            world.add_worker_of(Second::<1>).await;
+        }
+    });
+}
+
+#[test]
+fn an_edited_world_file_waits_for_the_last_worker_of_an_older_build() {
+    simulate(Second::<1>, 0, async |cluster| {
+        let mut world = World::start(cluster, 1).await;
+        world.add_worker_of(First).await;
+        let edition = world.gateway.status().await.edition;
+        world.coordinators = vec![cluster.start_coordinator_with("records = ['vault', 'bank']")];
+        let is_held_up = |rollout: String| rollout.contains("runs an older build");
+        until("it says why", async || world.gateway.status().await.rollout.is_some_and(is_held_up)).await;
+        assert_eq!(world.gateway.status().await.edition, edition);
+        world.workers.remove(1).drain().await;
+        until("it is in force", async || ![&edition, ""].contains(&&*world.gateway.status().await.edition))
+            .await;
+    });
+}
+
+#[test]
+fn players_stay_and_can_resume_through_a_minute_without_the_store() {
+    on_first_build(async |world| {
+        let mut players = world.spread(3).await;
+        world.cluster.set_store_away(true);
+        // This one loses its gateway, and cannot resume until the store is back.
+        let session = players.pop().unwrap().scene.joined.unwrap().session;
+        for count in 1..=60 {
+            players.iter_mut().for_each(|player| player.send(&Input::Count(count)));
+            pass_all(&mut players, 1).await;
+        }
+        assert!(players.iter().all(|player| pack(player).count == 0));
+        world.cluster.set_store_away(false);
+        await_commits(&mut players).await;
+        pass_all(&mut players, 5).await;
+        let mut resumed = world.cluster.connect(&world.gateway, "2", Some(session));
+        resumed.until("it is back", |player| player.scene.avatar().is_some()).await;
+        assert_eq!(pack(&resumed).lefts, 0);
+        assert!(players.iter().map(pack).all(|pack| (pack.count, pack.miscounts, pack.lefts) == (60, 0, 0)));
+    });
+}

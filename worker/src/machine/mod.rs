@@ -69,6 +69,7 @@ pub enum Effect {
     Ask(AskId, Option<Ask>),
     Progress(UnitId, Option<Progress>),
     Cost(UnitId, Option<Cost>),
+    Outdone(Vec<UnitId>),
     Errand(Errand),
     Job(Attempt),
     /// The tick that began then is over.
@@ -181,6 +182,7 @@ impl Machine {
             effects: Vec::new(),
         };
         machine.on_time(time, now);
+        machine.follow_builds();
         // The receipt says what is set aside, which a rehearsal must not run.
         machine.journal.next.fetch_parcels = true;
         machine
@@ -216,6 +218,9 @@ impl Machine {
                 Key::Takeover(worker) if worker == self.incarnation => self.follow_takeover(),
                 _ => {}
             }
+        }
+        if changed.iter().any(|key| matches!(key, Key::Presence(_))) {
+            self.follow_builds();
         }
         self.review_drain();
         changed
@@ -380,6 +385,7 @@ impl Machine {
     fn sweep(&mut self) {
         self.review_wants();
         self.traces.sweep(self.now);
+        self.report_outdone();
         self.review_drain();
         self.effects.extend(self.high_water.look(self.holdings.len()).then_some(Effect::GiveMemoryBack));
         self.loader.check_deadlines(self.now.into_std());

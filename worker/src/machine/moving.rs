@@ -1,4 +1,5 @@
-//! This worker's part in planned moves: preparing for the units that are coming, and draining.
+//! This worker's part in planned moves: preparing for the units that are coming, asking for a newer build, and
+//! draining.
 
 use std::time::Duration;
 
@@ -9,6 +10,8 @@ use super::{Effect, Machine};
 
 /// How long a stopping worker goes on serving while the leader moves its units.
 const HANDOVER_LIMIT: Duration = Duration::from_secs(10);
+/// The others are named in a later report.
+const OUTDONE_PER_REPORT: usize = 4096;
 
 impl Machine {
     /// Starts or ends the work that can be done for a unit before it is claimed.
@@ -46,6 +49,17 @@ impl Machine {
 
     pub(super) fn flush_wakes(&mut self) {
         self.effects.extend(self.to_wake.drain(..).map(Effect::Wake));
+    }
+
+    pub(super) fn follow_builds(&mut self) {
+        let builds = self.table.present.keys().map(|worker| self.table.build_of(*worker));
+        self.engine.set_newest_build(builds.max().unwrap_or_default());
+    }
+
+    pub(super) fn report_outdone(&mut self) {
+        let mut units = self.engine.take_outdone();
+        units.truncate(OUTDONE_PER_REPORT);
+        self.effects.extend((!units.is_empty()).then_some(Effect::Outdone(units)));
     }
 
     /// It goes on serving until the leader has moved its units, or nobody can take them.

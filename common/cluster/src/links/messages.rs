@@ -119,4 +119,6 @@ pub enum Report {
     Vote(Option<Vote>),
     /// From a worker that wants its leases moved, and no new ones.
     Draining,
+    /// Units in which something waits for a newer build of the game. Each is named again while that lasts.
+    Outdone(Vec<UnitId>),
 }
