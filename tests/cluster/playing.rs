@@ -78,7 +78,7 @@ async fn a_token_must_be_signed_current_and_for_a_real_player() {
     assert_eq!(player.scene().joined.as_ref().unwrap().player, "auth0|Zoë");
     for (login, cause) in [
         (token(&SECRET.to_uppercase(), json!({ "sub": "a", "exp": later })), "ignature"),
-        (token(SECRET, json!({ "sub": "a", "exp": 1 })), "xpired"),
+        (token(SECRET, json!({ "sub": "a", "exp": later - 3600 })), "xpired"),
         (token(SECRET, json!({ "sub": "a" })), "exp"),
         (token(SECRET, json!({ "sub": "guest:a", "exp": later })), "does not start with"),
         (token(SECRET, json!({ "sub": "a", "exp": later })).in_scratch_space(1), "benchmarks"),

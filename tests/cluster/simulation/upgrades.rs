@@ -1,11 +1,17 @@
 //! Two builds of a game side by side, and players who stay while the cluster changes under them.
 
+use std::marker::PhantomData;
+
 use futures::future::join_all;
-use leasehold::Game;
+use leasehold::{
+    ChunkContext, Context, EntityContext, Entry, EntryEvent, Game, ObjectId, Passage, Site, Spawn, State,
+    Wake,
+};
 use leasehold_tests::editions::{
     first::First,
     second::{Input, Item, Looks, Pack, Second},
 };
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::*;
@@ -202,4 +208,132 @@ fn players_stay_and_can_resume_through_a_minute_without_the_store() {
         assert_eq!(pack(&resumed).lefts, 0);
         assert!(players.iter().map(pack).all(|pack| (pack.count, pack.miscounts, pack.lefts) == (60, 0, 0)));
     });
+}
+
+/// Each of its hooks reads state that has a `T` inside, and then counts itself in an entry.
+struct Den<T, const RELEASE: u32>(PhantomData<T>);
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Nest<T> {
+    eggs: Vec<T>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Egg {}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct SpeckledEgg {
+    speckles: u8,
+}
+
+const DEN: ChunkId = ChunkId::overworld(0, 0);
+const BELL: ObjectId = ObjectId(1);
+const RINGS: ObjectId = ObjectId(2);
+const FAREWELLS: ObjectId = ObjectId(3);
+const TIMERS: ObjectId = ObjectId(4);
+const HOURS: ObjectId = ObjectId(5);
+
+fn tally<G: Game>(cx: &mut Context<'_, G>, object: ObjectId, more: usize) {
+    let count = cx.entry(object).map_or(0, |entry| entry.value);
+    cx.apply(Op::set(object, count + more as u32));
+}
+
+impl<T: State, const RELEASE: u32> Game for Den<T, RELEASE> {
+    const GENERATOR_VERSION: u32 = 1;
+    const RELEASE: u32 = RELEASE;
+    /// An hour every five seconds.
+    const WORLD: &'static str = "start_speed = 720";
+    type Terrain = ();
+    type Public = ();
+    type Private = Nest<T>;
+    type Input = ();
+    type Message = ();
+    type Event = ();
+
+    fn generate(&self, _: &mut Site) {}
+
+    fn input(&self, cx: &mut EntityContext<'_, Self>, (): ()) {
+        for kind in ["counter", "leaver"] {
+            cx.spawn(Spawn { private: Nest { eggs: vec![T::default()] }, ..Spawn::new(kind, at(9.0, 9.0)) });
+        }
+    }
+
+    fn spawned(&self, cx: &mut EntityContext<'_, Self>) {
+        cx.edit_state(|nest: &mut Nest<T>| nest.eggs.push(T::default()));
+        cx.set_timer("count", Duration::from_secs(10), Wake::Yes, &());
+    }
+
+    /// The hen that counts its eggs stays, and the other goes without looking at them.
+    fn timer(&self, cx: &mut Context<'_, Self>, (): ()) {
+        let mut hen = cx.as_entity().unwrap();
+        if hen.kind() == "counter" {
+            let eggs = hen.private().eggs.len();
+            tally(&mut hen, TIMERS, eggs);
+        } else {
+            hen.despawn();
+        }
+    }
+
+    fn despawned(&self, cx: &mut EntityContext<'_, Self>) {
+        let eggs = cx.private().eggs.len();
+        tally(cx, FAREWELLS, eggs);
+    }
+
+    fn entry_changed(
+        &self,
+        cx: &mut ChunkContext<'_, Self>,
+        object: ObjectId,
+        _: &EntryEvent,
+        _: Option<&Entry>,
+    ) {
+        if object == BELL {
+            let eggs = cx.state::<Nest<T>>().eggs.len();
+            tally(cx, RINGS, eggs.min(1));
+        }
+    }
+
+    fn catch_up(&self, cx: &mut Context<'_, Self>, passage: Passage) {
+        if cx.address() == DEN.into() {
+            cx.state::<Nest<T>>();
+            tally(cx, HOURS, passage.hours().count());
+        }
+    }
+}
+
+#[test]
+fn hooks_that_an_old_build_cannot_run_come_once_when_the_new_one_is_back() {
+    let (old, new) = (|| Den::<Egg, 1>(PhantomData), || Den::<SpeckledEgg, 2>(PhantomData));
+    for seed in seeds() {
+        simulate(new(), seed, async |cluster| {
+            let mut world = World::start(cluster, 1).await;
+            let tallies = async |world: &World<'_>| {
+                let read = async |object| {
+                    world.apply(DEN, Op::Get(object)).await.entry().map_or(0, |entry| entry.value)
+                };
+                join_all([RINGS, FAREWELLS, TIMERS, HOURS].map(read)).await
+            };
+            let mut player = world.join("keeper").await;
+            player.send(&());
+            pass(&mut player, 1).await;
+            // Just after an hour has struck, here and below.
+            let next_hour = async |player: &mut Player| {
+                let hour = player.scene.world_time().hours() + 1;
+                player.until("it strikes", |player| player.scene.world_time().hours() >= hour).await;
+                pass(player, 1).await;
+                hour as u32
+            };
+            let first_hour = next_hour(&mut player).await;
+            world.roll_to(old).await;
+            let before = tallies(&world).await;
+            assert!(world.apply(DEN, Op::set(BELL, 1)).await.is_applied());
+            pass(&mut player, 30).await;
+            assert_eq!((tallies(&world).await, &before[..3]), (before.clone(), &[0; 3][..]));
+
+            world.add_worker_of(new()).await;
+            pass(&mut player, 5).await;
+            let hours = next_hour(&mut player).await - first_hour;
+            assert_eq!(tallies(&world).await, [1, 1, 1, before[3] + hours]);
+            assert_eq!(world.audit().await.parked, 0);
+        });
+    }
 }
