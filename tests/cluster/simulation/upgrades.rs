@@ -235,7 +235,7 @@ const HOURS: ObjectId = ObjectId(5);
 
 fn tally<G: Game>(cx: &mut Context<'_, G>, object: ObjectId, more: usize) {
     let count = cx.entry(object).map_or(0, |entry| entry.value);
-    cx.apply(Op::set(object, count + more as u32));
+    assert!(cx.apply(Op::set(object, count + more as u32)).is_applied());
 }
 
 impl<T: State, const RELEASE: u32> Game for Den<T, RELEASE> {
