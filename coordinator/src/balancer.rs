@@ -39,17 +39,21 @@ impl Balancer {
         self.shunned.insert((unit, worker), now + SHUNNING);
     }
 
+    pub fn shuns(&self, unit: UnitId, worker: Incarnation, now: Instant) -> bool {
+        self.shunned.get(&(unit, worker)).is_some_and(|until| *until > now)
+    }
+
     /// Makes the transfers in the assignment, and gives them. `workers` must not be empty.
     pub fn round(
         &mut self,
         assignment: &mut Assignment,
         workers: &[Incarnation],
-        may_move: impl Fn(UnitId, Incarnation) -> bool,
+        may_move: impl Fn(UnitId, Incarnation, Incarnation) -> bool,
         now: Instant,
     ) -> Vec<Transfer> {
         self.shunned.retain(|_, until| *until > now);
         let (scale, mut transfers, mut room) = (assignment.scale(workers, &[]), Vec::new(), MOVES_PER_ROUND);
-        let may_go = |unit, from, to| may_move(unit, from) && !self.shunned.contains_key(&(unit, to));
+        let may_go = |unit, from, to| may_move(unit, from, to) && !self.shunned.contains_key(&(unit, to));
         while room > 0 {
             let Some(mut transfer) = next_transfer(assignment, workers, scale, may_go) else {
                 self.uneven_since = None;

@@ -3,6 +3,7 @@
 
 mod draining;
 mod moving;
+mod upgrading;
 
 use std::{
     sync::Arc,
@@ -22,7 +23,7 @@ use leasehold_plan::{
 use leasehold_proto::v1::{self, cluster_event::Kind};
 use leasehold_store::{Claim, Roster};
 use leasehold_world::{
-    Incarnation, Map, Name, Set, Space, UnitId,
+    Build, Incarnation, Map, Name, Set, Space, UnitId,
     demand::{Answer, AskId},
     player::Vote,
 };
@@ -53,10 +54,8 @@ pub struct Reconciler {
     history: History,
     /// The workers that may be given units.
     eligible: Vec<Incarnation>,
-    /// Those of them that run the newest build of the game.
-    newest: Vec<Incarnation>,
-    /// Units that an older build could not run. They go only to the newest.
-    outdone: Set<UnitId>,
+    /// Of the present workers.
+    builds: Map<Incarnation, Build>,
     /// Only a worker's latest stream says how its units stand.
     latest_streams: Map<Incarnation, (u64, StreamId)>,
     unassigned: Set<UnitId>,
@@ -88,8 +87,7 @@ impl Reconciler {
             moves: Moves::new(now),
             history: History::default(),
             eligible: Vec::new(),
-            newest: Vec::new(),
-            outdone: Set::default(),
+            builds: Map::default(),
             latest_streams: Map::default(),
             unassigned: Set::default(),
             unhurried: Set::default(),
@@ -296,12 +294,7 @@ impl Reconciler {
         let eligible = self.watchdog.eligible(table);
         if eligible != self.eligible {
             self.call_off_moves(|planned| !eligible.contains(&planned.to), now);
-            let build = eligible.iter().map(|worker| table.build_of(*worker)).max();
-            self.newest =
-                eligible.iter().copied().filter(|worker| Some(table.build_of(*worker)) == build).collect();
-            if self.newest == eligible {
-                self.outdone = Set::default();
-            }
+            self.builds = table.present.keys().map(|worker| (*worker, table.build_of(*worker))).collect();
             self.eligible = eligible;
         }
         self.assign(now);
@@ -331,17 +324,13 @@ impl Reconciler {
         }
     }
 
-    fn workers_for(&self, unit: UnitId) -> &[Incarnation] {
-        if self.outdone.contains(&unit) { &self.newest } else { &self.eligible }
-    }
-
     fn assign(&mut self, now: Instant) {
         while !self.eligible.is_empty() && !self.unassigned.is_empty() {
             let mut units: Vec<_> = self.unassigned.drain(..).collect();
             units.sort_unstable();
             let scale = self.assignment.scale(&self.eligible, &units);
             for unit in units {
-                self.lease(unit, self.assignment.choose(unit, self.workers_for(unit), scale), now);
+                self.lease(unit, self.assignment.choose(unit, &self.eligible, scale), now);
             }
             self.follow_planner(now);
         }
@@ -397,7 +386,6 @@ impl Reconciler {
         self.unwritten.extend(self.history.take_changed_keys());
         if self.assignment.set(unit, holder).is_some() && holder.is_none() {
             self.unwritten_ends.insert(Key::Lease(unit));
-            self.outdone.swap_remove(&unit);
         }
         self.planner.set_holder(unit, holder);
         self.unhurried.swap_remove(&unit);

@@ -35,6 +35,8 @@ pub enum Closed {
     NotReady,
     #[error("the gateway has its limit of {0} connections")]
     Full(usize),
+    #[error("too many clients are connecting at once")]
+    Crowded,
     #[error("no Hello came within {HELLO_LIMIT:?}")]
     NoHello,
     #[error("a message may have {MESSAGE_BYTES} bytes at most")]

@@ -34,13 +34,14 @@ impl Gateway {
         messages: impl Stream<Item = Result<v1::PlayerMessage, BadMessage>>,
         outlet: Arc<dyn Outlet>,
     ) -> Result<(), Closed> {
-        self.play_until(pending(), access, messages.map_err(Closed::from), outlet).await
+        self.play_until(pending(), || {}, access, messages.map_err(Closed::from), outlet).await
     }
 
     /// At `departure` it takes no more inputs, and ends once the player has heard the outcome of those it took.
     pub(crate) async fn play_until(
         &self,
         departure: impl Future<Output = ()>,
+        on_identified: impl FnOnce(),
         access: Access,
         messages: impl Stream<Item = Result<v1::PlayerMessage, Closed>>,
         outlet: Arc<dyn Outlet>,
@@ -51,9 +52,11 @@ impl Gateway {
             () = &mut departure => return Err(Farewell::Stopping.into()),
             first = timeout(HELLO_LIMIT, messages.next()) => hello_in(first.map_err(|_| Closed::NoHello)?.transpose()?)?,
         };
+        let name = access.identify(hello.identity, hello.scratch_space, hello.resume.is_some()).await?;
+        on_identified();
         let (turns, mut turn) = mpsc::channel(2);
         let player = NewPlayer {
-            name: access.identify(hello.identity, hello.scratch_space, hello.resume.is_some()).await?,
+            name,
             secret: hello.resume.unwrap_or_else(|| self.random()),
             intent: if hello.resume.is_some() { Intent::Resume } else { Intent::Login },
             scratch: hello.scratch_space.map(Space::Scratch),

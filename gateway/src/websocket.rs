@@ -72,6 +72,8 @@ const DEPARTURE_TURNS: u32 = 250;
 /// How long a player whose turn has come is kept for a login or inputs that are under way.
 const DEPARTURE_GRACE: Duration = Duration::from_secs(2);
 
+const PROXY_HEADERS: [&str; 5] = ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+
 type Incoming<M> = BoxStream<'static, Result<M, Closed>>;
 /// Ends when the gateway is stopping, and it is this connection's turn to go.
 type Departure = Shared<BoxFuture<'static, ()>>;
@@ -115,8 +117,9 @@ impl Gateway {
 
 async fn play(State(port): State<Port>, request: Request) -> Response {
     let (gateway, access) = (port.gateway.clone(), port.access_for(&request));
+    let ticket = ticket_of(&request);
     port.accept(request, move |messages, wire, departure| async move {
-        gateway.play_until(departure, access, messages, wire).await
+        gateway.play_until(departure, move || ticket.keep(), access, messages, wire).await
     })
 }
 
@@ -125,6 +128,7 @@ async fn watch(State(port): State<Port>, request: Request) -> Response {
         return (StatusCode::FORBIDDEN, "watching is for guests on loopback; services use the API port")
             .into_response();
     }
+    ticket_of(&request).keep();
     let gateway = port.gateway.clone();
     port.accept(request, move |interests, wire, departure| async move {
         let mut frames = pin!(gateway.frames_for(interests).take_until(departure));
@@ -136,15 +140,20 @@ async fn watch(State(port): State<Port>, request: Request) -> Response {
     })
 }
 
+fn ticket_of(request: &Request) -> Ticket {
+    request.extensions().get::<Ticket>().expect("each request is given one").clone()
+}
+
 impl Port {
     /// Any web page can open a WebSocket to a loopback address, or have its own name resolve to one. So one
-    /// from elsewhere, or that calls this host by another name, needs a token there.
+    /// from elsewhere, that calls this host by another name, or that a proxy has passed on, needs a token there.
     fn access_for(&self, request: &Request) -> Access {
         let is_loopback = |name: &HeaderValue| {
             Uri::try_from(name.as_bytes()).is_ok_and(|name| name.host().is_some_and(is_loopback_host))
         };
         let mut names = [HOST, ORIGIN].into_iter().flat_map(|header| request.headers().get_all(header));
-        let is_foreign = names.any(|name| !is_loopback(name));
+        let is_foreign = names.any(|name| !is_loopback(name))
+            || PROXY_HEADERS.iter().any(|name| request.headers().contains_key(*name));
         if is_foreign && self.access.tools {
             Access { guests: false, tools: false, ..self.access.clone() }
         } else {
@@ -174,14 +183,15 @@ impl Port {
             Ok(response) => response,
             Err(error) => return (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
         };
-        let (ticket, is_late) = (request.extensions().get::<Ticket>().cloned(), self.stop.is_cancelled());
-        let departure = self.departure();
+        let (ticket, is_late) = (ticket_of(&request), self.stop.is_cancelled());
+        let (departure, evicted) = (self.departure(), ticket.evicted.clone());
         let serve = move |messages, wire| async move {
             if is_late {
                 return Err(Farewell::Stopping.into());
             }
             tokio::select! {
                 served = serve(messages, wire, departure.clone()) => served,
+                () = evicted.cancelled() => Err(Closed::Crowded),
                 () = departure.then(|()| sleep(DEPARTURE_GRACE)) => Err(Farewell::Stopping.into()),
             }
         };
@@ -213,6 +223,7 @@ fn code_of(closed: &Closed) -> CloseCode {
         Closed::NotReady
         | Closed::Full(_)
         | Closed::NoHello
+        | Closed::Crowded
         | Closed::Denied(Denied::KeysUnavailable)
         | Closed::Farewell(Farewell::TooSlow | Farewell::LoginTimedOut) => CloseCode::Again,
         Closed::BadMessage(_)
@@ -225,10 +236,12 @@ fn code_of(closed: &Closed) -> CloseCode {
     }
 }
 
-/// `None` if it was the client that ended it.
+/// `None` if it was the client that ended it, or if it is counted at the accept.
 fn drop_reason(closed: &Closed) -> Option<&'static str> {
     Some(match closed {
-        Closed::BadMessage(BadMessage::HungUp) | Closed::Farewell(Farewell::Dismissed(Dismissal::Ended)) => {
+        Closed::BadMessage(BadMessage::HungUp)
+        | Closed::Farewell(Farewell::Dismissed(Dismissal::Ended))
+        | Closed::Crowded => {
             return None;
         }
         Closed::Farewell(Farewell::Stopping) => "drain",

@@ -140,6 +140,24 @@ async fn sockets_count_from_their_accept_and_have_ten_seconds_for_headers_and_fo
 }
 
 #[tokio::test]
+async fn sockets_that_do_not_log_in_displace_only_each_other() {
+    let port = Port::open(64).await;
+    let mut oldest = port.connect().await;
+    let mut idle = Vec::new();
+    for _ in 0..100 {
+        idle.push(TcpStream::connect(port.address).await.unwrap());
+        if let Some(displaced) = idle.len().checked_sub(17) {
+            assert_eq!(
+                timeout(Duration::from_secs(9), idle[displaced].read(&mut [0])).await.unwrap().unwrap(),
+                0
+            );
+        }
+    }
+    assert_eq!(farewell(&mut oldest).await, "1013 too many clients are connecting at once");
+    assert!(answer_to(port.connect().await, [hello(Some(9))]).await.contains("protocol 9"));
+}
+
+#[tokio::test]
 async fn a_foreign_page_or_a_rebound_name_gets_no_guests_rights_on_loopback() {
     let port = Port::open(20).await;
     for header in [
@@ -147,6 +165,7 @@ async fn a_foreign_page_or_a_rebound_name_gets_no_guests_rights_on_loopback() {
         ("origin", "http://localhost.example"),
         ("origin", "null"),
         ("host", "rebound.example"),
+        ("x-forwarded-for", "192.0.2.1"),
     ] {
         let socket = port.try_to_connect("/play", &[header]).await.unwrap();
         assert!(
@@ -162,7 +181,7 @@ async fn a_foreign_page_or_a_rebound_name_gets_no_guests_rights_on_loopback() {
 
 #[tokio::test]
 async fn a_stopping_gateway_sends_clients_on_in_turn_and_takes_no_new_ones() {
-    let port = Port::open(100).await;
+    let port = Port::open(1000).await;
     let mut sockets = futures::future::join_all((0..50).map(|_| port.connect())).await;
     let stopped_at = tokio::time::Instant::now();
     port.stop.cancel();

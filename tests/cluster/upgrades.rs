@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
-use leasehold_client::{DVec3, EntityId, Login, Player, Scene};
+use leasehold_client::{DVec3, EntityId, Lease, Login, Player, Scene};
 use leasehold_tests::{
     Cluster, Shape,
     editions::{
@@ -78,18 +78,14 @@ async fn keep_counting(
 }
 
 /// Workers first, each new one before an old one goes. `mixed` runs while there are both.
-async fn roll(cluster: &mut Cluster, edition: &str, load: &Counters, mixed: impl AsyncFn()) {
+async fn roll(cluster: &mut Cluster, edition: &str, load: &Counters, mixed: impl AsyncFn(&Cluster)) {
     cluster.environment = vec![(editions::VARIABLE, edition.into())];
     let (etcd, named_from) = (cluster.etcd.urls(), 10 * edition.parse::<usize>().unwrap());
     for index in 0..2 {
         cluster.workers.push(cluster.member("worker", named_from + index, &etcd, &[]));
-        let name = cluster.workers[2].name.clone();
-        until("the new worker serves", async || {
-            cluster.leases().await.iter().any(|lease| lease.worker == name)
-        })
-        .await;
+        cluster.await_workers(3).await;
         if index == 0 {
-            mixed().await;
+            mixed(cluster).await;
         }
         assert!(cluster.workers.remove(0).terminate().await.success());
         cluster.await_workers(2).await;
@@ -135,12 +131,14 @@ async fn a_rolling_upgrade_and_a_roll_back_fail_no_request_and_drop_no_player() 
     let load = Counters::start(cluster.servers().pipeline(), 8);
     load.advance().await;
 
-    let use_the_new_input = async || {
+    let use_the_new_input = async |cluster: &Cluster| {
+        let is_its = |lease: &Lease| lease.worker == cluster.workers[2].name;
+        until("the new worker serves", async || cluster.leases().await.iter().any(is_its)).await;
         cue.send_replace(Cue::Praise);
         until("the new input has had its effect", async || *famous.borrow() == PLAYERS).await;
     };
     roll(&mut cluster, "2", &load, use_the_new_input).await;
-    roll(&mut cluster, "1", &load, async || {}).await;
+    roll(&mut cluster, "1", &load, async |_: &Cluster| {}).await;
 
     assert!(load.finish().await.iter().all(|counter| counter.failures == 0));
     cue.send_replace(Cue::Stop);

@@ -64,6 +64,8 @@ pub struct Desk {
     pub avatar: Option<EntityId>,
     /// Logins that a player's record has taken, until their deadlines.
     pub logins: Vec<(Seat, UtcMillis)>,
+    /// Of the last login that it has taken.
+    pub session_secret: Option<u64>,
     /// When a unit that has entities or timers was last released.
     pub simulated_at: Option<UtcMillis>,
     /// Why the unit's own tick no longer runs.

@@ -38,7 +38,8 @@ impl World {
             for chunk in square() {
                 self.assignment.set_cost(chunk.into(), Cost { micros_per_second: cost(chunk), bytes: 0 });
             }
-            let transfers = self.balancer.round(&mut self.assignment, &workers(count), |_, _| true, self.now);
+            let transfers =
+                self.balancer.round(&mut self.assignment, &workers(count), |_, _, _| true, self.now);
             moved += transfers.iter().map(|transfer| transfer.units.len()).sum::<usize>();
         }
         moved

@@ -27,8 +27,7 @@ const BATCH_BYTES: u32 = 256 << 10;
 const BATCH_LIMIT: Duration = Duration::from_secs(1);
 /// After this, a move for balance is called off, and one for a drain goes ahead unprepared.
 const REHEARSAL_LIMIT: Duration = Duration::from_secs(60);
-/// The same for all units of a worker that is stopping, and for those that wait for a newer build, counted
-/// from the decision.
+/// The same for all units of a worker that is stopping, counted from the decision.
 const STOPPING_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
@@ -112,7 +111,7 @@ impl Reconciler {
         self.history.settle(unit, None, now);
     }
 
-    fn plan_move(&mut self, unit: UnitId, planned: Move, event: EventId, now: Instant) {
+    pub(super) fn plan_move(&mut self, unit: UnitId, planned: Move, event: EventId, now: Instant) {
         self.assignment.set(unit, Some(planned.to));
         self.moves.planned.insert(unit, planned);
         self.moves.queue.push_back(unit);
@@ -135,43 +134,24 @@ impl Reconciler {
                 (drain == Drain::Stopping).then(|| now + STOPPING_LIMIT),
             );
             for unit in units {
-                let to =
-                    self.assignment.choose(unit, self.workers_for(unit), scale).expect("some are eligible");
+                let to = (self.choose_from_build(self.build_of(from), unit, scale))
+                    .or_else(|| self.assignment.choose(unit, &self.eligible, scale))
+                    .expect("some are eligible");
                 self.plan_move(unit, Move { from, to, is_forced: true, deadline }, event, now);
             }
         }
     }
 
-    /// Moves units in which something waits to workers of the newest build.
-    pub(super) fn plan_upgrades(&mut self, from: Incarnation, mut units: Vec<UnitId>, now: Instant) {
-        if self.newest.is_empty() || self.newest.contains(&from) {
-            return;
-        }
-        units.retain(|unit| self.planner.holder(*unit) == Some(from));
-        self.outdone.extend(&units);
-        units.retain(|unit| !self.moves.is_planned(*unit));
-        if units.is_empty() {
-            return;
-        }
-        let (event, scale) =
-            (self.open_event(Kind::Moved, from, now), self.assignment.scale(&self.newest, &units));
-        for unit in units {
-            let to = self.assignment.choose(unit, &self.newest, scale).expect("some are the newest");
-            self.plan_move(
-                unit,
-                Move { from, to, is_forced: true, deadline: Some(now + STOPPING_LIMIT) },
-                event,
-                now,
-            );
-        }
-    }
-
     fn plan_balance(&mut self, now: Instant) {
-        let may_move = |unit, from| {
+        let scale = self.assignment.scale(&self.eligible, &[]);
+        let full =
+            Set::from_iter(self.eligible.iter().copied().filter(|worker| !self.has_room(*worker, scale)));
+        let may_move = |unit, from, to| {
             // A move would end a job's attempt.
             !matches!(unit, UnitId::Job(_))
                 && self.planner.holder(unit) == Some(from)
                 && !self.planner.is_pinned(unit)
+                && (self.builds.get(&to) >= self.builds.get(&from) || full.contains(&from))
         };
         for Transfer { from, to, units } in
             self.balancer.round(&mut self.assignment, &self.eligible, may_move, now)

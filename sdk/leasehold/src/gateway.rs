@@ -48,12 +48,14 @@ impl GatewayOptions {
         let is_loopback = players.local_addr()?.ip().is_loopback();
         // A proxy on the same host would otherwise let the whole internet in as guests.
         let guests = self.guests.unwrap_or(tokens.is_none());
+        // `--guests` lets anybody in, so only the guests of a port that is for this host alone get more.
+        let tools = guests && is_loopback && self.guests.is_none();
         let lacking = api_tokens.is_none().then_some("credentials: --api-secret");
         let listener = bind("--api-listen", &self.api_listen, lacking).await?;
         Ok(GatewayPorts {
             players,
             max_connections: self.max_connections,
-            access: Access { tokens, guests, tools: guests && is_loopback },
+            access: Access { tokens, guests, tools },
             api: ApiPort { listener, tokens: api_tokens, workforce: None },
         })
     }

@@ -11,7 +11,7 @@ use leasehold_world::{
 
 use crate::{
     Engine, Slot,
-    steps::{Undone, Waits},
+    steps::{NO_BUILD, Undone, Waits},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +60,7 @@ impl Engine {
     }
 
     /// A parcel whose step keeps panicking, or may not run, is parked, and those after it go on.
-    fn try_to_take(&mut self, me: Sender, parcel: Parcel) -> Result<(), Waits> {
+    pub(crate) fn try_to_take(&mut self, me: Sender, parcel: Parcel) -> Result<(), Waits> {
         let step = match (parcel.clone(), me.entity) {
             (Parcel::Message { from, to, message, sent_at }, _) if to == me.address() => {
                 Step::Message { from, message, sent_at }
@@ -95,6 +95,7 @@ impl Engine {
         };
         let reason = match self.step_until_struck(me, &step) {
             Ok(()) => return Ok(()),
+            Err(Undone::Waits) if self.state.is_waiting_in_vain() => NO_BUILD.into(),
             Err(Undone::Waits) => return Err(Waits),
             Err(Undone::Failed(reason)) => reason,
         };

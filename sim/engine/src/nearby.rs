@@ -15,7 +15,8 @@ use crate::{
 
 impl Engine {
     /// `tick` is the holder's, if it has said.
-    pub fn on_ghost_news(&mut self, chunk: ChunkId, news: ChunkNews, tick: Option<u64>) {
+    pub fn on_ghost_news(&mut self, chunk: ChunkId, mut news: ChunkNews, tick: Option<u64>) {
+        self.upgrade_ghosts(chunk, &mut news.shown);
         let State { units, ghosts, trails, changed_chunks, now, tick: own_tick, .. } = &mut self.state;
         if units.contains_key(&UnitId::Chunk(chunk)) {
             return;

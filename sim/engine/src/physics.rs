@@ -2,8 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use leasehold_game::{Site, erased::AnyPhysics};
-use leasehold_world::{Address, ChunkId, Map, Sender, Shape, Space, UnitId, UtcMillis, limits::CAUSE_BYTES};
+use leasehold_game::{
+    Site,
+    erased::{AnyPhysics, Unreadable},
+};
+use leasehold_world::{
+    Address, ChunkId, Map, Sender, Shape, Space, UnitId, UtcMillis, entity::Soul, limits::CAUSE_BYTES,
+};
 
 use crate::{
     Engine,
@@ -48,8 +53,11 @@ impl Engine {
         spaces.retain(|space, physics| {
             if physics.chunks.is_empty() {
                 self.discard(*space, physics, Value::Unwanted);
-            } else if self.step_space(*space, physics).is_err() {
-                self.fail(*space, physics);
+            } else if let Err(undone) = self.step_space(*space, physics) {
+                match undone {
+                    Undone::Failed(_) => self.fail(*space, physics),
+                    Undone::Waits => self.blame_newer_bodies(*space),
+                }
             }
             !physics.chunks.is_empty()
         });
@@ -115,6 +123,18 @@ impl Engine {
             physics.has_just_failed = false;
         }
         Ok(())
+    }
+
+    /// The step belongs to no unit that could be moved, but the entities that it may have met do.
+    fn blame_newer_bodies(&mut self, space: Space) {
+        let own = self.rules.build();
+        let is_newer =
+            |soul: &Soul| soul.space == space && soul.public.writer().max(soul.private.writer()) > own;
+        let newer = self.state.entities.iter().filter(|(_, entity)| is_newer(&entity.soul));
+        let cause = Unreadable("physics has met what a newer build wrote".into());
+        for id in Vec::from_iter(newer.map(|(id, _)| *id)) {
+            self.state.note_wait(self.sender_of(id), &cause);
+        }
     }
 
     fn fail(&self, space: Space, physics: &mut SpacePhysics) {

@@ -21,6 +21,8 @@ use crate::{
 const SILENCE: Duration = Duration::from_secs(5);
 /// Logins that one player's record remembers at once. More are dropped, and time out.
 const RECENT_LOGINS: usize = 4096;
+/// The same for a resume of any session but the latest. Guessing secrets then locks nobody out.
+const RECENT_LOGINS_FOR_STRANGERS: usize = 64;
 
 impl State {
     fn dismiss(&mut self, seat: Seat, why: Dismissal) {
@@ -92,10 +94,10 @@ impl Engine {
             let avatar = desk.avatar.ok_or(Dismissal::Ended);
             return Ok(avatar.map(|avatar| self.state.send(avatar, Parcel::Attach(attach))));
         }
+        let is_known = attach.intent == Intent::Login || desk.session_secret == Some(attach.session.secret);
+        let room = if is_known { RECENT_LOGINS } else { RECENT_LOGINS_FOR_STRANGERS };
         let mut recent = desk.logins.iter().filter(|(_, deadline)| *deadline > now);
-        if attach.deadline <= now
-            || recent.clone().count() >= RECENT_LOGINS
-            || recent.any(|(taken, _)| *taken == seat)
+        if attach.deadline <= now || recent.clone().count() >= room || recent.any(|(taken, _)| *taken == seat)
         {
             return Ok(Ok(()));
         }
@@ -116,6 +118,9 @@ impl Engine {
         };
         let desk = self.state.change_desk(record);
         desk.avatar = Some(avatar);
+        if attach.intent == Intent::Login {
+            desk.session_secret = Some(attach.session.secret);
+        }
         desk.logins.retain(|(_, deadline)| *deadline > now);
         desk.logins.push((seat, attach.deadline));
         desk.shown.clone().into_iter().for_each(|address| self.state.ask_to_show(record, address));

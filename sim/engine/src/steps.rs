@@ -37,6 +37,8 @@ pub enum Undone {
     Waits,
 }
 
+pub const NO_BUILD: &str = "no live build can read its data";
+
 /// A parcel was left untouched, for another build to take.
 pub struct Waits;
 
@@ -151,6 +153,7 @@ impl Engine {
         match self.step(me, step) {
             Ok(()) => Ok(Ok(self.reply.take().expect("the step replies"))),
             Err(Undone::Failed(panic)) => Ok(Err(format!("the game failed: {panic}"))),
+            Err(Undone::Waits) if self.state.is_waiting_in_vain() => Ok(Err(NO_BUILD.into())),
             Err(Undone::Waits) => Err(Waits),
         }
     }

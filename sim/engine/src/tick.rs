@@ -265,8 +265,12 @@ impl Engine {
         }
     }
 
-    /// A timer is taken off before its step, so one that panics is parked and not fired for ever.
+    /// A timer is taken off before its step, so one that panics is parked and not fired for ever. One that
+    /// waits for another build is put back.
     fn fire_timers(&mut self, me: Sender) {
+        if self.state.are_timers_resting(me) {
+            return;
+        }
         for key in self.timers_of(me).map(|timers| self.state.due_timers(timers)).unwrap_or_default() {
             // An earlier one may have changed it, or despawned its entity.
             if self
@@ -274,13 +278,19 @@ impl Engine {
                 .and_then(|timers| timers.get(&key))
                 .is_some_and(|timer| self.state.is_due(timer.at))
             {
-                let timers = match me.entity {
-                    Some(id) => &mut self.state.change_soul(id).timers,
-                    None => &mut self.state.change_desk(me.unit).timers,
-                };
-                let message = timers.remove(&key).expect("it was there above").message;
-                self.take(me, Parcel::Timer(message));
+                let timer = self.change_timers(me).remove(&key).expect("it was there above");
+                if self.try_to_take(me, Parcel::Timer(timer.message.clone())).is_err() {
+                    self.change_timers(me).insert(key, timer);
+                    return self.state.rest_timers(me);
+                }
             }
+        }
+    }
+
+    fn change_timers(&mut self, me: Sender) -> &mut Timers {
+        match me.entity {
+            Some(id) => &mut self.state.change_soul(id).timers,
+            None => &mut self.state.change_desk(me.unit).timers,
         }
     }
 

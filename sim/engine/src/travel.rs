@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leasehold_world::{
-    EntityId, UnitId,
+    ChunkId, EntityId, Sender, UnitId,
     entity::Standing,
     news::{Gone, Sighting},
     parcel::{Happening, InstanceMail, Parcel, Traveller, Way},
@@ -167,6 +167,17 @@ impl Engine {
         self.review_instance(unit);
         self.state.wants_mail |= !is_transient;
         self.state.tell_owner(id);
+    }
+
+    /// Migrates this worker's copies of an earlier build's entities. A step that looks at one that cannot be, waits.
+    pub(crate) fn upgrade_ghosts(&self, chunk: ChunkId, ghosts: &mut [Sighting]) {
+        let rules = rules_in(&self.rules, chunk.space);
+        for ghost in
+            ghosts.iter_mut().filter(|ghost| ghost.public.writer().state_version < rules.state_version())
+        {
+            let me = Sender { unit: chunk.into(), entity: Some(ghost.id) };
+            guarded(&self.running, me, || rules.upgrade_ghost(ghost)).ok();
+        }
     }
 
     /// Migrates state that an earlier build stored. State that cannot be is kept as it is, and parked. State

@@ -114,6 +114,19 @@ impl<G: Game> Rules for G {
         (soul.public, soul.private, soul.state_version) = (public, private, G::STATE_VERSION);
     }
 
+    fn upgrade_ghost(&self, ghost: &mut Sighting) {
+        let mut stored = StoredState {
+            version: ghost.public.writer().state_version,
+            kind: ghost.kind,
+            public: value::untyped(&ghost.public),
+            private: crate::Json::Null,
+        };
+        self.migrate(&mut stored);
+        let public = value::migrated::<G>(&stored.public);
+        value::view::<G>(&public);
+        ghost.public = public;
+    }
+
     fn upgrade_unit(&self, unit: UnitId, state: &UnitState) -> UnitState {
         let kind = Name::new(match &unit {
             UnitId::Record(record) => record.kind(),

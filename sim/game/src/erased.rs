@@ -193,6 +193,7 @@ pub trait Rules: Send + Sync {
     /// The avatar is stored, and not yet anybody's.
     fn make_avatar(&self, plan: &Plan, player: &str, home: Space) -> (Soul, Motion);
     fn upgrade(&self, soul: &mut Soul);
+    fn upgrade_ghost(&self, ghost: &mut Sighting);
     fn upgrade_unit(&self, unit: UnitId, state: &UnitState) -> UnitState;
     fn server_only(&self) -> &'static [RangeInclusive<u64>];
     fn make_physics(&self, space: Space) -> Option<Box<dyn AnyPhysics>>;

@@ -107,7 +107,8 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// Must give the same result for the same site, in every process. It runs off the tick.
     fn generate(&self, site: &mut Site) -> Self::Terrain;
 
-    /// Brings state that was stored under an earlier [`STATE_VERSION`](Self::STATE_VERSION) up to date.
+    /// Brings state that was stored under an earlier [`STATE_VERSION`](Self::STATE_VERSION) up to date. In a
+    /// rolling upgrade it also runs on copies of older workers' ghosts, whose `private` is null.
     fn migrate(&self, stored: &mut StoredState) {}
 
     /// The avatar of a player who logs in for the first time. Its position also serves when a returning

@@ -159,6 +159,62 @@ fn after_a_roll_back_outer_fields_are_kept_and_inner_ones_wait_for_their_build()
 }
 
 #[test]
+fn a_parcel_that_no_live_build_can_read_is_parked_in_the_end_and_blocks_nothing() {
+    on_first_build(async |world| {
+        let mut players = world.spread(2).await;
+        let receiver = avatar(&players[1]);
+        world.roll_to(|| Second::<1>).await;
+        players[1].send(&Input::Enchant(7));
+        await_commits(&mut players).await;
+        world.roll_to(|| First).await;
+        // The item is the old build's own, but its receiver's bag is not.
+        players[0].send(&Input::Forge(1));
+        players[0].send(&Input::Sell(receiver));
+        for _ in 0..2 {
+            pass_all(&mut players, 35).await;
+        }
+        assert!(world.audit().await.parked > 0);
+        let session = players[1].scene.joined.as_ref().unwrap().session;
+        players[1] = world.cluster.connect(&world.gateway, "1", Some(session));
+        players[1].until("its inbox moves again", |player| player.scene.avatar().is_some()).await;
+
+        world.roll_to(|| Second::<1>).await;
+        world.gateway.leader().unwrap().unpark().await.unwrap();
+        players[1].until("it has both items", |player| pack(player).bag.len() == 2).await;
+        assert_eq!(pack(&players[1]).bag[0].charm, 7);
+    });
+}
+
+#[test]
+fn a_canary_that_is_drained_is_no_longer_waited_for() {
+    on_first_build(async |world| {
+        let mut players = world.spread(1).await;
+        world.add_worker_of(Second::<1>).await;
+        let request = v1::DrainWorkerRequest { name: world.workers[2].name().into(), undo: false };
+        world.gateway.leader().unwrap().drain(request).await.unwrap();
+        pass_all(&mut players, 5).await;
+        players[0].send(&json!("Fly"));
+        players[0].send(&Input::Count(1));
+        await_commits(&mut players).await;
+        assert_eq!(pack(&players[0]).count, 1);
+    });
+}
+
+#[test]
+fn guessing_at_a_session_does_not_lock_its_player_out() {
+    simulate(First, 0, async |cluster| {
+        let world = World::start(cluster, 1).await;
+        let session = world.join("a").await.scene.joined.unwrap().session;
+        let guesses =
+            Vec::from_iter((0..4200).map(|guess| cluster.connect(&world.gateway, "a", Some(guess))));
+        sleep(Duration::from_millis(500)).await;
+        drop(guesses);
+        let mut resumed = cluster.connect(&world.gateway, "a", Some(session));
+        timeout(Duration::from_secs(5), resumed.next()).await.unwrap().unwrap();
+    });
+}
+
+#[test]
 fn an_input_that_no_build_can_read_is_dropped_and_holds_up_nobody() {
     on_first_build(async |world| {
         let mut players = vec![world.join("vandal").await, world.join("neighbour").await];

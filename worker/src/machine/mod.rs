@@ -219,7 +219,7 @@ impl Machine {
                 _ => {}
             }
         }
-        if changed.iter().any(|key| matches!(key, Key::Presence(_))) {
+        if changed.iter().any(|key| matches!(key, Key::Presence(_) | Key::Drain(_))) {
             self.follow_builds();
         }
         self.review_drain();
