@@ -153,8 +153,9 @@ impl Player {
             return Ok(());
         }
         if self.is_moving_on {
-            // Replies and events come at most once, so those that it is owed go out first.
-            let is_owed = !self.uncommitted.is_empty() || self.is_own_untold || self.event_bytes > 0;
+            // Replies and events come at most once, so those of its own inputs go out first. They
+            // are never later than the word that those are committed.
+            let is_owed = !self.uncommitted.is_empty() || self.is_own_untold;
             return if is_owed || self.is_leaving { Ok(()) } else { Err(Farewell::Stopping) };
         }
         if self.own.is_some() {

@@ -13,6 +13,15 @@ use tokio::net::TcpListener;
 
 use crate::{credentials::TokenOptions, listening::bind, serving::Life};
 
+/// Files that are kept for the API port, the other roles, and refusing players.
+const RESERVED_FILES: u64 = 1024;
+
+/// Past the limit on open files no socket could be accepted, not even to be refused.
+fn spare_files() -> std::io::Result<usize> {
+    let limit = rlimit::increase_nofile_limit(u64::MAX)?;
+    Ok(usize::try_from(limit - RESERVED_FILES.min(limit / 2)).unwrap_or(usize::MAX))
+}
+
 #[derive(Debug, Args)]
 pub struct GatewayOptions {
     /// Where players connect, by WebSocket
@@ -54,7 +63,7 @@ impl GatewayOptions {
         let listener = bind("--api-listen", &self.api_listen, lacking).await?;
         Ok(GatewayPorts {
             players,
-            max_connections: self.max_connections,
+            max_connections: self.max_connections.min(spare_files()?),
             access: Access { tokens, guests, tools },
             api: ApiPort { listener, tokens: api_tokens, workforce: None },
         })

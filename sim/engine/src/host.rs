@@ -175,7 +175,7 @@ impl Host for State {
     }
 
     fn expects_newer_build(&self) -> bool {
-        Self::expects_newer_build(self)
+        self.waiting.expects_newer_build(self.now)
     }
 
     fn reach(&self, id: EntityId, state_version: u32) -> Option<UnitId> {

@@ -83,7 +83,7 @@ impl Engine {
                 if let Ok(Err(unreadable)) =
                     caught(&self.running, me, || self.rules.read_message(&job.request))
                 {
-                    return self.state.note_wait(me, &unreadable);
+                    return self.state.waiting.note(me, &unreadable, self.state.now);
                 }
                 let job = QueuedJob { attempts: job.attempts + 1, unfinished: job.unfinished + 1, ..job };
                 self.state.change_desk(record).job = Some(job.clone().into());

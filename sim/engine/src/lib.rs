@@ -55,8 +55,8 @@ use leasehold_game::{
 };
 use leasehold_plan::Plan;
 use leasehold_world::{
-    ChunkId, EntityId, Map, Name, ObjectId, Seat, Space, UnitId, UtcMillis, Version, broadcast::Broadcast,
-    calendar::Calendar, call::CallReply, parcel::Post, player::OwnNews,
+    Build, ChunkId, EntityId, Map, Name, ObjectId, Seat, Space, UnitId, UtcMillis, Version,
+    broadcast::Broadcast, calendar::Calendar, call::CallReply, parcel::Post, player::OwnNews,
 };
 pub use loading::{Done, Errand, Loader};
 pub use mail::Delivery;
@@ -238,6 +238,21 @@ impl Engine {
     /// What players, placements and named demands need loaded.
     pub fn take_wants(&mut self) -> Drain<'_, Want> {
         self.state.wants.drain(..)
+    }
+
+    /// The newest build that any worker runs which can be given units.
+    pub fn set_newest_build(&mut self, newest: Build) {
+        self.state.waiting.set_newer_live(newest > self.rules.build(), self.state.now);
+    }
+
+    /// The held units in which something has had to wait since the last call, while a newer build was live.
+    pub fn take_outdone(&mut self) -> Vec<UnitId> {
+        self.state
+            .waiting
+            .take_outdone()
+            .into_iter()
+            .filter(|unit| self.state.units.contains_key(unit))
+            .collect()
     }
 
     /// Whether an entity has become able to take the parcels that wait for it.

@@ -95,7 +95,7 @@ impl Engine {
         };
         let reason = match self.step_until_struck(me, &step) {
             Ok(()) => return Ok(()),
-            Err(Undone::Waits) if self.state.is_waiting_in_vain() => NO_BUILD.into(),
+            Err(Undone::Waits) if self.state.waiting.is_in_vain() => NO_BUILD.into(),
             Err(Undone::Waits) => return Err(Waits),
             Err(Undone::Failed(reason)) => reason,
         };

@@ -133,7 +133,7 @@ impl Engine {
         let newer = self.state.entities.iter().filter(|(_, entity)| is_newer(&entity.soul));
         let cause = Unreadable("physics has met what a newer build wrote".into());
         for id in Vec::from_iter(newer.map(|(id, _)| *id)) {
-            self.state.note_wait(self.sender_of(id), &cause);
+            self.state.waiting.note(self.sender_of(id), &cause, self.state.now);
         }
     }
 

@@ -153,7 +153,7 @@ impl Engine {
         match self.step(me, step) {
             Ok(()) => Ok(Ok(self.reply.take().expect("the step replies"))),
             Err(Undone::Failed(panic)) => Ok(Err(format!("the game failed: {panic}"))),
-            Err(Undone::Waits) if self.state.is_waiting_in_vain() => Ok(Err(NO_BUILD.into())),
+            Err(Undone::Waits) if self.state.waiting.is_in_vain() => Ok(Err(NO_BUILD.into())),
             Err(Undone::Waits) => Err(Waits),
         }
     }
@@ -203,7 +203,7 @@ impl Engine {
 
     fn bare_step(&mut self, me: Sender, step: Step) -> Result<(), Undone> {
         if let Some(unreadable) = me.entity.and_then(|id| self.reason_to_wait(id)) {
-            self.state.note_wait(me, &unreadable);
+            self.state.waiting.note(me, &unreadable, self.state.now);
             return Err(Undone::Waits);
         }
         if let Some(bar) = self.bar(me) {
@@ -231,7 +231,8 @@ impl Engine {
         let start = state.savepoint();
         let ran =
             caught(&self.running, me, || code(&self.rules, state)).map_err(Undone::Failed).and_then(|ran| {
-                ran.inspect_err(|unreadable| state.note_wait(me, unreadable)).map_err(|_| Undone::Waits)
+                ran.inspect_err(|unreadable| state.waiting.note(me, unreadable, state.now))
+                    .map_err(|_| Undone::Waits)
             });
         ran.inspect_err(|_| state.roll_back(start))?;
         if let Some(reply) = state.reply.take() {

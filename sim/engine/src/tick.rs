@@ -268,7 +268,7 @@ impl Engine {
     /// A timer is taken off before its step, so one that panics is parked and not fired for ever. One that
     /// waits for another build is put back.
     fn fire_timers(&mut self, me: Sender) {
-        if self.state.are_timers_resting(me) {
+        if self.state.waiting.are_timers_resting(me, self.state.now) {
             return;
         }
         for key in self.timers_of(me).map(|timers| self.state.due_timers(timers)).unwrap_or_default() {
@@ -281,7 +281,7 @@ impl Engine {
                 let timer = self.change_timers(me).remove(&key).expect("it was there above");
                 if self.try_to_take(me, Parcel::Timer(timer.message.clone())).is_err() {
                     self.change_timers(me).insert(key, timer);
-                    return self.state.rest_timers(me);
+                    return self.state.waiting.rest_timers(me, self.state.now);
                 }
             }
         }

@@ -5,9 +5,7 @@
 use std::time::Duration;
 
 use leasehold_game::erased::Unreadable;
-use leasehold_world::{Address, Build, Sender, Set, UnitId, UtcMillis};
-
-use crate::{Engine, state::State};
+use leasehold_world::{Address, Sender, Set, UnitId, UtcMillis};
 
 /// A newer build that is gone may only be restarting, and its clients are still there.
 const ABSENCE: Duration = Duration::from_secs(30);
@@ -29,36 +27,36 @@ pub struct Waiting {
     timers_rest_until: UtcMillis,
 }
 
-impl State {
-    pub fn expects_newer_build(&self) -> bool {
-        self.waiting.is_newer_live || self.now < self.waiting.newer_expected_until
+impl Waiting {
+    pub fn expects_newer_build(&self, now: UtcMillis) -> bool {
+        self.is_newer_live || now < self.newer_expected_until
     }
 
     /// Whether a parcel that has just had to wait should fail, so that those behind it go on.
-    pub fn is_waiting_in_vain(&self) -> bool {
-        self.waiting.in_vain.is_some_and(|(first, last)| last.since(first) >= PATIENCE)
+    pub fn is_in_vain(&self) -> bool {
+        self.in_vain.is_some_and(|(first, last)| last.since(first) >= PATIENCE)
     }
 
-    pub fn rest_timers(&mut self, me: Sender) {
-        if self.now >= self.waiting.timers_rest_until {
-            self.waiting.resting_timers.clear();
-            self.waiting.timers_rest_until = self.now + TIMER_RETRY;
+    pub fn rest_timers(&mut self, me: Sender, now: UtcMillis) {
+        if now >= self.timers_rest_until {
+            self.resting_timers.clear();
+            self.timers_rest_until = now + TIMER_RETRY;
         }
-        self.waiting.resting_timers.insert(me.address());
+        self.resting_timers.insert(me.address());
     }
 
-    pub fn are_timers_resting(&self, me: Sender) -> bool {
-        self.now < self.waiting.timers_rest_until && self.waiting.resting_timers.contains(&me.address())
+    pub fn are_timers_resting(&self, me: Sender, now: UtcMillis) -> bool {
+        now < self.timers_rest_until && self.resting_timers.contains(&me.address())
     }
 
-    pub fn note_wait(&mut self, me: Sender, Unreadable(cause): &Unreadable) {
-        let run = self.waiting.in_vain.filter(|(_, last)| self.now.since(*last) < PATIENCE);
-        let first = run.map_or(self.now, |(first, _)| first);
-        self.waiting.in_vain = (!self.expects_newer_build()).then_some((first, self.now));
-        if self.waiting.is_newer_live {
-            self.waiting.outdone.insert(me.unit);
-        } else if self.now >= self.waiting.warn_at {
-            self.waiting.warn_at = self.now + WARNING_INTERVAL;
+    pub fn note(&mut self, me: Sender, Unreadable(cause): &Unreadable, now: UtcMillis) {
+        let run = self.in_vain.filter(|(_, last)| now.since(*last) < PATIENCE);
+        let first = run.map_or(now, |(first, _)| first);
+        self.in_vain = (!self.expects_newer_build(now)).then_some((first, now));
+        if self.is_newer_live {
+            self.outdone.insert(me.unit);
+        } else if now >= self.warn_at {
+            self.warn_at = now + WARNING_INTERVAL;
             tracing::warn!(
                 unit = %me.unit,
                 entity = me.entity.map(tracing::field::display),
@@ -68,20 +66,14 @@ impl State {
             );
         }
     }
-}
 
-impl Engine {
-    /// The newest build that any worker runs which can be given units.
-    pub fn set_newest_build(&mut self, newest: Build) {
-        let waiting = &mut self.state.waiting;
-        if std::mem::replace(&mut waiting.is_newer_live, newest > self.rules.build()) {
-            waiting.newer_expected_until = self.state.now + ABSENCE;
+    pub fn set_newer_live(&mut self, is_live: bool, now: UtcMillis) {
+        if std::mem::replace(&mut self.is_newer_live, is_live) {
+            self.newer_expected_until = now + ABSENCE;
         }
     }
 
-    /// The held units in which something has had to wait since the last call, while a newer build was live.
-    pub fn take_outdone(&mut self) -> Vec<UnitId> {
-        let State { waiting, units, .. } = &mut self.state;
-        waiting.outdone.drain(..).filter(|unit| units.contains_key(unit)).collect()
+    pub fn take_outdone(&mut self) -> Set<UnitId> {
+        std::mem::take(&mut self.outdone)
     }
 }
