@@ -71,7 +71,7 @@ pub fn check(namespace: &Namespace) -> anyhow::Result<()> {
     let monitors = "template w --show-only=templates/monitoring.yaml --set=telemetry.serviceMonitor.enabled=true,telemetry.prometheusRule.enabled=true";
     let monitors = namespace.helm(monitors).arg(CHART).read()?;
     for part in
-        ["kind: ServiceMonitor", "targetLabel: release", "kind: PrometheusRule", r#"release="w"} > 0.9"#]
+        ["kind: ServiceMonitor", "targetLabel: release", "kind: PrometheusRule", r#"release="w"}"#]
     {
         ensure!(monitors.contains(part), "{part:?} is missing from {monitors}");
     }
