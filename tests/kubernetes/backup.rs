@@ -1,6 +1,6 @@
 //! Copies a world between releases from outside the cluster, as the manual says to.
 
-use std::env;
+use std::{env, path};
 
 use anyhow::Context;
 use xshell::cmd;
@@ -12,7 +12,9 @@ use crate::{
 
 /// `to` must never have had a coordinator.
 pub fn copy(namespace: &Namespace, from: &Release, to: &Release) -> anyhow::Result<()> {
-    let (shell, leasehold) = (&namespace.shell, env::current_exe()?.with_file_name("leasehold-under-test"));
+    // Not `current_exe`, which fails in a local cluster's namespaces.
+    let me = path::absolute(env::args_os().next().context("this program has no name")?)?;
+    let (shell, leasehold) = (&namespace.shell, me.with_file_name("leasehold-under-test"));
     let folder = shell.create_temp_dir()?;
     let _inside = shell.push_dir(folder.path());
 

@@ -70,9 +70,7 @@ pub fn check(namespace: &Namespace) -> anyhow::Result<()> {
     // The API server knows these kinds only if the Prometheus operator is installed.
     let monitors = "template w --show-only=templates/monitoring.yaml --set=telemetry.serviceMonitor.enabled=true,telemetry.prometheusRule.enabled=true";
     let monitors = namespace.helm(monitors).arg(CHART).read()?;
-    for part in
-        ["kind: ServiceMonitor", "targetLabel: release", "kind: PrometheusRule", r#"release="w"}"#]
-    {
+    for part in ["kind: ServiceMonitor", "targetLabel: release", "kind: PrometheusRule", r#"release="w"}"#] {
         ensure!(monitors.contains(part), "{part:?} is missing from {monitors}");
     }
     println!(

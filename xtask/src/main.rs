@@ -17,6 +17,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   bench [ARGS]     run the benchmarks; see `cargo xtask bench --help`";
 
 fn main() -> anyhow::Result<()> {
+    forget_own_package();
     let shell = Shell::new()?;
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace"));
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -53,4 +54,16 @@ fn main() -> anyhow::Result<()> {
         _ => bail!(USAGE),
     }
     Ok(())
+}
+
+/// `cargo run` describes this package in variables that ring's build script watches. If they were passed on,
+/// each change between a task and a plain `cargo` command would rebuild ring and all that uses it.
+#[allow(unsafe_code)]
+fn forget_own_package() {
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            // SAFETY: no other thread has been started.
+            unsafe { env::remove_var(name) };
+        }
+    }
 }
