@@ -80,11 +80,10 @@ impl Scenario<'_> {
         act(self).and_then(|()| self.world.settle()).with_context(|| name.to_owned())?;
         let figures: Figures = self.probe.ask(&Request::Advance).with_context(|| name.to_owned())?;
         println!("{name:<36}{:>8}{figures}", started.elapsed().as_secs());
-        ensure!(
-            requests == Requests::MayTimeOut || figures.failures == 0,
-            "{name}: requests failed, the last with {}",
-            figures.last_failure
-        );
+        if figures.failures > 0 {
+            println!("  the last failure: {}", figures.last_failure);
+            ensure!(requests == Requests::MayTimeOut, "{name}: requests failed");
+        }
         Ok(())
     }
 

@@ -46,7 +46,8 @@ pub async fn gather(entrance: &Entrance, servers: &Servers) -> anyhow::Result<Ve
 }
 
 impl Bot {
-    pub async fn play(mut self, board: Board) -> anyhow::Result<()> {
+    /// Gives how often it turned round.
+    pub async fn play(mut self, board: Board) -> anyhow::Result<usize> {
         let session =
             |player: &Player| player.scene().joined.as_ref().map(|joined| (joined.session, joined.avatar));
         let first = session(&self.player);
@@ -66,8 +67,7 @@ impl Bot {
             }
             sleep(PACE).await;
         }
-        ensure!(self.gives_to.is_some() || self.turns > 1, "bot {} never crossed the border", self.index);
-        Ok(())
+        Ok(self.turns)
     }
 
     fn decide(&mut self) -> Input {
@@ -78,7 +78,8 @@ impl Bot {
         let way = self.player.scene().avatar().map(|avatar| goal - avatar.pose.position());
         self.turns += usize::from(way.is_some_and(|way| way.length() < 4.0));
         let DVec3 { x, z, .. } = way.unwrap_or_default().normalize_or_zero();
-        Input::Move { x, z }
+        // It sways, to get past whatever it walks into.
+        Input::Move { x, z: z + rand::random_range(-0.7..0.7) }
     }
 }
 

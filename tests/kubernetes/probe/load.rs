@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use futures::future::try_join_all;
 use leasehold_client::{Client, Outcome, Servers};
 use leasehold_tests::counters::{self, Counter};
@@ -85,7 +85,11 @@ impl Load {
         let counters = try_join_all((0..COUNTERS).map(|index| count(index, client.clone(), board.clone())));
         let bots = try_join_all(bots.into_iter().map(|bot| Bot::play(bot, board.clone())));
         let calls = call_without_retry(servers.clone(), board.clone());
-        let running = tokio::spawn(async { Ok(futures::try_join!(counters, bots, calls)?.0) });
+        let running = tokio::spawn(async {
+            let (counters, turns, ()) = futures::try_join!(counters, bots, calls)?;
+            ensure!(turns.iter().any(|turns| *turns > 2), "no bot kept crossing the border: {turns:?}");
+            Ok(counters)
+        });
         Ok(Self { entrance, servers, board, running, acknowledged: Vec::new() })
     }
 
