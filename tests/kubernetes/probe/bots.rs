@@ -3,7 +3,7 @@
 
 use anyhow::{Context, anyhow, ensure};
 use futures::future::try_join_all;
-use leasehold_client::{DVec3, EntityId, Login, Player, Servers};
+use leasehold_client::{DVec3, EntityId, Login, PlayError, Player, Servers};
 use leasehold_demo::{Input, Pack};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -26,8 +26,14 @@ pub struct Bot {
 }
 
 async fn join(entrance: &Entrance) -> anyhow::Result<Vec<Player>> {
-    let join = |token| Player::join(&entrance.play, Login::token(token));
-    Ok(try_join_all(entrance.player_tokens.iter().map(join)).await?)
+    // A Service leads to a pod only a moment after that is ready.
+    let join = async |token| loop {
+        match Player::join(&entrance.play, Login::token(token)).await {
+            Err(PlayError::Unreachable(_)) => sleep(PACE).await,
+            joined => break joined,
+        }
+    };
+    Ok(try_join_all(entrance.player_tokens.iter().map(|token| join(token.as_str()))).await?)
 }
 
 pub async fn gather(entrance: &Entrance, servers: &Servers) -> anyhow::Result<Vec<Bot>> {
