@@ -14,7 +14,7 @@ use std::sync::Arc;
 use leasehold_proto::unpack;
 use leasehold_world::{Epoch, Incarnation};
 use parking_lot::Mutex;
-use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -95,6 +95,21 @@ macro_rules! from_redb {
     )*};
 }
 from_redb!(StorageError, TableError, TransactionError, CommitError);
+
+fn create_tables(transaction: &WriteTransaction) -> Result<(), Broken> {
+    transaction.open_table(MEMBERS)?;
+    transaction.open_table(JOURNAL)?;
+    transaction.open_table(CLAIMS)?;
+    transaction.open_table(CHECKPOINTS)?;
+    transaction.open_table(INBOXES)?;
+    transaction.open_table(LOCATIONS)?;
+    transaction.open_table(WAKE_TIMES)?;
+    transaction.open_table(WAKE_ORDER)?;
+    transaction.open_table(FAULTS)?;
+    transaction.open_table(PARKED)?;
+    transaction.open_table(BLAME)?;
+    Ok(())
+}
 
 fn row<T: DeserializeOwned>(
     found: Option<redb::AccessGuard<'_, &'static [u8]>>,

@@ -4,8 +4,8 @@ use leasehold_proto::pack;
 use redb::{ReadableTable, WriteTransaction};
 
 use super::{
-    BLAME, Broken, CHECKPOINTS, FAULTS, INBOXES, LOCATIONS, META, PARKED, WAKE_ORDER, WAKE_TIMES, faults,
-    row, waking::WakeTimes, write::create_tables,
+    BLAME, Broken, CHECKPOINTS, FAULTS, INBOXES, LOCATIONS, META, PARKED, WAKE_ORDER, WAKE_TIMES,
+    create_tables, faults, row, waking::WakeTimes,
 };
 use crate::{Item, Marks, RestoreId, RestoreStep, StoreError, policy};
 

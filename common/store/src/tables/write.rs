@@ -4,8 +4,8 @@ use leasehold_world::{Incarnation, calendar::Calendar, entity::WakeTime};
 use redb::{Database, ReadableTable, Table, WriteTransaction};
 
 use super::{
-    Answer, BLAME, Broken, CHECKPOINTS, CLAIMS, ClaimRow, FAULTS, INBOXES, JOURNAL, LOCATIONS, MEMBERS, META,
-    MemberRow, PARKED, WAKE_ORDER, WAKE_TIMES, faults, folding, mail, restore, row, waking::WakeTimes,
+    Answer, Broken, CHECKPOINTS, CLAIMS, ClaimRow, JOURNAL, MEMBERS, META, MemberRow, create_tables, faults,
+    folding, mail, restore, row, waking::WakeTimes,
 };
 use crate::{
     Call, Commit, Marks, Reply, StoreError, World,
@@ -26,21 +26,6 @@ pub fn settle_format(database: &Database) -> Result<u32, Broken> {
     create_tables(&transaction)?;
     transaction.commit()?;
     Ok(FORMAT_VERSION)
-}
-
-pub fn create_tables(transaction: &WriteTransaction) -> Result<(), Broken> {
-    transaction.open_table(MEMBERS)?;
-    transaction.open_table(JOURNAL)?;
-    transaction.open_table(CLAIMS)?;
-    transaction.open_table(CHECKPOINTS)?;
-    transaction.open_table(INBOXES)?;
-    transaction.open_table(LOCATIONS)?;
-    transaction.open_table(WAKE_TIMES)?;
-    transaction.open_table(WAKE_ORDER)?;
-    transaction.open_table(FAULTS)?;
-    transaction.open_table(PARKED)?;
-    transaction.open_table(BLAME)?;
-    Ok(())
 }
 
 pub fn is_needed(call: &Call) -> bool {
