@@ -14,3 +14,14 @@ impl fmt::Display for Build {
         write!(f, "state version {}, release {}", self.state_version, self.release)
     }
 }
+
+/// Which program of a [`Build`] wrote a value. Two may differ in their types, if `RELEASE` was not raised.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hand {
+    #[default]
+    Unknown,
+    /// A checksum of its executable.
+    Program([u8; 4]),
+    /// An older build has edited it since, and may have added fields that this one no longer has.
+    Older,
+}

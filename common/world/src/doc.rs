@@ -6,11 +6,12 @@ use std::{
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Build;
+use crate::{Build, Hand};
 
 struct Shared {
     json: String,
     writer: Build,
+    hand: Hand,
     decoded: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -20,16 +21,20 @@ pub struct Doc(Arc<Shared>);
 
 impl Doc {
     pub fn new(json: String) -> Self {
-        Self::written_by(Build::default(), json)
+        Self::written_by(Build::default(), Hand::Unknown, json)
     }
 
-    pub fn written_by(writer: Build, json: String) -> Self {
-        Self(Arc::new(Shared { json, writer, decoded: OnceLock::new() }))
+    pub fn written_by(writer: Build, hand: Hand, json: String) -> Self {
+        Self(Arc::new(Shared { json, writer, hand, decoded: OnceLock::new() }))
     }
 
     /// Only a build that is newer than this may drop a field that it does not know.
     pub fn writer(&self) -> Build {
         self.0.writer
+    }
+
+    pub fn hand(&self) -> Hand {
+        self.0.hand
     }
 
     pub fn null() -> Self {
@@ -61,12 +66,13 @@ impl fmt::Debug for Doc {
 
 impl Serialize for Doc {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (self.writer(), self.json()).serialize(serializer)
+        (self.writer(), self.hand(), self.json()).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Doc {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Deserialize::deserialize(deserializer).map(|(writer, json)| Self::written_by(writer, json))
+        Deserialize::deserialize(deserializer)
+            .map(|(writer, hand, json)| Self::written_by(writer, hand, json))
     }
 }

@@ -34,7 +34,7 @@ mod view;
 mod zone;
 
 pub use address::{Address, Digest, EntityId, GatewayId, Seat, Sender, Session};
-pub use build::Build;
+pub use build::{Build, Hand};
 pub use cache::prefetch;
 pub use capability::Capabilities;
 pub use doc::Doc;

@@ -1,6 +1,6 @@
 //! Each role as a process of its own.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{env, fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
@@ -14,7 +14,7 @@ use leasehold_cluster::{
     table::Contact,
 };
 use leasehold_coordinator::Coordinator;
-use leasehold_game::erased::Rules;
+use leasehold_game::erased::{Program, Rules};
 use leasehold_proto::{
     grpc::{Dialer, ExchangeService},
     tls::{MEMBER_NAME, Tls},
@@ -159,6 +159,12 @@ impl MemberOptions {
     }
 }
 
+fn this_program() -> anyhow::Result<Program> {
+    let executable =
+        env::current_exe().and_then(fs::read).context("this program cannot read its own file")?;
+    Ok(Program::OneOfSeveral(crc32fast::hash(&executable).to_le_bytes()))
+}
+
 /// Where other roles connect.
 struct Port {
     listener: TcpListener,
@@ -235,6 +241,7 @@ impl Role {
             }
             Self::Worker(member) => {
                 let (store, directory) = (member.store()?, member.cluster.directory().await?);
+                this_program()?.declare();
                 let (port, contact) = member.listen().await?;
                 let ((link, inbox), (errands, errand_work)) = (leasehold_worker::link(), Errands::new());
                 let worker = Worker {

@@ -6,7 +6,7 @@ use clap::{Args, value_parser};
 use futures::{FutureExt, StreamExt, TryStreamExt, channel::mpsc, future::BoxFuture};
 use leasehold_cluster::{Health, directory::MemoryDirectory, links::LocalLinks, table::Contact};
 use leasehold_coordinator::Coordinator;
-use leasehold_game::erased::Rules;
+use leasehold_game::erased::{Program, Rules};
 use leasehold_gateway::Workforce;
 use leasehold_store::Store;
 use leasehold_worker::{Errands, Worker};
@@ -101,6 +101,7 @@ impl Workforce for Workers {
 }
 
 pub async fn run(options: Options, rules: Arc<dyn Rules>, life: Life) -> anyhow::Result<()> {
+    Program::Alone.declare();
     let plan = options.world.plan(&*rules)?;
     let ports = options.gateway.listen().await?;
     let store = store::open(&options.data)?;

@@ -8,7 +8,10 @@ use leasehold_world::{
     Capabilities, Doc, JobId, Map, Sender, UnitId, UtcMillis, job::QueuedJob, parcel::Parcel,
 };
 
-use crate::{Engine, Running, errand, steps::caught};
+use crate::{
+    Engine, Running, errand,
+    steps::{NO_BUILD, caught},
+};
 
 /// On one worker. The others wait their turn.
 const AT_ONCE: usize = 1024;
@@ -83,6 +86,9 @@ impl Engine {
                 if let Ok(Err(unreadable)) =
                     caught(&self.running, me, || self.rules.read_message(&job.request))
                 {
+                    if job.deadline <= now && !self.state.waiting.expects_newer_build(now) {
+                        return self.finish_job(id, Err(NO_BUILD.into()));
+                    }
                     return self.state.waiting.note(me, &unreadable, self.state.now);
                 }
                 let job = QueuedJob { attempts: job.attempts + 1, unfinished: job.unfinished + 1, ..job };

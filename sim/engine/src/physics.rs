@@ -54,9 +54,10 @@ impl Engine {
             if physics.chunks.is_empty() {
                 self.discard(*space, physics, Value::Unwanted);
             } else if let Err(undone) = self.step_space(*space, physics) {
-                match undone {
-                    Undone::Failed(_) => self.fail(*space, physics),
-                    Undone::Waits => self.blame_newer_bodies(*space),
+                // Either way the step was left halfway, and the game's value with it.
+                self.fail(*space, physics);
+                if matches!(undone, Undone::Waits) {
+                    self.blame_newer_bodies(*space);
                 }
             }
             !physics.chunks.is_empty()

@@ -19,6 +19,7 @@ use leasehold_world::{
     stored::{Desk, UnitState},
 };
 
+pub use crate::authorship::Program;
 use crate::{Failure, Parts, PlayerDemand, Random, Ray, Registry, Site, ZoneEvent};
 pub use crate::{
     participant::AnyParticipant,

@@ -1,5 +1,6 @@
 //! What a game implements, and what it calls.
 
+mod authorship;
 mod cast;
 mod chunk;
 mod context;

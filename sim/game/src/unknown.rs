@@ -19,16 +19,19 @@ impl Unknown {
     /// What `stored` has, and `value`, which was read from it, has not.
     ///
     /// It compares what is written, because serde tells nobody what it skips inside tagged or flattened types.
-    pub fn in_json(stored: &str, value: &impl Serialize) -> serde_json::Result<Self> {
+    pub fn in_json(stored: &str, value: &impl Serialize, skips_nulls: bool) -> serde_json::Result<Self> {
         let known = serde_json::to_string(value)?;
         if known == stored {
             return Ok(Self::Nothing);
         }
         let (mut had, known) = (serde_json::from_str::<Json>(stored)?, serde_json::from_str::<Json>(&known)?);
+        if skips_nulls {
+            remove_nulls(&mut had);
+        }
         let mut outer = Fields::new();
         if let (Json::Object(had), Json::Object(known)) = (&mut had, &known) {
             outer = serde_json::from_str(stored)?;
-            outer.retain(|name, _| !known.contains_key(name));
+            outer.retain(|name, _| had.contains_key(name) && !known.contains_key(name));
             had.retain(|name, _| known.contains_key(name));
         }
         let mut surplus = HashMap::new();
@@ -55,6 +58,17 @@ pub(crate) fn put_back(unknown: &Fields, json: &str) -> serde_json::Result<Strin
     let mut fields = unknown.clone();
     fields.extend(serde_json::from_str::<Fields>(json)?);
     serde_json::to_string(&fields)
+}
+
+fn remove_nulls(json: &mut Json) {
+    match json {
+        Json::Array(items) => items.iter_mut().for_each(remove_nulls),
+        Json::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(remove_nulls);
+        }
+        _ => {}
+    }
 }
 
 /// Places in lists are left out of a path, since a set is written in any order.
@@ -115,7 +129,7 @@ mod tests {
     }
 
     fn find(json: &str) -> Unknown {
-        Unknown::in_json(json, &serde_json::from_str::<Pack>(json).unwrap()).unwrap()
+        Unknown::in_json(json, &serde_json::from_str::<Pack>(json).unwrap(), false).unwrap()
     }
 
     #[test]

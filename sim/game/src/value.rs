@@ -5,13 +5,14 @@
 
 use std::{fmt::Display, panic::resume_unwind, sync::OnceLock};
 
-use leasehold_world::{Build, Doc, Name};
+use leasehold_world::{Build, Doc, Hand, Name};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value as Json;
 use serde_path_to_error::Segment;
 
 use crate::{
     Game,
+    authorship::{knows_all_of, own_hand},
     erased::Unreadable,
     unknown::{self, Unknown},
 };
@@ -79,7 +80,12 @@ pub(crate) fn encode<T: Value>(what: &str, value: &T, limit: usize) -> Doc {
 
 /// For a value that game code reads again, perhaps in another build.
 pub(crate) fn store<G: Game, T: Value>(what: &str, value: &T, limit: usize) -> Doc {
-    checked::<T>(what, Doc::written_by(build::<G>(), to_json(what, value)), limit, Unknown::Nothing.into())
+    checked::<T>(
+        what,
+        Doc::written_by(build::<G>(), own_hand(), to_json(what, value)),
+        limit,
+        Unknown::Nothing.into(),
+    )
 }
 
 /// Stores state in place of `before`, with the fields of that which this build does not know.
@@ -88,12 +94,21 @@ pub(crate) fn replace<G: Game, T: State>(what: &str, before: &Doc, state: &T, li
         return store::<G, T>(what, state, limit);
     };
     let json = unknown::put_back(fields, &to_json(what, state)).unwrap_or_else(|error| wait(error));
-    checked::<T>(what, Doc::written_by(before.writer(), json), limit, OnceLock::new())
+    // What looked unknown was an alias, and the field would now be there twice.
+    if before.writer() == build::<G>() && serde_json::from_str::<T>(&json).is_err() {
+        return store::<G, T>(what, state, limit);
+    }
+    let hand = if before.writer() > build::<G>() { Hand::Older } else { before.hand() };
+    checked::<T>(what, Doc::written_by(before.writer(), hand, json), limit, OnceLock::new())
 }
 
 /// As a migration left it. This build may drop what it does not know of it, and no earlier one.
 pub(crate) fn migrated<G: Game>(json: &Json) -> Doc {
-    Doc::written_by(Build { release: G::RELEASE.saturating_sub(1), ..build::<G>() }, json.to_string())
+    Doc::written_by(
+        Build { release: G::RELEASE.saturating_sub(1), ..build::<G>() },
+        Hand::Unknown,
+        json.to_string(),
+    )
 }
 
 pub(crate) fn untyped(doc: &Doc) -> Json {
@@ -102,11 +117,13 @@ pub(crate) fn untyped(doc: &Doc) -> Json {
 
 /// What an earlier build wrote, this one has to be able to read.
 fn fail<G: Game>(doc: &Doc, cause: impl Display) -> ! {
-    if doc.writer() < build::<G>() { panic!("{cause}") } else { wait(cause) }
+    if knows_all_of(build::<G>(), doc) { panic!("{cause}") } else { wait(cause) }
 }
 
-fn find_unknown(json: &str, value: &impl Value) -> Unknown {
-    Unknown::in_json(json, value).unwrap_or_else(|error| panic!("a value cannot be written again: {error}"))
+fn find_unknown<G: Game>(doc: &Doc, value: &impl Value) -> Unknown {
+    // The same types may write a null that they leave out once they have read it.
+    Unknown::in_json(doc.json(), value, doc.writer() == build::<G>())
+        .unwrap_or_else(|error| panic!("a value cannot be written again: {error}"))
 }
 
 fn refuse_any(unknown: &Unknown) {
@@ -119,8 +136,8 @@ fn refuse_any(unknown: &Unknown) {
 pub(crate) fn message<G: Game>(doc: &Doc) -> G::Message {
     let message = serde_json::from_str(doc.json())
         .unwrap_or_else(|error| fail::<G>(doc, format_args!("a stored message cannot be read: {error}")));
-    if doc.writer() >= build::<G>() {
-        refuse_any(&find_unknown(doc.json(), &message));
+    if !knows_all_of(build::<G>(), doc) {
+        refuse_any(&find_unknown::<G>(doc, &message));
     }
     message
 }
@@ -129,7 +146,7 @@ pub(crate) fn message<G: Game>(doc: &Doc) -> G::Message {
 pub(crate) fn input<G: Game>(doc: &Doc, expects_newer: bool) -> serde_json::Result<G::Input> {
     let input = serde_json::from_str(doc.json());
     match &input {
-        Ok(input) if expects_newer => refuse_any(&find_unknown(doc.json(), input)),
+        Ok(input) if expects_newer => refuse_any(&find_unknown::<G>(doc, input)),
         Err(error) if expects_newer && error.is_data() => wait(error),
         _ => {}
     }
@@ -154,10 +171,9 @@ fn read<G: Game, T: State>(doc: &Doc) -> &Read<T> {
 }
 
 fn unknown_in<'a, G: Game, T: State>(doc: &Doc, read: &'a Read<T>) -> &'a Unknown {
-    let is_ours_to_drop = doc.writer() < build::<G>();
-    read.unknown.get_or_init(|| {
-        if is_ours_to_drop { Unknown::Nothing } else { find_unknown(doc.json(), &read.value) }
-    })
+    let is_ours_to_drop = knows_all_of(build::<G>(), doc);
+    read.unknown
+        .get_or_init(|| if is_ours_to_drop { Unknown::Nothing } else { find_unknown::<G>(doc, &read.value) })
 }
 
 /// State that the step may change, through [`replace`].
@@ -255,7 +271,7 @@ mod tests {
     }
 
     fn second(json: &str) -> Doc {
-        Doc::written_by(build::<At<2>>(), json.into())
+        Doc::written_by(build::<At<2>>(), Hand::Unknown, json.into())
     }
 
     fn waits<T>(step: impl FnOnce() -> T) -> bool {
@@ -294,6 +310,32 @@ mod tests {
             assert_eq!(kept.writer(), build::<At<2>>());
         }
         assert!(!edited::<At<3>>().json().contains("pet"));
+    }
+
+    #[test]
+    fn what_an_older_build_has_put_back_never_holds_up_the_newer() {
+        let edited = replace::<At<1>, _>("state", &second(r#"{"pet": "owl"}"#), &Hero::default(), 1000);
+        let with_removed_field = edited.json().replace("\"luck\"", "\"removed\":1,\"luck\"");
+        let stored = Doc::written_by(edited.writer(), edited.hand(), with_removed_field);
+        assert_eq!(state::<At<2>, Hero>(&stored), &Hero::default());
+    }
+
+    #[test]
+    fn aliases_and_nulls_of_the_same_types_are_not_unknown() {
+        #[derive(Clone, Default, Serialize, Deserialize)]
+        struct Slot {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            note: Option<Json>,
+        }
+        #[derive(Clone, Default, Serialize, Deserialize)]
+        struct Renamed {
+            #[serde(alias = "hp")]
+            health: u8,
+            slot: Slot,
+        }
+        let stored = second(r#"{"hp": 7, "slot": {"note": null}}"#);
+        let edited = replace::<At<2>, Renamed>("state", &stored, state::<At<2>, Renamed>(&stored), 1000);
+        assert_eq!(edited.json(), r#"{"health":7,"slot":{}}"#);
     }
 
     #[test]

@@ -4,8 +4,8 @@ use leasehold_world::{Incarnation, calendar::Calendar, entity::WakeTime};
 use redb::{Database, ReadableTable, Table, WriteTransaction};
 
 use super::{
-    Answer, Broken, CHECKPOINTS, CLAIMS, ClaimRow, JOURNAL, MEMBERS, META, MemberRow, create_tables, faults,
-    folding, mail, restore, row, waking::WakeTimes,
+    Answer, Broken, CHECKPOINTS, CLAIMS, ClaimRow, JOURNAL, MEMBERS, META, MemberRow, PARKED, create_tables,
+    faults, folding, mail, restore, row, waking::WakeTimes,
 };
 use crate::{
     Call, Commit, Marks, Reply, StoreError, World,
