@@ -19,9 +19,11 @@ async fn ours(world: Cluster, in_flight: &str) -> anyhow::Result<Value> {
 
 pub async fn run(options: &Options) -> anyhow::Result<()> {
     println!("Durable CAS a second (p50 ms, p99 ms), median of {}\n", options.runs);
-    println!("| In flight | Valkey | `dev` | Gateway, 2 workers and store |\n| --: | --: | --: | --: |");
+    println!(
+        "| In flight | Valkey | `dev` | Separate roles | On PostgreSQL |\n| --: | --: | --: | --: | --: |"
+    );
     for in_flight in IN_FLIGHT.map(|count| count.to_string()) {
-        let [mut peer, mut dev, mut cluster] = [Vec::new(), Vec::new(), Vec::new()];
+        let [mut peer, mut dev, mut redb, mut postgres] = [const { Vec::new() }; 4];
         for _ in 0..options.runs {
             if let Some(peers) = &options.peers {
                 peer.push(
@@ -29,9 +31,12 @@ pub async fn run(options: &Options) -> anyhow::Result<()> {
                 );
             }
             dev.push(ours(Cluster::dev(&options.binary, 2).await, &in_flight).await?);
-            cluster.push(ours(Cluster::start(&options.binary, Shape::default()).await, &in_flight).await?);
+            for (runs, postgres) in [(&mut redb, false), (&mut postgres, true)] {
+                let world = Cluster::start(&options.binary, Shape { postgres, ..Shape::default() }).await;
+                runs.push(ours(world, &in_flight).await?);
+            }
         }
-        let cells = [peer, dev, cluster].map(|runs| cell(median_by(runs, "ops_per_s")));
+        let cells = [peer, dev, redb, postgres].map(|runs| cell(median_by(runs, "ops_per_s")));
         println!("| {in_flight} | {} |", cells.join(" | "));
     }
     Ok(())

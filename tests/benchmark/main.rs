@@ -1,5 +1,6 @@
 //! Runs the benchmarks beside the peer on the same cores, and prints the figures as Markdown.
 
+mod backup;
 mod cas;
 mod demand;
 mod failover;
@@ -16,6 +17,7 @@ use leasehold_tests::Cluster;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
+    Backup,
     Cas,
     Demand,
     Failover,
@@ -53,6 +55,9 @@ fn main() -> anyhow::Result<ExitCode> {
 #[tokio::main(flavor = "current_thread")]
 async fn run(options: Options) -> anyhow::Result<()> {
     let wanted = |part| options.parts.is_empty() || options.parts.contains(&part);
+    if wanted(Part::Backup) {
+        backup::run(&options).await?;
+    }
     if wanted(Part::Cas) {
         cas::run(&options).await?;
     }

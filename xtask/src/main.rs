@@ -45,6 +45,7 @@ fn main() -> anyhow::Result<()> {
         }
         Some(("bench", rest)) => {
             tools::provide_etcd(&shell)?;
+            tools::provide_postgres(&shell)?;
             cmd!(shell, "cargo build --release --locked").run()?;
             let binary = tools::target(&shell).join("release/leasehold");
             let benchmark =
