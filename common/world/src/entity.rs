@@ -47,6 +47,8 @@ pub struct Soul {
     pub viewers: Option<Box<Viewers>>,
     /// It has been despawned, and is parked until the hook for that succeeds.
     pub is_despawned: bool,
+    /// How many of its hooks wait in its inbox for another build. Its inputs, ticks and later hooks stay behind them.
+    pub late_hooks: u32,
     /// It is never stored, and has no location.
     pub is_transient: bool,
     pub timers: Timers,

@@ -68,6 +68,8 @@ pub enum Parcel {
     },
     /// For an entity, of itself.
     Happened(Happening),
+    /// The same, for a hook that had to wait. The entity counts these.
+    Late(Happening),
     /// To the player's record, and from there to the avatar.
     Attach(Attach),
     /// To a benchmark player's record, whose avatar is gone.

@@ -2,10 +2,10 @@
 
 use leasehold_game::erased::{EntityStep, Step};
 use leasehold_world::{
-    Address, Sender, UnitId,
+    Address, EntityId, Sender, UnitId,
     entity::Standing,
     escrow::ExchangeMail,
-    parcel::{Glimpse, Parcel, Post},
+    parcel::{Glimpse, Happening, Parcel, Post},
     player::OwnNews,
 };
 
@@ -49,13 +49,25 @@ impl Engine {
             self.state.wants_mail = true;
             return Delivery::NotNow;
         }
-        self.try_to_take(me, parcel).map_or(Delivery::NotNow, |()| Delivery::Taken)
+        let taken = match (parcel, me.entity) {
+            (Parcel::Late(happening), Some(id)) => {
+                // First, since the entity may have gone elsewhere afterwards.
+                self.state.change_soul(id).late_hooks -= 1;
+                let taken = self.try_to_take(me, Parcel::Happened(happening));
+                taken.inspect_err(|_| self.state.change_soul(id).late_hooks += 1)
+            }
+            (parcel, _) => self.try_to_take(me, parcel),
+        };
+        taken.map_or(Delivery::NotNow, |()| Delivery::Taken)
     }
 
-    /// For one that has not come through the inbox. It goes there if it has to wait.
-    pub(crate) fn take(&mut self, me: Sender, parcel: Parcel) {
-        if let Err(Waits) = self.try_to_take(me, parcel.clone()) {
-            self.state.send(me.address(), parcel);
+    /// A hook that has to wait goes to the entity's inbox, which a transient one lacks.
+    pub(crate) fn run_hook(&mut self, id: EntityId, happening: Happening) {
+        let is_next = self.state.entities[&id].soul.late_hooks == 0;
+        let has_run = is_next && self.try_to_take(self.sender_of(id), Parcel::Happened(happening)).is_ok();
+        if !has_run && !self.state.entities[&id].soul.is_transient {
+            self.state.change_soul(id).late_hooks += 1;
+            self.state.send(id, Parcel::Late(happening));
         }
     }
 

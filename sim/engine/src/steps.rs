@@ -170,14 +170,19 @@ impl Engine {
     }
 
     pub(crate) fn entity_step(&mut self, id: EntityId, step: EntityStep) -> Result<(), Undone> {
+        let entity = &self.state.entities[&id];
+        if entity.soul.late_hooks > 0 {
+            return Err(Undone::Waits);
+        }
+        let me = Sender { unit: entity.unit, entity: Some(id) };
         self.state.allowance = CAUSE_BYTES;
-        self.step(self.sender_of(id), Step::Entity(id, step))
+        self.step(me, Step::Entity(id, step))
     }
 
     /// The thing has happened, whatever the hook does.
     pub(crate) fn notify(&mut self, id: EntityId, happening: Happening) {
         match self.state.entities.contains_key(&id) {
-            true => self.take(self.sender_of(id), Parcel::Happened(happening)),
+            true => self.run_hook(id, happening),
             false => self.state.send(id, Parcel::Happened(happening)),
         }
     }

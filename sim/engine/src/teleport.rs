@@ -8,7 +8,7 @@ use leasehold_world::{
     Capabilities, ChunkId, DVec3, EntityId, Space, UnitId,
     door::{Spot, Tenancy},
     entity::{Refusal, Teleport},
-    parcel::{Applicant, Parcel, Traveller, Way},
+    parcel::{Applicant, Happening, Parcel, Traveller, Way},
 };
 
 use crate::{
@@ -193,7 +193,7 @@ impl Engine {
             Ok(spot) => self.state.depart(id, chunk.into(), way, |entity| {
                 (Arc::make_mut(&mut entity.soul).space, entity.body.motion.position) = (chunk.space, spot);
             }),
-            Err(refusal) => self.take(self.sender_of(id), Parcel::teleport_failed(refusal)),
+            Err(refusal) => self.run_hook(id, Happening::Teleported(Err(refusal))),
         }
     }
 }

@@ -73,6 +73,7 @@ impl<G: Game> Spawn<G> {
             channels: Default::default(),
             viewers: None,
             is_despawned: false,
+            late_hooks: 0,
             is_transient: self.is_transient,
             timers: Default::default(),
             zone: None,

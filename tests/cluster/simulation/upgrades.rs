@@ -300,7 +300,7 @@ impl<T: State, const RELEASE: u32> Game for Den<T, RELEASE> {
     /// An hour every five seconds.
     const WORLD: &'static str = "start_speed = 720";
     type Terrain = ();
-    type Public = ();
+    type Public = bool;
     type Private = Nest<T>;
     type Input = ();
     type Message = ();
@@ -312,6 +312,21 @@ impl<T: State, const RELEASE: u32> Game for Den<T, RELEASE> {
         for kind in ["counter", "leaver"] {
             cx.spawn(Spawn { private: Nest { eggs: vec![T::default()] }, ..Spawn::new(kind, at(9.0, 9.0)) });
         }
+    }
+
+    fn new_player(&self, player: &str) -> Spawn<Self> {
+        let home = if player == "guest:visitor" { at(APART, 0.0) } else { at(0.0, 0.0) };
+        Spawn { private: Nest { eggs: vec![T::default()] }, ..Spawn::new("player", home) }
+    }
+
+    /// The public state says whether the player is there.
+    fn joined(&self, cx: &mut EntityContext<'_, Self>) {
+        let has_eggs = !cx.private().eggs.is_empty();
+        cx.edit_public(|is_there| *is_there = has_eggs);
+    }
+
+    fn left(&self, cx: &mut EntityContext<'_, Self>) {
+        cx.edit_public(|is_there| *is_there = false);
     }
 
     fn spawned(&self, cx: &mut EntityContext<'_, Self>) {
@@ -368,6 +383,12 @@ fn hooks_that_an_old_build_cannot_run_come_once_when_the_new_one_is_back() {
                 };
                 join_all([RINGS, FAREWELLS, TIMERS, HOURS].map(read)).await
             };
+            let visit = async |world: &World<'_>| {
+                let mut visitor = world.join("visitor").await;
+                visitor.leave();
+                visitor.closed().await;
+            };
+            visit(&world).await;
             let mut player = world.join("keeper").await;
             player.send(&());
             pass(&mut player, 1).await;
@@ -382,6 +403,7 @@ fn hooks_that_an_old_build_cannot_run_come_once_when_the_new_one_is_back() {
             world.roll_to(old).await;
             let before = tallies(&world).await;
             assert!(world.apply(DEN, Op::set(BELL, 1)).await.is_applied());
+            visit(&world).await;
             pass(&mut player, 30).await;
             assert_eq!((tallies(&world).await, &before[..3]), (before.clone(), &[0; 3][..]));
 
@@ -389,6 +411,9 @@ fn hooks_that_an_old_build_cannot_run_come_once_when_the_new_one_is_back() {
             pass(&mut player, 5).await;
             let hours = next_hour(&mut player).await - first_hour;
             assert_eq!(tallies(&world).await, [1, 1, 1, before[3] + hours]);
+            let visitor =
+                v1::ListEntitiesRequest { player: Some("guest:visitor".into()), ..Default::default() };
+            assert_eq!(world.find(&visitor).await[0].public_json, "false", "it left before it joined");
             assert_eq!(world.audit().await.parked, 0);
         });
     }
