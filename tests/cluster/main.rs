@@ -2,14 +2,16 @@
 
 mod api;
 mod backup;
+mod bad_input;
 mod bazaar;
 mod browser;
+mod chaos;
 mod collector;
 mod command_line;
-
 mod directory;
 mod entities;
 mod failover;
+mod faults;
 mod leases;
 mod limits;
 mod playing;

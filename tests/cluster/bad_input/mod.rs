@@ -1,0 +1,1 @@
+//! Bytes and files that are damaged, hostile or untidy.

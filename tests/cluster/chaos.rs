@@ -1,0 +1,1 @@
+//! Short runs of the chaos task, and overload.

@@ -1,0 +1,1 @@
+//! Failures that users of similar systems reported.
