@@ -7,6 +7,7 @@ pub mod counters;
 pub mod editions;
 mod etcd;
 pub mod gear;
+pub mod history;
 pub mod postgres;
 mod process;
 mod proxy;

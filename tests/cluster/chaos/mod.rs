@@ -1,1 +1,3 @@
 //! Short runs of the chaos task, and overload.
+
+mod checker;
