@@ -29,6 +29,8 @@ const RENEW_TIMEOUT: Duration = Duration::from_millis(700);
 const WATCH_SILENCE: Duration = Duration::from_millis(1500);
 const RECONNECT_DELAY: Duration = Duration::from_millis(100);
 const PAGE_KEYS: i64 = 10_000;
+/// etcd's own words.
+const NO_SPACE: &str = "database space exceeded";
 
 /// etcd-client balances over dead members too, so this keeps one client for each and fails over itself.
 #[derive(Clone)]
@@ -108,6 +110,9 @@ impl Etcd {
     ) -> Result<T, DirectoryError> {
         let cause = match timeout(limit, call).await {
             Ok(Ok(value)) => return Ok(value),
+            Ok(Err(Error::GRpcStatus(status))) if status.message().ends_with(NO_SPACE) => format!(
+                "{NO_SPACE}: it has reached its quota (--quota-backend-bytes); compact it, defragment it and disarm its alarm"
+            ),
             Ok(Err(Error::GRpcStatus(status))) => LinkError::from(status).to_string(),
             Ok(Err(error)) => error.to_string(),
             Err(_) => "it did not answer".into(),
