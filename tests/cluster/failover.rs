@@ -4,7 +4,7 @@ use leasehold_proto::{
     exchange::{BatchWriter, Exchange, Fate, Request, SenderId, Sequence},
     grpc::{self, RemoteExchange},
 };
-use leasehold_tests::{Cluster, Process, Proxy, Shape, eventually, until};
+use leasehold_tests::{Cluster, Process, Proxy, Shape, Way, eventually, until};
 
 use crate::{
     cluster,
@@ -197,7 +197,7 @@ async fn a_worker_cut_off_from_etcd_goes_on_serving_and_catches_up() {
     cluster.add_worker(&proxy.url);
     let load = Counters::start(cluster.servers().pipeline(), 32);
     load.advance().await;
-    proxy.set_silent(true);
+    proxy.discard(Way::Both);
     // Leases may be moved from it before its session ends. It cannot hear of that, so they must come back.
     cluster.add_worker(&cluster.etcd.urls());
     cluster.await_workers(2).await;
@@ -206,7 +206,7 @@ async fn a_worker_cut_off_from_etcd_goes_on_serving_and_catches_up() {
     until("it notices", async || cluster.workers[0].log().contains("it did not answer")).await;
     load.advance().await;
     servers.drain("worker-0", true).await.unwrap();
-    proxy.set_silent(false);
+    proxy.heal();
     cluster
         .await_status("the load is shared", |status| status.workers.iter().all(|worker| worker.chunks >= 8))
         .await;

@@ -4,7 +4,7 @@ use leasehold_proto::{
     v1::{self, world_client::WorldClient},
 };
 use leasehold_tests::{
-    Proxy, Shape, eventually, free_address, until,
+    Proxy, Shape, Way, eventually, free_address, until,
     yard::{self, Command},
 };
 use opentelemetry_proto::tonic::metrics::v1::Metric;
@@ -22,7 +22,7 @@ async fn one_sampled_request_is_one_trace_through_gateway_forwarder_holder_and_s
     cluster.add_gateway(&["gateway", "--etcd", &proxy.url]);
     let behind = leasehold_client::Servers::new(&cluster.gateways[1].url()).unwrap();
     eventually("it knows the worker", async || behind.status().await.ok()?.workers.pop()).await;
-    proxy.set_silent(true);
+    proxy.freeze(Way::Both);
     cluster.add_worker(&cluster.etcd.urls());
     let mut watch = cluster.servers().watch(leasehold_client::Area::Circle {
         space: Default::default(),

@@ -7,11 +7,12 @@ use futures::TryStreamExt;
 use leasehold_client::{ChunkId, Client, ClusterStatus, Lease, Servers};
 use tempfile::TempDir;
 
-use crate::{EtcdCluster, Process, eventually, free_address, postgres::Postgres};
+use crate::{EtcdCluster, Process, Proxy, eventually, free_address, postgres::Postgres};
 
 #[derive(Clone, Debug)]
 pub struct Shape {
     pub etcd_members: usize,
+    pub etcd_flags: Vec<&'static str>,
     pub coordinators: usize,
     pub workers: usize,
     pub gateways: usize,
@@ -24,6 +25,7 @@ impl Default for Shape {
     fn default() -> Self {
         Self {
             etcd_members: 1,
+            etcd_flags: Vec::new(),
             coordinators: 1,
             workers: 2,
             gateways: 1,
@@ -31,6 +33,15 @@ impl Default for Shape {
             environment: Vec::new(),
         }
     }
+}
+
+/// All the ways to and from one member.
+pub struct Proxies {
+    /// To etcd's first member.
+    pub etcd: Proxy,
+    pub store: Proxy,
+    /// What it advertises, so every other role reaches it through this.
+    pub inbound: Proxy,
 }
 
 /// Processes in a folder of their own. A gateway's `address` is its API port.
@@ -60,7 +71,7 @@ impl Cluster {
             store: None,
             postgres: None,
             store_url: String::new(),
-            etcd: EtcdCluster::start(shape.etcd_members),
+            etcd: EtcdCluster::start_with_flags(shape.etcd_members, &shape.etcd_flags),
             player_urls: Vec::new(),
             binary: binary.into(),
             environment: shape.environment.clone(),
@@ -118,9 +129,37 @@ impl Cluster {
 
     /// A coordinator or a worker, named by its role and `index`.
     pub fn member(&self, role: &str, index: usize, etcd: &str, more: &[&str]) -> Process {
-        let (name, address) = (format!("{role}-{index}"), free_address());
-        let usual = [role, "--name", &name, "--etcd", etcd, "--store", &self.store_url, "--listen", &address];
-        self.spawn(&name, &address, &[&usual, more].concat())
+        self.member_at(
+            &free_address(),
+            role,
+            index,
+            &[&["--etcd", etcd, "--store", &self.store_url], more].concat(),
+        )
+    }
+
+    /// The same, with a proxy on each of its connections.
+    pub async fn proxied_member(&self, role: &str, index: usize) -> (Process, Proxies) {
+        let server = self.store.as_ref().or(self.postgres.as_ref().map(|postgres| &postgres.process));
+        let (address, server) = (free_address(), &server.expect("the cluster has a store").address);
+        let (etcd, store, inbound) = (
+            Proxy::to(&self.etcd.members[0].address).await,
+            Proxy::to(server).await,
+            Proxy::to(&address).await,
+        );
+        let store_url = self.store_url.replace(server, &store.address);
+        let options = ["--etcd", &etcd.url, "--store", &store_url, "--advertise", &inbound.address];
+        (self.member_at(&address, role, index, &options), Proxies { etcd, store, inbound })
+    }
+
+    fn member_at(&self, address: &str, role: &str, index: usize, options: &[&str]) -> Process {
+        let name = format!("{role}-{index}");
+        self.spawn(&name, address, &[&[role, "--name", &name, "--listen", address], options].concat())
+    }
+
+    pub async fn add_proxied_worker(&mut self) -> Proxies {
+        let (worker, proxies) = self.proxied_member("worker", self.workers.len()).await;
+        self.workers.push(worker);
+        proxies
     }
 
     pub fn add_worker(&mut self, etcd: &str) {

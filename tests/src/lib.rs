@@ -16,10 +16,10 @@ pub mod yard;
 
 use std::time::Duration;
 
-pub use cluster::{Cluster, Shape};
+pub use cluster::{Cluster, Proxies, Shape};
 pub use etcd::EtcdCluster;
 pub use process::{Process, free_address};
-pub use proxy::Proxy;
+pub use proxy::{Proxy, Way};
 use tokio::time::{Instant, sleep};
 
 /// Far longer than anything should take, even on a busy machine.

@@ -75,8 +75,13 @@ impl Process {
         self.signal(Signal::SIGCONT);
     }
 
-    pub async fn terminate(&mut self) -> ExitStatus {
+    /// SIGTERM.
+    pub fn ask_to_stop(&mut self) {
         self.signal(Signal::SIGTERM);
+    }
+
+    pub async fn terminate(&mut self) -> ExitStatus {
+        self.ask_to_stop();
         self.exit().await
     }
 
