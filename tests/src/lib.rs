@@ -6,11 +6,13 @@ mod cluster;
 pub mod counters;
 pub mod editions;
 mod etcd;
+pub mod fair;
 pub mod gear;
 pub mod history;
 pub mod postgres;
 mod process;
 mod proxy;
+pub mod seeds;
 pub mod sojourn;
 pub mod yard;
 

@@ -8,10 +8,14 @@ use std::{
 use leasehold_tests::{
     bazaar::{self, Bazaar},
     editions::{self, first::First, second::Second},
+    fair::{self, Fair},
     yard::{self, Yard},
 };
 
 fn main() -> ExitCode {
+    if var_os(fair::VARIABLE).is_some() {
+        return leasehold::main(Fair);
+    }
     match (var_os(yard::VARIABLE), var_os(bazaar::VARIABLE), var(editions::VARIABLE).as_deref()) {
         (Some(_), ..) => leasehold::main(Yard),
         (_, Some(folder), _) => leasehold::main(Bazaar { traps: Some(folder.into()), ..Bazaar::default() }),

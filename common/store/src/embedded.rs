@@ -118,13 +118,18 @@ impl Store for DiskStore {
 }
 
 /// For tests and the simulation: it answers on the caller's thread, at once.
-pub struct MemoryStore(Mutex<Tables>);
+pub struct MemoryStore(Mutex<Tables>, WallClock);
 
 impl MemoryStore {
     pub fn new(wall_clock: WallClock) -> Self {
         let database = Database::builder().create_with_backend(InMemoryBackend::new());
-        let tables = Tables::open(database.expect("memory is writable"), wall_clock);
-        Self(Mutex::new(tables.expect("a new database opens")))
+        let tables = Tables::open(database.expect("memory is writable"), wall_clock.clone());
+        Self(Mutex::new(tables.expect("a new database opens")), wall_clock)
+    }
+
+    /// Forgets all that is not in its tables, as a new process would.
+    pub fn restart(&self) {
+        self.0.lock().start_anew(self.1.clone()).expect("memory is readable");
     }
 }
 

@@ -1,6 +1,6 @@
 use leasehold_examples::shop::Shop;
-use leasehold_gateway::Gateway;
 use leasehold_proto::v1::{self, send_reply::Kind};
+use leasehold_testkit::Gateway;
 use serde_json::json;
 
 use crate::{

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use futures::{TryStreamExt, future::join_all};
 use leasehold::{ChunkId, DVec3, Game, Grid, Space};
-use leasehold_gateway::Gateway;
 use leasehold_proto::v1;
-use leasehold_testkit::{Cluster, Node, Player, simulate};
+use leasehold_testkit::{Cluster, Gateway, Node, Player, simulate};
 use tokio::time::{sleep, timeout};
 
 use crate::player::{pass, walk_to};

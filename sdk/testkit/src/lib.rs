@@ -1,67 +1,87 @@
 //! A whole cluster in one thread, on a simulated clock and network. It runs the real coordinator, worker,
 //! gateway and store, and one seed replays exactly.
 
+mod directory;
+mod far;
 mod network;
 mod node;
 mod player;
+mod store;
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::Deref, sync::Arc};
 
+pub use directory::{DirectoryHost, DirectorySnapshot};
+use far::{Far, FarLinks};
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use leasehold_cluster::{
     Health,
-    directory::{Directory, MemoryDirectory},
-    links::LocalLinks,
+    directory::Directory,
+    links::{Links, LocalLinks},
     table::Contact,
 };
 use leasehold_coordinator::Coordinator;
 use leasehold_game::{Game, Random, erased::Rules};
-use leasehold_gateway::Gateway;
 use leasehold_plan::Plan;
-use leasehold_proto::{DEFAULT_TIMEOUT, LinkError, Pipeline, exchange::SenderId, scope::Scope, v1};
-use leasehold_store::{MemoryStore, Store, WallClock};
+use leasehold_proto::{
+    DEFAULT_TIMEOUT, LinkError, Pipeline,
+    exchange::{Exchange, SenderId},
+    scope::Scope,
+    v1,
+};
+use leasehold_store::Store;
 use leasehold_worker::{Errands, Meter, Worker};
-use leasehold_world::UtcMillis;
-use network::{Far, Network};
+use leasehold_world::Map;
+pub use network::{Host, Network};
 pub use node::Node;
+use parking_lot::Mutex;
 pub use player::Player;
 use rand::SeedableRng;
-use tokio::time::Instant;
-
-/// The store's clock when a simulation starts: the first moment of 2030.
-const START: UtcMillis = UtcMillis(1_893_456_000_000);
+pub use store::StoreHost;
 
 /// Runs `test` against an empty cluster. Time passes only while everything waits, so `tokio::time::sleep`
 /// costs nothing.
 pub fn simulate<T>(game: impl Game, seed: u64, test: impl AsyncFnOnce(&Cluster) -> T) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
     runtime.expect("a runtime without I/O always starts").block_on(async {
-        let started = Instant::now();
-        let rules: Arc<dyn Rules> = Arc::new(game);
+        let network = Network::new(seed);
+        let store_host = Arc::new(StoreHost::new(network.clone()));
         let cluster = Cluster {
-            plan: compile(&*rules, rules.built_in_world()),
-            rules,
-            network: Network::new(seed),
-            store: Arc::new(MemoryStore::new(WallClock(Arc::new(move || START + started.elapsed())))),
-            directory: MemoryDirectory::default(),
-            links: Arc::default(),
+            rules: Arc::new(game),
+            store: store_host.store.clone(),
+            store_host,
+            directory: Arc::new(DirectoryHost::new(network.clone())),
+            network,
+            roles: Arc::default(),
+            gateways: Arc::default(),
         };
         test(&cluster).await
     })
 }
 
-fn compile(rules: &dyn Rules, world_file: &str) -> Plan {
-    Plan::compile("the world file", world_file, rules.registry().catalog())
-        .unwrap_or_else(|faults| panic!("{faults}"))
+/// A gateway and its host. Clients reach it through [`Cluster`], and a test may also call it directly.
+#[derive(Clone)]
+pub struct Gateway {
+    role: leasehold_gateway::Gateway,
+    host: Host,
+}
+
+impl Deref for Gateway {
+    type Target = leasehold_gateway::Gateway;
+
+    fn deref(&self) -> &Self::Target {
+        &self.role
+    }
 }
 
 pub struct Cluster {
     rules: Arc<dyn Rules>,
-    plan: Plan,
     network: Network,
     store: Arc<dyn Store>,
-    directory: MemoryDirectory,
-    links: Arc<LocalLinks>,
+    store_host: Arc<StoreHost>,
+    directory: Arc<DirectoryHost>,
+    roles: Arc<LocalLinks>,
+    /// The last that was started on each host.
+    gateways: Arc<Mutex<Map<Host, Arc<leasehold_gateway::Gateway>>>>,
 }
 
 impl Cluster {
@@ -70,24 +90,8 @@ impl Cluster {
         Random::seed_from_u64(self.network.random())
     }
 
-    /// From now on, this share of calls is held up for as long as `delay`, or loses its reply.
-    pub fn set_trouble(&self, share: f64, delay: Duration) {
-        self.network.set_trouble(share, delay);
-    }
-
-    /// From now on, each reply of the store comes this much later.
-    pub fn set_store_delay(&self, delay: Duration) {
-        self.network.set_store_delay(delay);
-    }
-
-    /// While it is away, no role reaches the store.
-    pub fn set_store_away(&self, is_away: bool) {
-        self.network.set_store_away(is_away);
-    }
-
-    /// A digest of when each message so far was delivered. Two runs of one seed agree on it.
-    pub fn fingerprint(&self) -> u64 {
-        self.network.fingerprint()
+    pub fn network(&self) -> &Network {
+        &self.network
     }
 
     /// The store itself, with no network between.
@@ -95,57 +99,73 @@ impl Cluster {
         &self.store
     }
 
+    pub fn store_host(&self) -> &StoreHost {
+        &self.store_host
+    }
+
+    pub fn directory(&self) -> &DirectoryHost {
+        &self.directory
+    }
+
     pub fn start_coordinator(&self) -> Node {
-        self.start_coordinator_of(self.plan.clone())
+        self.start_coordinator_with(self.rules.built_in_world())
     }
 
     /// With another world file than the game's built-in one.
     pub fn start_coordinator_with(&self, world_file: &str) -> Node {
-        self.start_coordinator_of(compile(&*self.rules, world_file))
+        self.start_coordinator_as(&self.new_name("coordinator"), world_file)
     }
 
-    fn start_coordinator_of(&self, plan: Plan) -> Node {
-        let (link, inbox) = leasehold_coordinator::link(self.far_store(), self.links.clone());
+    /// With the name of one that has ended, this is a restart on the same host.
+    pub fn start_coordinator_as(&self, name: &str, world_file: &str) -> Node {
+        let host = Host::of(name);
+        let (link, inbox) = leasehold_coordinator::link(self.far_store(host), self.links(host));
         let coordinator = Coordinator {
-            contact: self.new_contact("coordinator"),
-            plan,
+            contact: contact(name),
+            plan: Plan::compile("the world file", world_file, self.rules.registry().catalog())
+                .unwrap_or_else(|faults| panic!("{faults}")),
             generator_version: self.rules.generator_version(),
             build: self.rules.build(),
-            store: self.far_store(),
-            directory: self.far_directory(),
+            store: self.far_store(host),
+            directory: self.far_directory(host),
             nonce: self.network.random(),
             health: Health::default(),
         };
-        self.links.add_coordinator(&coordinator.contact.address, Arc::new(self.far(link)));
-        Node::start(coordinator.contact.name.clone(), coordinator.health.clone(), |stop| {
+        self.roles.add_coordinator(name, link);
+        Node::start(&self.network, name, coordinator.health.clone(), |stop| {
             leasehold_coordinator::run(coordinator, inbox, stop)
         })
     }
 
     pub fn start_worker(&self) -> Node {
-        self.start_worker_under(self.rules.clone())
+        self.start_worker_as(&self.new_name("worker"))
+    }
+
+    pub fn start_worker_as(&self, name: &str) -> Node {
+        self.start_worker_under(name, self.rules.clone())
     }
 
     /// With another build of the game.
     pub fn start_worker_of(&self, game: impl Game) -> Node {
-        self.start_worker_under(Arc::new(game))
+        self.start_worker_under(&self.new_name("worker"), Arc::new(game))
     }
 
-    fn start_worker_under(&self, rules: Arc<dyn Rules>) -> Node {
+    fn start_worker_under(&self, name: &str, rules: Arc<dyn Rules>) -> Node {
         let ((link, inbox), (errands, errand_work)) = (leasehold_worker::link(), Errands::new());
+        let host = Host::of(name);
         let worker = Worker {
-            contact: self.new_contact("worker"),
+            contact: contact(name),
             rules,
-            store: self.far_store(),
-            directory: self.far_directory(),
-            links: self.links.clone(),
+            store: self.far_store(host),
+            directory: self.far_directory(host),
+            links: self.links(host),
             random: self.random(),
             running: Arc::default(),
             errands,
             health: Health::default(),
         };
-        self.links.add_worker(&worker.contact.address, Arc::new(self.far(link)));
-        Node::start(worker.contact.name.clone(), worker.health.clone(), |stop| {
+        self.roles.add_worker(name, link);
+        Node::start(&self.network, name, worker.health.clone(), |stop| {
             futures::future::join(
                 leasehold_worker::run_with(Meter::Counted, worker, inbox, stop),
                 errand_work,
@@ -155,30 +175,41 @@ impl Cluster {
     }
 
     pub fn start_gateway(&self) -> (Node, Gateway) {
-        let health = Health::default();
-        let gateway = Gateway::new(
-            self.links.clone(),
-            health.clone(),
-            SeedableRng::seed_from_u64(self.network.random()),
-        );
-        let (running, directory) = (gateway.clone(), self.far_directory());
-        let node = Node::start(self.new_contact("gateway").name, health, |stop| async move {
+        self.start_gateway_as(&self.new_name("gateway"))
+    }
+
+    pub fn start_gateway_as(&self, name: &str) -> (Node, Gateway) {
+        let (host, health) = (Host::of(name), Health::default());
+        let random = SeedableRng::seed_from_u64(self.network.random());
+        let role = leasehold_gateway::Gateway::new(self.links(host), health.clone(), random);
+        self.gateways.lock().insert(host, Arc::new(role.clone()));
+        let (running, directory) = (role.clone(), self.far_directory(host));
+        let node = Node::start(&self.network, name, health, |stop| async move {
             stop.run_until_cancelled(running.run(&*directory)).await.unwrap_or(Ok(()))
         });
-        (node, gateway)
+        (node, Gateway { role, host })
     }
 
     /// A client of that gateway, across the network.
     pub fn pipeline<T>(&self, gateway: &Gateway) -> Pipeline<T> {
-        let link = Arc::new(self.far(Arc::new(gateway.clone())));
-        Pipeline::new(vec![link], SenderId(self.network.random()), DEFAULT_TIMEOUT)
+        self.pipeline_of([gateway])
+    }
+
+    /// A client that turns to the next gateway when one fails. It follows their restarts.
+    pub fn pipeline_of<'a, T>(&self, gateways: impl IntoIterator<Item = &'a Gateway>) -> Pipeline<T> {
+        let links = gateways.into_iter().map(|gateway| {
+            let (gateways, far) = (self.gateways.clone(), gateway.host);
+            Arc::new(self.far(Host::CLIENTS, far, move || gateways.lock()[&far].clone())) as Arc<dyn Exchange>
+        });
+        Pipeline::new(links.collect(), SenderId(self.network.random()), DEFAULT_TIMEOUT)
     }
 
     /// An owner's scope on that gateway, across the network.
     pub fn scope(&self, gateway: &Gateway, owner: &str) -> Scope {
+        let connection = self.network.connect(Host::CLIENTS, gateway.host);
         Scope::open(owner, |requests| {
-            let events = gateway.scope(self.network.carry(requests).map(Ok));
-            self.network.carry(events.map_err(LinkError::from).boxed())
+            let events = gateway.scope(connection.carry_out(requests).map(Ok));
+            connection.replies(events.map_err(LinkError::from).boxed())
         })
     }
 
@@ -189,23 +220,32 @@ impl Cluster {
             resume,
             ..Default::default()
         };
-        Player::connect(&self.network, gateway, hello)
+        Player::connect(self.network.connect(Host::CLIENTS, gateway.host), gateway.role.clone(), hello)
     }
 
-    fn new_contact(&self, role: &str) -> Contact {
-        let name = format!("{role}-{:08x}", self.network.random() as u32);
-        Contact { address: name.clone(), name }
+    fn new_name(&self, role: &str) -> String {
+        format!("{role}-{:08x}", self.network.random() as u32)
     }
 
-    fn far<T: ?Sized>(&self, target: Arc<T>) -> Far<T> {
-        Far { network: self.network.clone(), target }
+    fn links(&self, host: Host) -> Arc<dyn Links> {
+        Arc::new(FarLinks { network: self.network.clone(), host, roles: self.roles.clone() })
     }
 
-    fn far_store(&self) -> Arc<dyn Store> {
-        Arc::new(self.far(self.store.clone()))
+    fn far<T>(&self, near: Host, far: Host, target: impl Fn() -> Arc<T> + Send + Sync + 'static) -> Far<T> {
+        Far { network: self.network.clone(), near, far, target: Arc::new(target) }
     }
 
-    fn far_directory(&self) -> Arc<dyn Directory> {
-        Arc::new(self.far(Arc::new(self.directory.clone())))
+    fn far_store(&self, host: Host) -> Arc<dyn Store> {
+        let store = self.store_host.clone();
+        Arc::new(self.far(host, Host::STORE, move || store.clone()))
     }
+
+    fn far_directory(&self, host: Host) -> Arc<dyn Directory> {
+        let directory = self.directory.clone();
+        Arc::new(self.far(host, Host::DIRECTORY, move || directory.seen_from(host)))
+    }
+}
+
+fn contact(name: &str) -> Contact {
+    Contact { name: name.into(), address: name.into() }
 }

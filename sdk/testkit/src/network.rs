@@ -1,4 +1,4 @@
-//! Puts seeded delays and losses between a caller and anything that it calls.
+//! Seeded delays, losses and partitions between hosts.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
@@ -6,298 +6,265 @@ use std::{
     time::Duration,
 };
 
-use async_trait::async_trait;
-use futures::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
-use leasehold_cluster::{
-    Delta,
-    directory::{Change, Directory, DirectoryError, MemoryDirectory, SessionId, Update},
-    links::{CoordinatorLink, Feed, Report, Survey, Uplink, Whereabouts, WorkerLink},
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
 };
 use leasehold_game::Random;
 use leasehold_proto::{
     LinkError, Replies,
-    exchange::{Answers, Batch, Exchange},
-    v1::{self, LeasePage, WorkerStatus},
+    grpc::{KEEPALIVE_INTERVAL, KEEPALIVE_TIMEOUT},
 };
-use leasehold_store::{Call, Reply, Store, StoreError};
-use leasehold_world::demand::{Answer, AskId};
+use leasehold_store::StoreError;
+use leasehold_world::{Map, Set};
 use parking_lot::Mutex;
 use rand::{Rng, RngExt, SeedableRng};
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
 
 const USUAL_DELAY: Duration = Duration::from_millis(2);
-const LOST: &str = "the simulated network lost it";
+
+/// A machine. It outlasts the processes that run on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Host(u64);
+
+impl Host {
+    /// All players and services.
+    pub const CLIENTS: Self = Self(0);
+    pub const STORE: Self = Self(1);
+    pub const DIRECTORY: Self = Self(2);
+
+    /// That of the role with this name.
+    pub fn of(name: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        name.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Condition {
+    Frozen,
+    Down,
+}
+
+/// Why a call has no answer.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Loss {
+    #[error("nothing listens there")]
+    Refused,
+    #[error("the simulated network lost it")]
+    Unanswered,
+}
+
+impl From<Loss> for LinkError {
+    fn from(loss: Loss) -> Self {
+        match loss {
+            Loss::Refused => Self::Unsent(loss.to_string()),
+            Loss::Unanswered => Self::Broken(loss.to_string()),
+        }
+    }
+}
+
+impl From<Loss> for StoreError {
+    fn from(loss: Loss) -> Self {
+        Self::Unavailable(loss.to_string())
+    }
+}
 
 struct State {
     random: Random,
     trouble_share: f64,
     trouble_delay: Duration,
-    store_delay: Duration,
-    is_store_away: bool,
+    /// Each from one host to another.
+    partitions: Set<(Host, Host)>,
+    conditions: Map<Host, Condition>,
+    /// All that passes between two hosts shares one connection, as in HTTP/2. The lower host comes first.
+    connections: Map<(Host, Host), CancellationToken>,
     started: Instant,
     deliveries: DefaultHasher,
 }
 
+impl State {
+    fn has_trouble(&mut self) -> bool {
+        self.random.random_bool(self.trouble_share)
+    }
+
+    fn delay(&mut self) -> Duration {
+        let longest = if self.has_trouble() { self.trouble_delay } else { USUAL_DELAY };
+        self.random.random_range(Duration::ZERO..=longest)
+    }
+
+    fn holds_back(&self, from: Host, to: Host) -> bool {
+        self.partitions.contains(&(from, to))
+            || [from, to].iter().any(|host| self.conditions.get(host) == Some(&Condition::Frozen))
+    }
+}
+
 #[derive(Clone)]
-pub struct Network(Arc<Mutex<State>>);
+pub struct Network(Arc<(Mutex<State>, Notify)>);
 
 impl Network {
-    pub fn new(seed: u64) -> Self {
-        Self(Arc::new(Mutex::new(State {
+    pub(crate) fn new(seed: u64) -> Self {
+        let state = State {
             random: Random::seed_from_u64(seed),
             trouble_share: 0.0,
             trouble_delay: Duration::ZERO,
-            store_delay: Duration::ZERO,
-            is_store_away: false,
+            partitions: Set::default(),
+            conditions: Map::default(),
+            connections: Map::default(),
             started: Instant::now(),
             deliveries: DefaultHasher::new(),
-        })))
+        };
+        Self(Arc::new((Mutex::new(state), Notify::new())))
     }
 
-    pub fn random(&self) -> u64 {
-        self.0.lock().random.next_u64()
-    }
-
+    /// From now on, this share of calls is held up for as long as `delay`, or loses its reply.
     pub fn set_trouble(&self, share: f64, delay: Duration) {
-        let mut state = self.0.lock();
+        let mut state = self.state();
         (state.trouble_share, state.trouble_delay) = (share, delay);
     }
 
-    pub fn set_store_delay(&self, delay: Duration) {
-        self.0.lock().store_delay = delay;
+    /// What goes this one way is held back until the partition ends, and then arrives however late that is.
+    /// Its connection breaks when a real one's keepalive would.
+    pub fn set_partitioned(&self, from: Host, to: Host, is_partitioned: bool) {
+        if is_partitioned {
+            self.state().partitions.insert((from, to));
+        } else {
+            self.state().partitions.swap_remove(&(from, to));
+            self.mended().notify_waiters();
+        }
     }
 
-    pub fn set_store_away(&self, is_away: bool) {
-        self.0.lock().is_store_away = is_away;
+    /// Breaks each call and stream between the two. Calls that were sent still arrive.
+    pub fn cut(&self, one: Host, other: Host) {
+        let connection = self.state().connections.swap_remove(&(one.min(other), one.max(other)));
+        connection.inspect(CancellationToken::cancel);
     }
 
+    /// A digest of when each message so far was delivered. Two runs of one seed agree on it.
     pub fn fingerprint(&self) -> u64 {
-        self.0.lock().deliveries.finish()
+        self.state().deliveries.finish()
     }
 
-    fn has_trouble(&self) -> bool {
-        let state = &mut *self.0.lock();
-        state.random.random_bool(state.trouble_share)
+    pub(crate) fn cut_all(&self, host: Host) {
+        let touches = |(one, other): &(Host, Host), _: &mut _| [one, other].contains(&&host);
+        let connections = Vec::from_iter(self.state().connections.extract_if(.., touches));
+        connections.iter().for_each(|(_, connection)| connection.cancel());
     }
 
-    async fn travel(&self) {
-        let longest = if self.has_trouble() { self.0.lock().trouble_delay } else { USUAL_DELAY };
-        let delay = self.0.lock().random.random_range(Duration::ZERO..=longest);
-        sleep(delay).await;
-        let state = &mut *self.0.lock();
-        state.started.elapsed().hash(&mut state.deliveries);
+    pub(crate) fn set_condition(&self, host: Host, condition: Option<Condition>) {
+        match condition {
+            Some(condition) => self.state().conditions.insert(host, condition),
+            None => self.state().conditions.swap_remove(&host),
+        };
+        self.mended().notify_waiters();
     }
 
-    /// The call arrives even if its caller has given up or crashed by then. `None` is a lost reply.
-    fn call<T, F>(&self, call: F) -> impl Future<Output = Option<T>> + use<T, F>
+    pub(crate) fn random(&self) -> u64 {
+        self.state().random.next_u64()
+    }
+
+    pub(crate) fn connect(&self, near: Host, far: Host) -> Connection {
+        let mut state = self.state();
+        let broken = state.connections.entry((near.min(far), near.max(far))).or_default();
+        if broken.is_cancelled() {
+            *broken = CancellationToken::new();
+        }
+        Connection { network: self.clone(), near, far, broken: broken.clone() }
+    }
+
+    fn state(&self) -> parking_lot::MutexGuard<'_, State> {
+        self.0.0.lock()
+    }
+
+    fn mended(&self) -> &Notify {
+        &self.0.1
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Connection {
+    network: Network,
+    near: Host,
+    far: Host,
+    pub broken: CancellationToken,
+}
+
+impl Connection {
+    pub fn is_refused(&self) -> bool {
+        self.network.state().conditions.get(&self.far) == Some(&Condition::Down)
+    }
+
+    /// The call arrives even if its caller has given up or crashed by then.
+    pub fn call<T, F>(self, call: F) -> impl Future<Output = Result<T, Loss>> + use<T, F>
     where
         T: Send + 'static,
         F: Future<Output = T> + Send + 'static,
     {
-        let network = self.clone();
+        let broken = self.broken.clone();
         let round_trip = tokio::spawn(async move {
-            network.travel().await;
-            let reply = call.await;
-            network.travel().await;
-            (!network.has_trouble()).then_some(reply)
+            self.travel(self.near, self.far).await;
+            let reply = if self.is_refused() { Err(Loss::Refused) } else { Ok(call.await) };
+            self.travel(self.far, self.near).await;
+            if self.network.state().has_trouble() { Err(Loss::Unanswered) } else { reply }
         });
-        round_trip.map(|reply| reply.expect("the callee does not panic"))
+        async move {
+            let reply = broken.run_until_cancelled(round_trip).await.ok_or(Loss::Unanswered)?;
+            reply.expect("the callee does not panic")
+        }
+    }
+
+    pub fn carry_out<T: Send + 'static>(&self, items: BoxStream<'static, T>) -> BoxStream<'static, T> {
+        self.carry(self.near, self.far, items)
+    }
+
+    pub fn carry_back<T: Send + 'static>(&self, items: BoxStream<'static, T>) -> BoxStream<'static, T> {
+        self.carry(self.far, self.near, items)
+    }
+
+    /// If the connection breaks, they end in an error.
+    pub fn replies<T: Send + 'static>(&self, replies: Replies<T>) -> Replies<T> {
+        let broken = self.broken.clone();
+        let error = async move { broken.is_cancelled().then(|| Err(Loss::Unanswered.into())) };
+        self.carry_back(replies).chain(stream::once(error).filter_map(std::future::ready)).boxed()
     }
 
     /// Items keep their order, and those that are ready together travel together.
-    pub fn carry<T: Send + 'static>(&self, items: BoxStream<'static, T>) -> BoxStream<'static, T> {
-        let network = self.clone();
-        async_stream::stream! {
+    fn carry<T: Send + 'static>(
+        &self,
+        from: Host,
+        to: Host,
+        items: BoxStream<'static, T>,
+    ) -> BoxStream<'static, T> {
+        let connection = self.clone();
+        let items = async_stream::stream! {
             for await ready in items.ready_chunks(1024) {
-                network.travel().await;
+                connection.travel(from, to).await;
                 for item in ready {
                     yield item;
                 }
             }
+        };
+        items.take_until(self.broken.clone().cancelled_owned()).boxed()
+    }
+
+    async fn travel(&self, from: Host, to: Host) {
+        let delay = self.network.state().delay();
+        sleep(delay).await;
+        let given_up_at = Instant::now() + KEEPALIVE_INTERVAL + KEEPALIVE_TIMEOUT;
+        while self.network.state().holds_back(from, to) {
+            let mended = self.network.mended().notified();
+            if self.broken.is_cancelled() {
+                mended.await;
+            } else if timeout_at(given_up_at, mended).await.is_err() {
+                self.broken.cancel();
+            }
         }
-        .boxed()
-    }
-
-    fn stream<T: Send + 'static>(&self, open: impl FnOnce() -> Replies<T> + Send + 'static) -> Replies<T> {
-        let network = self.clone();
-        let opened = self.call(async { open() }).map(move |replies| match replies {
-            Some(replies) => network.carry(replies),
-            None => futures::stream::iter([Err(LinkError::Broken(LOST.into()))]).boxed(),
-        });
-        opened.flatten_stream().boxed()
-    }
-}
-
-/// Something on the other side of the network.
-pub struct Far<T: ?Sized> {
-    pub network: Network,
-    pub target: Arc<T>,
-}
-
-impl<T: ?Sized + Send + Sync + 'static> Far<T> {
-    fn ask<V, E, F>(
-        &self,
-        lost: fn(String) -> E,
-        call: impl FnOnce(Arc<T>) -> F,
-    ) -> BoxFuture<'static, Result<V, E>>
-    where
-        V: Send + 'static,
-        E: Send + 'static,
-        F: Future<Output = Result<V, E>> + Send + 'static,
-    {
-        self.network
-            .call(call(self.target.clone()))
-            .map(move |reply| reply.ok_or_else(|| lost(LOST.into()))?)
-            .boxed()
-    }
-}
-
-impl Store for Far<dyn Store> {
-    fn call(&self, call: Call) -> BoxFuture<'static, Result<Reply, StoreError>> {
-        let State { store_delay: delay, is_store_away, .. } = *self.network.0.lock();
-        self.ask(StoreError::Unavailable, |store| async move {
-            if is_store_away {
-                return Err(StoreError::Unavailable("it is away".into()));
-            }
-            let reply = store.call(call).await;
-            if !delay.is_zero() {
-                sleep(delay).await;
-            }
-            reply
-        })
-    }
-}
-
-impl<T: Exchange + ?Sized + 'static> Exchange for Far<T> {
-    fn exchange(&self, batch: Batch) -> Replies<Answers> {
-        let target = self.target.clone();
-        self.network.stream(move || target.exchange(batch))
-    }
-}
-
-#[async_trait]
-impl WorkerLink for Far<dyn WorkerLink> {
-    fn replicate(&self, uplink: BoxStream<'static, Uplink>) -> Replies<Feed> {
-        let (worker, uplink) = (self.target.clone(), self.network.carry(uplink));
-        self.network.stream(move || worker.replicate(uplink))
-    }
-
-    async fn wake(&self) -> Result<(), LinkError> {
-        self.ask(LinkError::Broken, |worker| async move { worker.wake().await }).await
-    }
-
-    async fn describe(&self) -> Result<WorkerStatus, LinkError> {
-        self.ask(LinkError::Broken, |worker| async move { worker.describe().await }).await
-    }
-
-    async fn survey(&self, space: leasehold_world::Space) -> Result<Survey, LinkError> {
-        self.ask(LinkError::Broken, |worker| async move { worker.survey(space).await }).await
-    }
-
-    async fn whereabouts(&self) -> Result<Whereabouts, LinkError> {
-        self.ask(LinkError::Broken, |worker| async move { worker.whereabouts().await }).await
-    }
-
-    async fn zone(&self, name: leasehold_world::Name) -> Result<v1::ZoneCensus, LinkError> {
-        self.ask(LinkError::Broken, |worker| async move { worker.zone(name).await }).await
-    }
-}
-
-#[async_trait]
-impl CoordinatorLink for Far<dyn CoordinatorLink> {
-    fn attend(&self, reports: BoxStream<'static, Report>) -> Replies<Delta<AskId, Answer>> {
-        self.network.carry(self.target.attend(self.network.carry(reports)))
-    }
-
-    fn regions(&self, request: v1::ListRegionsRequest) -> Replies<v1::RegionPage> {
-        let leader = self.target.clone();
-        self.network.stream(move || leader.regions(request))
-    }
-
-    async fn retry(&self, region: String) -> Result<v1::RetryRegionReply, LinkError> {
-        self.ask(LinkError::Broken, |leader| async move { leader.retry(region).await }).await
-    }
-
-    async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {
-        self.ask(LinkError::Broken, |leader| async move { leader.describe_store().await }).await
-    }
-
-    fn leases(&self) -> Replies<LeasePage> {
-        let leader = self.target.clone();
-        self.network.stream(move || leader.leases())
-    }
-
-    fn maps(&self) -> Replies<v1::MapPage> {
-        let leader = self.target.clone();
-        self.network.stream(move || leader.maps())
-    }
-
-    fn bans(&self) -> Replies<v1::BanPage> {
-        let leader = self.target.clone();
-        self.network.stream(move || leader.bans())
-    }
-
-    async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
-        self.ask(LinkError::Broken, |leader| async move { leader.time(request).await }).await
-    }
-
-    fn entities(&self, request: v1::ListEntitiesRequest) -> Replies<v1::EntityPage> {
-        let leader = self.target.clone();
-        self.network.stream(move || leader.entities(request))
-    }
-
-    async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
-        self.ask(LinkError::Broken, |leader| async move { leader.audit().await }).await
-    }
-
-    async fn overview(&self, request: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
-        self.ask(LinkError::Broken, |leader| async move { leader.overview(request).await }).await
-    }
-
-    async fn drain(&self, request: v1::DrainWorkerRequest) -> Result<(), LinkError> {
-        self.ask(LinkError::Broken, |leader| async move { leader.drain(request).await }).await
-    }
-
-    fn backup(&self) -> Replies<v1::BackupPart> {
-        let leader = self.target.clone();
-        self.network.stream(move || leader.backup())
-    }
-
-    async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
-        self.ask(LinkError::Broken, |leader| async move { leader.unpark().await }).await
-    }
-}
-
-#[async_trait]
-impl Directory for Far<MemoryDirectory> {
-    fn watch(&self) -> BoxStream<'static, Update> {
-        self.network.carry(self.target.watch())
-    }
-
-    async fn open_session(&self) -> Result<SessionId, DirectoryError> {
-        self.ask(DirectoryError, |directory| async move { directory.open_session().await }).await
-    }
-
-    async fn renew(&self, session: SessionId) -> Result<bool, DirectoryError> {
-        self.ask(DirectoryError, |directory| async move { directory.renew(session).await }).await
-    }
-
-    async fn close_session(&self, session: SessionId) -> Result<(), DirectoryError> {
-        self.ask(DirectoryError, |directory| async move { directory.close_session(session).await }).await
-    }
-
-    async fn create(&self, key: &str, value: &str, session: SessionId) -> Result<(), DirectoryError> {
-        let (key, value) = (key.to_owned(), value.to_owned());
-        self.ask(DirectoryError, |directory| async move { directory.create(&key, &value, session).await })
-            .await
-    }
-
-    async fn write_if(&self, (key, value): (&str, &str), changes: &[Change]) -> Result<bool, DirectoryError> {
-        let (key, value, changes) = (key.to_owned(), value.to_owned(), changes.to_vec());
-        self.ask(
-            DirectoryError,
-            |directory| async move { directory.write_if((&key, &value), &changes).await },
-        )
-        .await
+        let state = &mut *self.network.state();
+        state.started.elapsed().hash(&mut state.deliveries);
     }
 }

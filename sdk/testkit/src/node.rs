@@ -9,10 +9,12 @@ use std::{
     task::Poll,
 };
 
-use futures::task::AtomicWaker;
+use futures::{FutureExt, task::AtomicWaker};
 use leasehold_cluster::Health;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, unconstrained};
 use tokio_util::sync::CancellationToken;
+
+use crate::network::{Condition, Host, Network};
 
 #[derive(Default)]
 struct Freezer {
@@ -24,7 +26,9 @@ struct Freezer {
 #[must_use]
 pub struct Node {
     name: String,
-    task: JoinHandle<()>,
+    network: Network,
+    /// `None` once it has drained.
+    task: Option<JoinHandle<()>>,
     freezer: Arc<Freezer>,
     stop: CancellationToken,
     health: Health,
@@ -33,7 +37,8 @@ pub struct Node {
 impl Node {
     /// A role is one future, so to freeze it is to stop polling that.
     pub(crate) fn start<F, E: Display>(
-        name: String,
+        network: &Network,
+        name: &str,
         health: Health,
         role: impl FnOnce(CancellationToken) -> F,
     ) -> Self
@@ -52,7 +57,8 @@ impl Node {
                 panic!("the role stopped: {error}");
             }
         });
-        Self { name, task, freezer, stop, health }
+        network.set_condition(Host::of(name), None);
+        Self { name: name.into(), network: network.clone(), task: Some(task), freezer, stop, health }
     }
 
     pub fn name(&self) -> &str {
@@ -62,6 +68,7 @@ impl Node {
     pub fn set_frozen(&self, frozen: bool) {
         self.freezer.frozen.store(frozen, Ordering::Relaxed);
         self.freezer.thawed.wake();
+        self.network.set_condition(Host::of(&self.name), frozen.then_some(Condition::Frozen));
     }
 
     pub fn crash(self) {}
@@ -80,14 +87,25 @@ impl Node {
     pub async fn drain(mut self) {
         self.set_frozen(false);
         self.stop.cancel();
-        (&mut self.task).await.expect("the role ends cleanly");
+        self.task.as_mut().expect("it drains once").await.expect("the role ends cleanly");
+        self.task = None;
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
-        let ended_by_itself = self.task.is_finished() && !self.stop.is_cancelled();
-        self.task.abort();
-        assert!(!ended_by_itself || std::thread::panicking(), "{} stopped or panicked", self.name);
+        let host = Host::of(&self.name);
+        self.network.set_condition(host, Some(Condition::Down));
+        let Some(mut task) = self.task.take() else { return };
+        match unconstrained(&mut task).now_or_never() {
+            Some(ended) => {
+                let was_told_to = ended.is_ok() && self.stop.is_cancelled();
+                assert!(was_told_to || std::thread::panicking(), "{} ended: {ended:?}", self.name);
+            }
+            None => {
+                task.abort();
+                self.network.cut_all(host);
+            }
+        }
     }
 }

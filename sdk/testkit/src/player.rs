@@ -1,7 +1,10 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::{StreamExt, stream::BoxStream};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use leasehold_gateway::{Access, Closed, Gateway, Outlet};
 use leasehold_proto::{
     BadMessage,
@@ -13,7 +16,7 @@ use prost::Message;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
-use crate::network::Network;
+use crate::network::Connection;
 
 const BUFFERED_FRAMES: usize = 64;
 
@@ -44,20 +47,23 @@ pub struct Player {
 }
 
 impl Player {
-    pub(crate) fn connect(network: &Network, gateway: &Gateway, hello: v1::Hello) -> Self {
+    pub(crate) fn connect(connection: Connection, gateway: Gateway, hello: v1::Hello) -> Self {
         let (messages, queue) = mpsc::channel(2 * PENDING_INPUTS);
         messages.try_send(Kind::Hello(hello)).expect("the queue is empty");
         let outgoing = ReceiverStream::new(queue)
             .map(|kind| Ok::<_, BadMessage>(v1::PlayerMessage { kind: Some(kind) }));
-        let (gateway, outgoing) = (gateway.clone(), network.carry(outgoing.boxed()));
+        let outgoing = connection.carry_out(outgoing.boxed());
         let (buffer, incoming) = mpsc::channel(BUFFERED_FRAMES);
-        tokio::spawn(async move {
+        let (is_refused, outlet) = (connection.is_refused(), Arc::new(Buffer(buffer.clone())));
+        let serving = tokio::spawn(async move {
             let access = Access { guests: true, ..Access::default() };
-            if let Err(closed) = gateway.play(access, outgoing, Arc::new(Buffer(buffer.clone()))).await {
+            if !is_refused && let Err(closed) = gateway.play(access, outgoing, outlet).await {
                 buffer.send(Err(closed)).await.ok();
             }
         });
-        let incoming = ReceiverStream::new(incoming).boxed();
+        let end = stream::once(serving).filter_map(async |served| served.map(|()| None).expect("no panic"));
+        let incoming =
+            ReceiverStream::new(incoming).chain(end).take_until(connection.broken.cancelled_owned()).boxed();
         Self {
             scene: Scene::default(),
             events: Vec::new(),
@@ -80,11 +86,18 @@ impl Player {
 
     /// Applies the next frame. It panics if the frame breaks the protocol.
     pub async fn next(&mut self) -> Result<(), Closed> {
-        let bytes = self.incoming.next().await.expect("the connection was closed earlier")?;
+        self.try_next().await.expect("the connection was cut, or closed earlier")
+    }
+
+    /// As [`next`](Self::next), with `None` if the connection was cut.
+    pub async fn try_next(&mut self) -> Option<Result<(), Closed>> {
+        Some(self.incoming.next().await?.map(|bytes| self.apply(bytes)))
+    }
+
+    fn apply(&mut self, bytes: Bytes) {
         let frame = v1::PlayerFrame::decode(bytes.clone()).expect("the frame decodes");
         self.events.extend(self.scene.apply(frame).expect("the frame follows from those before"));
         self.frames.push(bytes);
-        Ok(())
     }
 
     /// Reads until `holds`. It panics if the connection closes, or a simulated minute passes.

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use leasehold_gateway::Gateway;
 use leasehold_proto::v1::{self, send_reply::Kind};
+use leasehold_testkit::Gateway;
 use leasehold_tests::{eventually, until, yard::Command};
 use tokio::time::sleep;
 

@@ -12,6 +12,7 @@ mod players;
 mod recording;
 mod regions;
 mod scaling;
+mod seeds;
 mod state;
 mod time;
 mod upgrades;
@@ -22,9 +23,8 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use leasehold::{ChunkId, DVec3, EntityId, Op, Outcome, RngExt, UnitId};
-use leasehold_gateway::Gateway;
 use leasehold_proto::v1::{self, StoredEntity};
-use leasehold_testkit::{Cluster, Node, Player, simulate};
+use leasehold_testkit::{Cluster, Gateway, Node, Player, simulate};
 use leasehold_tests::{
     eventually, until,
     yard::{Command, Diary, NOTES, Yard},
@@ -207,7 +207,7 @@ impl<'a> World<'a> {
     /// Crashes, freezes and drains processes on a bad network, and then leaves all well.
     async fn wreak_havoc(&mut self) {
         let mut random = self.cluster.random();
-        self.cluster.set_trouble(0.005, Duration::from_millis(random.random_range(1..3000)));
+        self.cluster.network().set_trouble(0.005, Duration::from_millis(random.random_range(1..3000)));
         for _ in 0..6 {
             sleep(Duration::from_millis(random.random_range(0..1500))).await;
             let (worker, coordinator) =
@@ -230,6 +230,6 @@ impl<'a> World<'a> {
                 }
             }
         }
-        self.cluster.set_trouble(0.0, Duration::ZERO);
+        self.cluster.network().set_trouble(0.0, Duration::ZERO);
     }
 }

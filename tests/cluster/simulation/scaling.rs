@@ -366,7 +366,7 @@ fn a_chunk_that_is_moved_and_straight_back_on_a_slow_store_is_ticked_by_its_list
             };
             let (first, mut random) = (claim().await.unwrap(), cluster.random());
             let mut epoch = first.epoch;
-            cluster.set_store_delay(Duration::from_millis(500));
+            cluster.store_host().set_delay(Duration::from_millis(500));
             for _ in 0..25 {
                 world.order_drain(here, false).await.unwrap();
                 world.await_lease(HOME, there).await;

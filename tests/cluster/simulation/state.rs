@@ -17,7 +17,7 @@ fn count_through_havoc(seed: u64) -> (Vec<Counter>, u64) {
         load.advance().await;
         let counters = load.finish().await;
         world.await_sleep().await;
-        (counters, cluster.fingerprint())
+        (counters, cluster.network().fingerprint())
     })
 }
 

@@ -248,7 +248,7 @@ fn an_edited_world_file_waits_for_the_last_worker_of_an_older_build() {
 fn players_stay_and_can_resume_through_a_minute_without_the_store() {
     on_first_build(async |world| {
         let mut players = world.spread(3).await;
-        world.cluster.set_store_away(true);
+        world.cluster.store_host().set_away(true);
         // This one loses its gateway, and cannot resume until the store is back.
         let session = players.pop().unwrap().scene.joined.unwrap().session;
         for count in 1..=60 {
@@ -256,7 +256,7 @@ fn players_stay_and_can_resume_through_a_minute_without_the_store() {
             pass_all(&mut players, 1).await;
         }
         assert!(players.iter().all(|player| pack(player).count == 0));
-        world.cluster.set_store_away(false);
+        world.cluster.store_host().set_away(false);
         await_commits(&mut players).await;
         pass_all(&mut players, 5).await;
         let mut resumed = world.cluster.connect(&world.gateway, "2", Some(session));

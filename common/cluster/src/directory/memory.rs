@@ -61,6 +61,19 @@ impl State {
 }
 
 impl MemoryDirectory {
+    /// One that goes its own way from here. Its sessions start their lifetimes anew, as in a restored etcd.
+    pub fn copy(&self) -> Self {
+        let (state, ends_at) = (self.0.lock(), Instant::now() + SESSION_LIFETIME);
+        let renewed =
+            state.sessions.iter().map(|(id, old)| (*id, Session { ends_at, keys: old.keys.clone() }));
+        Self(Arc::new(Mutex::new(State {
+            keys: state.keys.clone(),
+            sessions: renewed.collect(),
+            last_session: state.last_session,
+            updates: broadcast::Sender::new(QUEUED_UPDATES),
+        })))
+    }
+
     /// The state, after ending the sessions that are overdue.
     fn current(&self) -> MutexGuard<'_, State> {
         let mut state = self.0.lock();

@@ -136,6 +136,11 @@ impl Tables {
         Ok(tables)
     }
 
+    pub fn start_anew(&mut self, wall_clock: WallClock) -> Result<(), Broken> {
+        (*self.attendance.lock(), self.scans) = (Attendance::new(wall_clock), Scans::default());
+        self.load()
+    }
+
     fn load_meta(&self) -> Result<(), Broken> {
         let meta = self.database.begin_read()?.open_table(META)?;
         let mut attendance = self.attendance.lock();

@@ -271,11 +271,11 @@ fn a_job_that_takes_its_worker_down_each_time_is_given_up() {
 #[test]
 fn an_overdue_job_still_gets_its_second_however_slow_the_store_is() {
     in_bazaar(async |world, _| {
-        world.cluster.set_trouble(0.03, Duration::from_millis(1500));
+        world.cluster.network().set_trouble(0.03, Duration::from_millis(1500));
         for round in 0..20 {
             send(&world.gateway, SHOP, &job(0, 500, 0), Some(&round.to_string())).await.unwrap();
         }
-        world.cluster.set_trouble(0.0, Duration::ZERO);
+        world.cluster.network().set_trouble(0.0, Duration::ZERO);
         world.await_sleep().await;
         assert_eq!(world.purse(SHOP).await, Purse { gems: 20, ..Purse::default() });
     });

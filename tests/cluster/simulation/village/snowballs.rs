@@ -1,11 +1,12 @@
-use leasehold::{DVec3, UtcMillis};
+use leasehold::{ChunkId, DVec3, UtcMillis};
 use leasehold_demo::Input;
 use leasehold_testkit::Player;
 use serde_json::{Value, json};
 
 use super::{events, in_village, pack, seen, walk};
-use crate::simulation::{at, avatar, pass, position};
+use crate::simulation::{World, at, avatar, pass, position};
 
+const VILLAGE: ChunkId = ChunkId::overworld(0, 0);
 /// Beside the village, with a radius of 1.1.
 const ORE_NODE: DVec3 = DVec3::new(38.0, 0.0, 32.0);
 
@@ -15,11 +16,22 @@ fn place_of(splat: &Value) -> DVec3 {
 
 /// Throws until a splat is the wanted one, since bots and sheep stray into the way. Each try is a double throw,
 /// whose second comes too soon.
-async fn throw_until(thrower: &mut Player, target: DVec3, is_wanted: impl Fn(&Value) -> bool) {
+async fn throw_until(
+    world: &World<'_>,
+    thrower: &mut Player,
+    target: DVec3,
+    is_wanted: impl Fn(&Value) -> bool,
+) {
     for _ in 0..10 {
+        let holder = world.holder(VILLAGE).await;
         let (before, seen_at) = (events(thrower, "splat").len(), UtcMillis(thrower.scene.now_ms));
         (0..2).for_each(|_| thrower.send(&Input::Throw { x: target.x, z: target.z, seen_at }));
         pass(thrower, 2).await;
+        if world.holder(VILLAGE).await != holder {
+            // A transient entity does not move with its chunk.
+            thrower.until("it has vanished", |thrower| seen(thrower, "snowball").is_empty()).await;
+            continue;
+        }
         let splats = events(thrower, "splat");
         assert_eq!((splats.len(), seen(thrower, "snowball").len()), (before + 1, 0));
         if is_wanted(&splats[before]) {
@@ -32,21 +44,24 @@ async fn throw_until(thrower: &mut Player, target: DVec3, is_wanted: impl Fn(&Va
 #[test]
 fn a_snowball_stops_at_an_obstacle_or_falls_and_a_hit_outlasts_a_logout() {
     in_village(async |world, mut thrower| {
-        throw_until(&mut thrower, ORE_NODE, |splat| (place_of(splat).distance(ORE_NODE) - 1.4).abs() < 0.05)
-            .await;
+        throw_until(world, &mut thrower, ORE_NODE, |splat| {
+            (place_of(splat).distance(ORE_NODE) - 1.4).abs() < 0.05
+        })
+        .await;
         let start = position(&thrower);
-        throw_until(&mut thrower, at(32.0, 1000.0), |splat| {
+        throw_until(world, &mut thrower, at(32.0, 1000.0), |splat| {
             (19.0..23.0).contains(&place_of(splat).distance(start))
         })
         .await;
-        throw_until(&mut thrower, at(1e300, -1e300), |splat| place_of(splat).distance(start) < 23.0).await;
+        throw_until(world, &mut thrower, at(1e300, -1e300), |splat| place_of(splat).distance(start) < 23.0)
+            .await;
 
         let mut victim = world.join("b").await;
         walk(&mut victim, &[at(32.0, 42.0)]).await;
         pass(&mut victim, 1).await;
         pass(&mut thrower, 3).await;
         let id = json!(avatar(&victim));
-        throw_until(&mut thrower, position(&victim), |splat| splat["victim"] == id).await;
+        throw_until(world, &mut thrower, position(&victim), |splat| splat["victim"] == id).await;
         assert_eq!(pack(&thrower).hits, 0);
         victim.leave();
         thrower.leave();

@@ -1,0 +1,22 @@
+use leasehold_tests::seeds::{run, run_all};
+
+/// Each has found a fault.
+const FAILED_ONCE: &[u64] = &[];
+
+#[test]
+fn the_promises_hold_under_each_seeds_faults() {
+    let (mut operations, mut acts) = (0, 0);
+    run_all(FAILED_ONCE.iter().copied().chain(0..300), 2, |seed, result| {
+        let tally = result.unwrap_or_else(|failure| panic!("seed {seed} fails: {failure}"));
+        (operations, acts) = (operations + tally.operations, acts + tally.acts);
+        true
+    });
+    assert!(operations > 3000 && acts > 1500, "only {operations} operations and {acts} acts were checked");
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let runs = Vec::from_iter((1000..1020).map(run));
+    assert_eq!(Vec::from_iter((1000..1020).map(run)), runs);
+    assert_ne!(runs[0], runs[1]);
+}

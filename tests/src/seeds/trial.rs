@@ -1,0 +1,156 @@
+//! One seed from start to end: work under faults, recovery, and the checks.
+
+use std::time::Duration;
+
+use futures::{
+    FutureExt, TryStreamExt,
+    future::{OptionFuture, join_all, join3},
+};
+use leasehold::{ChunkId, Random, RngExt};
+use leasehold_client::{Pipeline, StoredEntity};
+use leasehold_store::Counts;
+use leasehold_testkit::Cluster;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::{Tally, operators, roles::Roles, scenario::Scenario, visitor::Visitor};
+use crate::{
+    PATIENCE, eventually,
+    fair::{self, Books, GROUNDS},
+    history::History,
+    until,
+};
+
+/// Only the clients keep it loaded.
+const LONELY: ChunkId = ChunkId::overworld(40, 0);
+const LOOK_INTERVAL: Duration = Duration::from_millis(400);
+
+pub async fn run(cluster: &Cluster, scenario: &Scenario) -> Tally {
+    let (began, mut random) = (Instant::now(), cluster.random());
+    let roles = Roles::start_all(cluster, &scenario.roles, scenario.world_file());
+    let (mut pipeline, (clients, pause)) = (roles.pipeline(), scenario.clients);
+    fair::open(&mut pipeline, &scenario.programme).await;
+    let pipelines = (0..clients).map(|_| roles.pipeline()).collect();
+    let history = History::start(pipelines, vec![GROUNDS[1], LONELY], random.random(), pause);
+    let mut visitors =
+        Vec::from_iter((0..scenario.players).map(|index| Visitor::new(&roles, format!("p{index}"))));
+
+    let closing = CancellationToken::new();
+    let roaming =
+        join_all(visitors.iter_mut().map(|visitor| visitor.roam(&scenario.programme.acts, &closing)));
+    let storm = async {
+        let _ends_roaming = closing.drop_guard_ref();
+        endure(&roles, scenario).await;
+        let calm_since = Instant::now();
+        let (summary, ()) = futures::join!(history.finish(), fair::close(&mut pipeline));
+        until("every role is ready", async || roles.are_ready()).await;
+        (summary, calm_since.elapsed())
+    };
+    let ((summary, recovery), _) = futures::join!(storm, roaming);
+
+    let rest = async {
+        if scenario.holds_demands {
+            until("a demand is met", async || operators::demand_once(&roles, &mut random).await).await;
+        }
+        settle(&roles, scenario, &mut pipeline, &mut random).await
+    };
+    let onlookers =
+        join_all(visitors.iter_mut().map(Visitor::look_on)).then(|_| std::future::pending::<()>());
+    let books = tokio::select! {
+        biased;
+        books = rest => books,
+        () = onlookers => unreachable!("they look on for good"),
+    };
+    for index in 0..visitors.len() {
+        let (leaving, staying) = visitors[index..].split_first_mut().expect("it is in range");
+        tokio::select! {
+            biased;
+            () = async { leaving.compare_views_and_leave(&entities(&roles, &mut random).await).await } => {}
+            () = join_all(staying.iter_mut().map(Visitor::look_on)).then(|_| std::future::pending()) => {}
+        }
+    }
+
+    fair::clear_grounds(&mut pipeline).await;
+    require_nothing_left_over(cluster).await;
+    let entities = entities(&roles, &mut random).await;
+    assert_eq!(books.objections(&entities), [""; 0]);
+    for visitor in &visitors {
+        let name = format!("guest:{}", visitor.name());
+        let avatars = Vec::from_iter(entities.iter().filter(|entity| entity.player == name));
+        assert_eq!(avatars.len(), 1, "{name} has one avatar");
+        visitor.check(&Books::purse(avatars[0]));
+    }
+    eventually("the audit holds", async || operators::audit_once(&roles, &mut random).await).await;
+    let purses = entities.iter().map(Books::purse);
+    Tally {
+        faults: scenario.incidents.len() as u64,
+        operations: summary.checked,
+        acts: purses.map(|purse| u64::from(purse.turns) + purse.errands.values().sum::<u64>()).sum(),
+        simulated: began.elapsed(),
+        recovery,
+        fingerprint: cluster.network().fingerprint(),
+    }
+}
+
+async fn endure(roles: &Roles<'_>, scenario: &Scenario) {
+    let random = || roles.cluster.random();
+    let operators = join3(
+        OptionFuture::from(scenario.holds_demands.then(|| operators::demand(roles, random()))),
+        OptionFuture::from(scenario.skips_time.then(|| operators::skip_time(roles, random()))),
+        OptionFuture::from(scenario.audits.then(|| operators::audit(roles, random()))),
+    );
+    tokio::select! {
+        biased;
+        _ = join_all(scenario.incidents.iter().map(|incident| incident.happen(roles))) => {}
+        () = operators.then(|_| std::future::pending()) => {}
+    }
+}
+
+/// Waits until all that was under way has arrived.
+async fn settle(
+    roles: &Roles<'_>,
+    scenario: &Scenario,
+    pipeline: &mut Pipeline<()>,
+    random: &mut Random,
+) -> Books {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let books = Books::read(pipeline, &scenario.programme).await;
+        let objections = books.objections(&entities(roles, random).await);
+        if objections.is_empty() && counts(roles.cluster).await.parcels == 0 {
+            return books;
+        }
+        assert!(Instant::now() < deadline, "the books do not balance: {objections:?}");
+        sleep(LOOK_INTERVAL).await;
+    }
+}
+
+async fn entities(roles: &Roles<'_>, random: &mut Random) -> Vec<StoredEntity> {
+    eventually("the entities are listed", async || {
+        let leader = roles.any_gateway(random).leader().ok()?;
+        leader.entities(Default::default()).map_ok(|page| page.entities).try_concat().await.ok()
+    })
+    .await
+}
+
+async fn counts(cluster: &Cluster) -> Counts {
+    cluster.store().counts().await.expect("the store is in memory")
+}
+
+/// No claim, lease, parcel or journal, and no record of anything that has ended.
+async fn require_nothing_left_over(cluster: &Cluster) {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let Counts { claims, parcels, journal_records, .. } = counts(cluster).await;
+        let keys = cluster.directory().contents().await;
+        let leases = Vec::from_iter(keys.iter().filter(|(key, _)| key.starts_with("leases/")));
+        if claims + parcels + journal_records == 0 && leases.is_empty() {
+            break;
+        }
+        let left =
+            format_args!("{claims} claims, {parcels} parcels, {journal_records} records and {leases:?}");
+        assert!(Instant::now() < deadline, "left over are {left}");
+        sleep(LOOK_INTERVAL).await;
+    }
+    fair::require_no_ended_records(&**cluster.store()).await;
+}
