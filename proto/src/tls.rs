@@ -7,7 +7,8 @@ use std::{
 };
 
 use rustls::{
-    ClientConfig, RootCertStore, ServerConfig,
+    ClientConfig, ConfigBuilder, RootCertStore, ServerConfig, WantsVerifier,
+    client::WantsClientCert,
     crypto::CryptoProvider,
     pki_types::{
         CertificateDer, PrivateKeyDer, ServerName,
@@ -20,6 +21,8 @@ use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
 
 /// What the certificate of a store, coordinator or worker must name. Their addresses change too often for that.
 pub const MEMBER_NAME: &str = "leasehold";
+
+type ClientBuilder<State> = ConfigBuilder<ClientConfig, State>;
 
 /// PEM files.
 #[derive(Clone, Debug, Default)]
@@ -49,7 +52,7 @@ fn unreadable(path: &Path, wanted: &str, error: &pem::Error) -> io::Error {
     } else {
         format!("it holds no PEM {wanted}")
     };
-    io::Error::other(format!("cannot read {}: {cause}", path.display()))
+    io::Error::other(format!("{} cannot be read: {cause}", path.display()))
 }
 
 fn certificates(path: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
@@ -81,7 +84,7 @@ impl Tls {
     pub async fn accept(&self, socket: TcpStream) -> io::Result<(server::TlsStream<TcpStream>, bool)> {
         let (chain, key) =
             self.identity()?.ok_or_else(|| io::Error::other("a server needs a certificate"))?;
-        let clients = WebPkiClientVerifier::builder_with_provider(self.roots()?.into(), provider())
+        let clients = WebPkiClientVerifier::builder_with_provider(self.trusted()?.1.into(), provider())
             .build()
             .map_err(io::Error::other)?;
         let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
@@ -94,15 +97,25 @@ impl Tls {
     }
 
     fn client(&self) -> io::Result<ClientConfig> {
+        let (_, roots) = self.trusted()?;
+        self.client_for("h2", |builder| builder.with_root_certificates(roots))
+    }
+
+    /// Shows this identity, and leaves it to `verify` how a server is checked.
+    pub fn client_for(
+        &self,
+        protocol: &str,
+        verify: impl FnOnce(ClientBuilder<WantsVerifier>) -> ClientBuilder<WantsClientCert>,
+    ) -> io::Result<ClientConfig> {
         let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-        let builder = builder.map_err(io::Error::other)?.with_root_certificates(self.roots()?);
+        let builder = verify(builder.map_err(io::Error::other)?);
         let mut config = match self.identity()? {
             Some((chain, key)) => builder.with_client_auth_cert(chain, key).map_err(|error| {
                 io::Error::other(format!("the key does not fit the certificate: {error}"))
             })?,
             None => builder.with_no_client_auth(),
         };
-        config.alpn_protocols = vec![b"h2".into()];
+        config.alpn_protocols = vec![protocol.into()];
         Ok(config)
     }
 
@@ -113,12 +126,14 @@ impl Tls {
         Ok(Some((certificates(chain)?, key)))
     }
 
-    fn roots(&self) -> io::Result<RootCertStore> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match &self.authorities {
+    /// The certificates that are trusted, as they are listed and as anchors.
+    pub fn trusted(&self) -> io::Result<(Vec<CertificateDer<'static>>, RootCertStore)> {
+        let listed = match &self.authorities {
             Some(path) => certificates(path)?,
             None => rustls_native_certs::load_native_certs().certs,
-        });
-        Ok(roots)
+        };
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(listed.iter().cloned());
+        Ok((listed, roots))
     }
 }

@@ -81,10 +81,13 @@ fn wrong_files_are_named_at_the_start() {
         (Certificate { key: other.key, ..member.clone() }, "does not fit"),
         (
             Certificate { key: member.cert.clone(), ..member.clone() },
-            "member.crt: it holds no PEM private key",
+            "member.crt cannot be read: it holds no PEM private key",
         ),
-        (Certificate { ca: member.key.clone(), ..member.clone() }, "member.key: it holds no PEM certificate"),
-        (Certificate { cert: "missing.pem".into(), ..member }, "missing.pem: No such file"),
+        (
+            Certificate { ca: member.key.clone(), ..member.clone() },
+            "member.key cannot be read: it holds no PEM certificate",
+        ),
+        (Certificate { cert: "missing.pem".into(), ..member }, "missing.pem cannot be read: No such file"),
     ] {
         let said = complaint(&format!("store --data data --listen 127.0.0.1:0 {}", options("tls", &files)));
         assert!(said.contains(cause), "{said}");

@@ -39,14 +39,15 @@ impl Target {
         }
         let (server, options) = url.split_once('?').unwrap_or((url, ""));
         let (mut trust, mut mode, mut rest) = (Trust::default(), None, Vec::new());
+        let (mut certificate, mut key) = (None, None);
         for option in options.split('&').filter(|option| !option.is_empty()) {
             let (name, value) = option.split_once('=').unwrap_or((option, ""));
             let value = percent_decode_str(value).decode_utf8_lossy().into_owned();
             match name {
                 "sslmode" => mode = Some(value),
-                "sslrootcert" => trust.roots = (value != "system").then(|| PathBuf::from(value)),
-                "sslcert" => trust.certificate = Some(value.into()),
-                "sslkey" => trust.key = Some(value.into()),
+                "sslrootcert" => trust.files.authorities = (value != "system").then(|| PathBuf::from(value)),
+                "sslcert" => certificate = Some(PathBuf::from(value)),
+                "sslkey" => key = Some(PathBuf::from(value)),
                 _ => rest.push(option),
             }
         }
@@ -61,16 +62,18 @@ impl Target {
         if listed.get_hosts().is_empty() {
             return Err(bad("it names no host"));
         }
-        if trust.key.is_some() && trust.certificate.is_none() {
+        if key.is_some() && certificate.is_none() {
             return Err(bad("sslkey needs sslcert"));
         }
+        // Without sslkey, the key is in the certificate's file.
+        trust.files.identity = certificate.clone().zip(key.or(certificate));
         let needs_tls = match mode.as_deref() {
             Some("disable") => false,
             None | Some("allow" | "prefer") => {
-                !is_local(&listed) || trust.roots.is_some() || trust.certificate.is_some()
+                !is_local(&listed) || trust.files.authorities.is_some() || trust.files.identity.is_some()
             }
             Some("require" | "verify-full") => true,
-            Some("verify-ca") if trust.roots.is_none() => {
+            Some("verify-ca") if trust.files.authorities.is_none() => {
                 return Err(bad("verify-ca needs an sslrootcert file"));
             }
             Some("verify-ca") => {

@@ -1,11 +1,8 @@
 //! TLS as a PostgreSQL URL asks for it. The server is always verified.
 
-use std::{
-    error::Error,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{io, sync::Arc};
 
+use leasehold_proto::tls::{Tls, provider};
 use rustls::{
     ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
@@ -13,54 +10,25 @@ use rustls::{
         verify_server_cert_signed_by_trust_anchor, verify_server_name,
     },
     crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
-    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    pki_types::{CertificateDer, ServerName, UnixTime},
     server::ParsedCertificate,
 };
 
 #[derive(Default)]
 pub struct Trust {
-    /// `None` stands for the system's.
-    pub roots: Option<PathBuf>,
+    pub files: Tls,
     pub takes_any_name: bool,
-    pub certificate: Option<PathBuf>,
-    /// Without it, the key is in the certificate's file.
-    pub key: Option<PathBuf>,
 }
 
 impl Trust {
     /// It reads the files anew, so renewed ones count from the next connection.
-    pub fn load(&self) -> Result<ClientConfig, Box<dyn Error + Send + Sync>> {
-        let provider = leasehold_proto::tls::provider();
-        let listed = match &self.roots {
-            Some(file) => certificates("sslrootcert", file)?,
-            None => rustls_native_certs::load_native_certs().certs,
-        };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(listed.iter().cloned());
-        let algorithms = provider.signature_verification_algorithms;
-        let verifier = Verifier { listed, roots, takes_any_name: self.takes_any_name, algorithms };
-        let builder = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier));
-        let mut config = match &self.certificate {
-            Some(file) => {
-                let key = self.key.as_ref().unwrap_or(file);
-                let key = PrivateKeyDer::from_pem_file(key)
-                    .map_err(|_| format!("sslkey {} cannot be read as a PEM key", key.display()))?;
-                builder.with_client_auth_cert(certificates("sslcert", file)?, key)?
-            }
-            None => builder.with_no_client_auth(),
-        };
-        config.alpn_protocols = vec![b"postgresql".into()];
-        Ok(config)
-    }
-}
-
-fn certificates(option: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    match CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
-        Ok(found) if found.is_empty() => Err(format!("{option} {} holds no PEM certificate", file.display())),
-        found => found.map_err(|error| format!("{option} {} cannot be read: {error}", file.display())),
+    pub fn load(&self) -> io::Result<ClientConfig> {
+        let ((listed, roots), algorithms) =
+            (self.files.trusted()?, provider().signature_verification_algorithms);
+        let verifier = Arc::new(Verifier { listed, roots, takes_any_name: self.takes_any_name, algorithms });
+        self.files.client_for("postgresql", |builder| {
+            builder.dangerous().with_custom_certificate_verifier(verifier)
+        })
     }
 }
 
