@@ -29,7 +29,7 @@ use crate::{
     gateway::GatewayOptions,
     guard,
     listening::bind,
-    mutual_tls::TlsOptions,
+    mutual_tls::{RoleTls, TlsOptions},
     serving::{Life, Observing},
     store,
     world_file::WorldOption,
@@ -98,8 +98,8 @@ pub struct ClusterOptions {
 }
 
 impl ClusterOptions {
-    async fn directory(&self) -> anyhow::Result<Arc<Etcd>> {
-        let (own, _) = self.tls.load()?.unwrap_or_default();
+    async fn directory(&self, own: &RoleTls) -> anyhow::Result<Arc<Etcd>> {
+        let own = own.files.clone().unwrap_or_default();
         let tls = Tls {
             identity: self.etcd_cert.clone().zip(self.etcd_key.clone()).or(own.identity),
             authorities: self.etcd_ca.clone().or(own.authorities),
@@ -108,10 +108,6 @@ impl ClusterOptions {
             tls.check().context("the --etcd files cannot be used")?;
         }
         Ok(Arc::new(Etcd::new(&self.etcd, &self.etcd_prefix, &Dialer::with_tls(tls)).await?))
-    }
-
-    fn links(&self) -> anyhow::Result<Arc<GrpcLinks>> {
-        Ok(Arc::new(GrpcLinks(self.tls.dialer()?)))
     }
 }
 
@@ -134,17 +130,17 @@ pub struct MemberOptions {
 }
 
 impl MemberOptions {
-    fn store(&self) -> anyhow::Result<Arc<dyn Store>> {
+    fn store(&self, tls: &RoleTls) -> anyhow::Result<Arc<dyn Store>> {
         let url = self.store.expose();
         ensure!(
-            !url.starts_with("http:") || self.cluster.tls.load()?.is_none(),
+            !url.starts_with("http:") || tls.files.is_none(),
             "with --tls-cert, --store must be an https:// URL"
         );
-        store::connect(url, &self.cluster.tls.dialer()?)
+        store::connect(url, &tls.dialer())
     }
 
-    async fn listen(&self) -> anyhow::Result<(Port, Contact)> {
-        let port = Port::open(&self.listen, &self.cluster.tls, Door::Roles).await?;
+    async fn listen(&self, tls: &RoleTls) -> anyhow::Result<(Port, Contact)> {
+        let port = Port::open(&self.listen, tls, Door::Roles).await?;
         let bound = port.listener.local_addr()?;
         ensure!(
             self.advertise.is_some() || !bound.ip().is_unspecified(),
@@ -172,16 +168,15 @@ struct Port {
 }
 
 impl Port {
-    async fn open(address: &str, tls: &TlsOptions, door: fn(Tls) -> Door) -> anyhow::Result<Self> {
-        let tls = tls.load()?;
+    async fn open(address: &str, tls: &RoleTls, door: fn(Tls) -> Door) -> anyhow::Result<Self> {
         ensure!(
-            tls.as_ref().is_none_or(|(_, is_member)| *is_member),
+            tls.files.is_none() || tls.is_member,
             "--tls-cert must have the DNS name \"{MEMBER_NAME}\", which is what other roles check"
         );
-        let lacking = tls.is_none().then_some("credentials: --tls-cert, --tls-key and --tls-ca");
+        let lacking = tls.files.is_none().then_some("credentials: --tls-cert, --tls-key and --tls-ca");
         let listener = bind("--listen", address, lacking).await?;
         tracing::info!("listening on {}", listener.local_addr()?);
-        Ok(Self { listener, door: tls.map_or(Door::Loopback, |(tls, _)| door(tls)) })
+        Ok(Self { listener, door: tls.files.clone().map_or(Door::Loopback, door) })
     }
 
     /// Serves `routes` for as long as `role` runs, which includes its drain.
@@ -196,18 +191,25 @@ impl Port {
 }
 
 impl Role {
-    pub fn observing(&self) -> Observing {
+    fn shared_options(&self) -> (&TlsOptions, &Observing) {
         match self {
-            Self::Store { observing, .. } => observing.clone(),
-            Self::Coordinator { member, .. } | Self::Worker(member) => member.cluster.observing.clone(),
-            Self::Gateway { cluster, .. } => cluster.observing.clone(),
+            Self::Store { tls, observing, .. } => (tls, observing),
+            Self::Coordinator { member: MemberOptions { cluster, .. }, .. }
+            | Self::Worker(MemberOptions { cluster, .. })
+            | Self::Gateway { cluster, .. } => (&cluster.tls, &cluster.observing),
         }
+    }
+
+    pub fn observing(&self) -> Observing {
+        self.shared_options().1.clone()
     }
 
     pub async fn run(self, rules: Arc<dyn Rules>, life: Life) -> anyhow::Result<()> {
         let Life { stop, health } = life.clone();
+        let tls = self.shared_options().0.load()?;
+        let links = Arc::new(GrpcLinks(tls.dialer()));
         match self {
-            Self::Store { data, listen, tls, .. } => {
+            Self::Store { data, listen, .. } => {
                 let port = Port::open(&listen, &tls, Door::Members).await?;
                 let store = store::open(&data)?;
                 health.set_ready(true);
@@ -216,10 +218,10 @@ impl Role {
                 port.serve_beside(routes, &health, store::while_writable(&store, stopped)).await
             }
             Self::Coordinator { member, world, keep_etcd_history } => {
-                let (plan, store) = (world.plan(&*rules)?, member.store()?);
-                let (port, contact) = member.listen().await?;
-                let (link, inbox) = leasehold_coordinator::link(store.clone(), member.cluster.links()?);
-                let directory = member.cluster.directory().await?;
+                let (plan, store) = (world.plan(&*rules)?, member.store(&tls)?);
+                let (port, contact) = member.listen(&tls).await?;
+                let (link, inbox) = leasehold_coordinator::link(store.clone(), links);
+                let directory = member.cluster.directory(&tls).await?;
                 if !keep_etcd_history {
                     let etcd = directory.clone();
                     tokio::spawn(async move { etcd.compact_forever(ETCD_HISTORY).await });
@@ -240,16 +242,16 @@ impl Role {
                     .await?)
             }
             Self::Worker(member) => {
-                let (store, directory) = (member.store()?, member.cluster.directory().await?);
+                let (store, directory) = (member.store(&tls)?, member.cluster.directory(&tls).await?);
                 this_program()?.declare();
-                let (port, contact) = member.listen().await?;
+                let (port, contact) = member.listen(&tls).await?;
                 let ((link, inbox), (errands, errand_work)) = (leasehold_worker::link(), Errands::new());
                 let worker = Worker {
                     contact,
                     rules,
                     store,
                     directory,
-                    links: member.cluster.links()?,
+                    links,
                     random: rand::make_rng(),
                     running: Arc::default(),
                     errands,
@@ -260,7 +262,7 @@ impl Role {
                 port.serve_beside(routes, &health, guard::run_worker(worker, errand_work, inbox, stop)).await
             }
             Self::Gateway { ports, cluster } => {
-                let (links, directory) = (cluster.links()?, cluster.directory().await?);
+                let directory = cluster.directory(&tls).await?;
                 ports.listen().await?.serve(links, &*directory, &*rules, life).await
             }
         }

@@ -20,22 +20,35 @@ pub struct TlsOptions {
     tls_ca: Option<PathBuf>,
 }
 
+/// The options, once their files have been read and found usable.
+#[derive(Default)]
+pub struct RoleTls {
+    pub files: Option<Tls>,
+    /// Whether the certificate is that of a store, coordinator or worker.
+    pub is_member: bool,
+}
+
 impl TlsOptions {
-    /// The files, once they have been read, and whether they are a member's.
-    pub fn load(&self) -> anyhow::Result<Option<(Tls, bool)>> {
-        let tls = Tls {
+    pub fn load(&self) -> anyhow::Result<RoleTls> {
+        let files = Tls {
             identity: self.tls_cert.clone().zip(self.tls_key.clone()),
             authorities: self.tls_ca.clone(),
         };
-        if tls.identity.is_none() {
-            return Ok(None);
+        if files.identity.is_none() {
+            return Ok(RoleTls::default());
         }
-        let is_member = tls.check().context("the --tls files cannot be used")?;
-        Ok(Some((tls, is_member)))
+        let is_member = files.check().context("the --tls files cannot be used")?;
+        Ok(RoleTls { files: Some(files), is_member })
     }
 
-    /// For reaching other roles.
     pub fn dialer(&self) -> anyhow::Result<Dialer> {
-        Ok(Dialer::to_members(self.load()?.unwrap_or_default().0))
+        Ok(self.load()?.dialer())
+    }
+}
+
+impl RoleTls {
+    /// For reaching other roles.
+    pub fn dialer(&self) -> Dialer {
+        Dialer::to_members(self.files.clone().unwrap_or_default())
     }
 }
