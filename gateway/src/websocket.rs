@@ -119,7 +119,7 @@ async fn play(State(port): State<Port>, request: Request) -> Response {
     let (gateway, access) = (port.gateway.clone(), port.access_for(&request));
     let ticket = ticket_of(&request);
     port.accept(request, move |messages, wire, departure| async move {
-        gateway.play_until(departure, move || ticket.keep(), access, messages, wire).await
+        gateway.play_until(departure, move || ticket.visitor.let_in(), access, messages, wire).await
     })
 }
 
@@ -128,7 +128,7 @@ async fn watch(State(port): State<Port>, request: Request) -> Response {
         return (StatusCode::FORBIDDEN, "watching is for guests on loopback; services use the API port")
             .into_response();
     }
-    ticket_of(&request).keep();
+    ticket_of(&request).visitor.let_in();
     let gateway = port.gateway.clone();
     port.accept(request, move |interests, wire, departure| async move {
         let mut frames = pin!(gateway.frames_for(interests).take_until(departure));
@@ -184,7 +184,7 @@ impl Port {
             Err(error) => return (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
         };
         let (ticket, is_late) = (ticket_of(&request), self.stop.is_cancelled());
-        let (departure, evicted) = (self.departure(), ticket.evicted.clone());
+        let (departure, evicted) = (self.departure(), ticket.visitor.evicted());
         let serve = move |messages, wire| async move {
             if is_late {
                 return Err(Farewell::Stopping.into());

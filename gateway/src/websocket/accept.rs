@@ -1,16 +1,6 @@
 //! Takes sockets on the players' port, and bounds how many there are and how long each may speak HTTP.
 
-use std::{
-    collections::VecDeque,
-    convert::Infallible,
-    io,
-    pin::pin,
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{convert::Infallible, io, pin::pin, sync::Arc, time::Duration};
 
 use axum::{Router, serve::Listener};
 use hyper::{Request, server::conn::http1, service::Service};
@@ -18,7 +8,10 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use leasehold_cluster::metrics;
+use leasehold_cluster::{
+    metrics,
+    server::{Strangers, Visitor},
+};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
@@ -44,43 +37,10 @@ const STRANGERS_DIVISOR: usize = 4;
 const STRANGERS: (usize, usize) = (16, 4096);
 
 /// A socket counts until the last copy of this is dropped. Each request carries one.
-pub type Ticket = Arc<Place>;
-
-pub struct Place {
-    _permit: OwnedSemaphorePermit,
-    is_known: AtomicBool,
-    /// Its socket had not logged in, and was the oldest of too many.
-    pub evicted: CancellationToken,
-}
-
-impl Place {
-    pub fn keep(&self) {
-        self.is_known.store(true, Relaxed);
-    }
-}
-
-/// The sockets that have not logged in, oldest first. A real client is among them only for a moment.
-struct Strangers {
-    places: VecDeque<Weak<Place>>,
-    most: usize,
-}
-
-impl Strangers {
-    fn admit(&mut self, permit: OwnedSemaphorePermit) -> Ticket {
-        if self.places.len() >= self.most {
-            self.places.retain(|place| place.upgrade().is_some_and(|place| !place.is_known.load(Relaxed)));
-        }
-        if self.places.len() >= self.most
-            && let Some(oldest) = self.places.pop_front().and_then(|place| place.upgrade())
-        {
-            metrics::count(&metrics::DROPS, "crowded");
-            oldest.evicted.cancel();
-        }
-        let place =
-            Arc::new(Place { _permit: permit, is_known: false.into(), evicted: CancellationToken::new() });
-        self.places.push_back(Arc::downgrade(&place));
-        place
-    }
+#[derive(Clone)]
+pub struct Ticket {
+    _place: Arc<OwnedSemaphorePermit>,
+    pub visitor: Visitor,
 }
 
 /// Dropping it closes the sockets that have not become WebSockets.
@@ -88,14 +48,14 @@ pub async fn serve(mut listener: TcpListener, router: Router, max_connections: u
     let places = Arc::new(Semaphore::new(max_connections));
     let (mut served, mut refused) = (JoinSet::new(), JoinSet::new());
     let most = (max_connections / STRANGERS_DIVISOR).clamp(STRANGERS.0, STRANGERS.1);
-    let mut strangers = Strangers { places: VecDeque::new(), most };
+    let mut strangers = Strangers::new(most, &metrics::DROPS);
     loop {
         // Axum's, which waits out errors such as a lack of file descriptors.
         let (socket, _) = Listener::accept(&mut listener).await;
         while served.try_join_next().is_some() || refused.try_join_next().is_some() {}
         if let Ok(place) = places.clone().try_acquire_owned() {
-            let ticket = strangers.admit(place);
-            served.spawn(ticket.evicted.clone().run_until_cancelled_owned(speak_http(
+            let ticket = Ticket { _place: place.into(), visitor: strangers.admit(CancellationToken::new()) };
+            served.spawn(ticket.visitor.evicted().run_until_cancelled_owned(speak_http(
                 socket,
                 router.clone(),
                 ticket,

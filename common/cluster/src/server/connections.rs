@@ -1,6 +1,6 @@
 //! Who gets a connection, and for how long.
 
-use std::{collections::VecDeque, pin::pin, sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use axum::{Extension, Router, serve::Listener};
 use hyper_util::{
@@ -18,14 +18,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::Status;
 use tower::Layer;
 
-use super::calls::refuse;
+use super::{Strangers, Visitor, calls::refuse};
 use crate::metrics;
 
 const CONNECTIONS: usize = 4096;
 /// Past the limit, this many more are kept for a moment, to be told so.
 const TURNED_AWAY: usize = 256;
-/// A visitor that has not been let in when this many more have come is closed, so strangers cannot fill the port.
-const QUEUE_AT_DOOR: usize = 1024;
+const STRANGERS: usize = 1024;
 /// A ping may wait behind a window of data on a slow link.
 const PUBLIC_KEEPALIVE: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
 const STREAMS_PER_CONNECTION: u32 = 4096;
@@ -42,18 +41,8 @@ pub enum Door {
     Roles(Tls),
     /// The same, but not for gateways.
     Members(Tls),
-    /// HTTP/1 and 2. A connection is closed unless a handler soon lets its [`Visitor`] in.
+    /// HTTP/1 and 2. A connection is closed unless a handler soon lets in the [`Visitor`] in a request's extensions.
     Public,
-}
-
-/// In each request's extensions.
-#[derive(Clone, Default)]
-pub struct Visitor(CancellationToken);
-
-impl Visitor {
-    pub fn let_in(&self) {
-        self.0.cancel();
-    }
 }
 
 struct Connection {
@@ -71,17 +60,12 @@ pub async fn accept(
     stop: CancellationToken,
     abort: CancellationToken,
 ) {
-    let (http, mut latest) = (Arc::new(http_settings(&door)), VecDeque::new());
+    let http = Arc::new(http_settings(&door));
+    let mut strangers = Strangers::new(STRANGERS, &metrics::REFUSED_CALLS);
     loop {
         let (socket, _) = Listener::accept(&mut listener).await;
-        let (visitor, closes) = (Visitor::default(), abort.child_token());
-        if latest.len() == QUEUE_AT_DOOR
-            && let Some((Visitor(is_in), closes)) = latest.pop_front()
-            && !is_in.is_cancelled()
-        {
-            CancellationToken::cancel(&closes);
-        }
-        latest.push_back((visitor.clone(), closes.clone()));
+        let closes = abort.child_token();
+        let visitor = strangers.admit(closes.clone());
         let connection =
             Connection { http: http.clone(), router: router.clone(), visitor, stop: stop.clone() };
         if open.len() < CONNECTIONS + TURNED_AWAY {
@@ -152,7 +136,7 @@ impl Connection {
         }
         let service = TowerToHyperService::new(Extension(visitor.clone()).layer(self.router));
         let mut serving = pin!(self.http.serve_connection(TokioIo::new(stream), service));
-        let overstays = async { visitor.0.run_until_cancelled(sleep(LOGIN_LIMIT)).await.is_some() };
+        let overstays = async { visitor.is_in().run_until_cancelled(sleep(LOGIN_LIMIT)).await.is_some() };
         let limit = tokio::select! {
             _ = &mut serving => return,
             () = self.stop.cancelled() => Duration::MAX,

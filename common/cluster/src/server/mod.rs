@@ -4,6 +4,7 @@ mod callers;
 mod calls;
 mod connections;
 pub mod probes;
+mod strangers;
 
 use std::time::Duration;
 
@@ -13,9 +14,10 @@ use axum::{
 };
 pub use callers::{bearer_token, is_loopback_host, is_own_page};
 pub use calls::refuse;
-pub use connections::{Door, Visitor};
+pub use connections::Door;
 use futures::StreamExt;
 use leasehold_proto::v1;
+pub use strangers::{Strangers, Visitor};
 use tokio::{net::TcpListener, time::timeout};
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
