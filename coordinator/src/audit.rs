@@ -5,14 +5,13 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::{TryStreamExt, future::join_all};
-use leasehold_cluster::links::{Links, Whereabouts};
+use futures::TryStreamExt;
+use leasehold_cluster::{links::Whereabouts, table::Contact};
 use leasehold_proto::{unpack, v1::AuditReport};
-use leasehold_store::{Scanned, Store, StoreError};
+use leasehold_store::{Member, Scanned, Store, StoreError};
 use leasehold_world::{EntityId, Map, Set, UnitId, parcel::Parcel};
-use tokio::time::timeout;
 
-use crate::entities;
+use crate::{entities, worker_links::WorkerLinks};
 
 const WORKER_TIMEOUT: Duration = Duration::from_secs(5);
 const LISTED_PROBLEMS: usize = 1000;
@@ -104,21 +103,19 @@ async fn read(store: &Arc<dyn Store>) -> Result<Reading, StoreError> {
     Ok(reading)
 }
 
-pub async fn run(store: &Arc<dyn Store>, links: &dyn Links) -> Result<AuditReport, StoreError> {
+pub async fn run(store: &Arc<dyn Store>, links: &WorkerLinks) -> Result<AuditReport, StoreError> {
     let earlier = read(store).await?;
-    let members = store.roster().await?.members;
-    let ask =
-        async |address: &str| timeout(WORKER_TIMEOUT, links.worker(address).whereabouts()).await.ok()?.ok();
-    let answers = join_all(members.iter().map(|(member, _)| ask(&member.address))).await;
+    let contact = |(Member { incarnation, name, address }, _)| (incarnation, Contact { name, address });
+    let workers = Map::from_iter(store.roster().await?.members.into_iter().map(contact));
+    let answers =
+        links.ask_all(&workers, WORKER_TIMEOUT, |link| async move { link.whereabouts().await }).await;
     let mut reading = read(store).await?;
     let still_there: Set<_> =
         store.roster().await?.members.into_iter().map(|(member, _)| member.incarnation).collect();
-    for ((member, _), answer) in members.iter().zip(answers) {
+    for ((worker, Contact { name, .. }), answer) in workers.iter().zip(answers) {
         match answer {
-            Some(whereabouts) => reading.check_worker(&earlier, &member.name, whereabouts),
-            None if still_there.contains(&member.incarnation) => {
-                reading.problems.push(format!("{} did not answer", member.name))
-            }
+            Some(whereabouts) => reading.check_worker(&earlier, name, whereabouts),
+            None if still_there.contains(worker) => reading.problems.push(format!("{name} did not answer")),
             None => {}
         }
     }

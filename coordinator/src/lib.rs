@@ -18,6 +18,7 @@ mod rollout;
 mod snapshot;
 mod timekeeper;
 mod watchdog;
+mod worker_links;
 
 use std::sync::Arc;
 

@@ -24,7 +24,7 @@ use leasehold_world::{
 };
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{audit, backup, bans, entities, maps, overview::Outline, timekeeper};
+use crate::{audit, backup, bans, entities, maps, overview::Outline, timekeeper, worker_links::WorkerLinks};
 
 const QUEUED_VISITS: usize = 1024;
 
@@ -55,13 +55,13 @@ pub struct Inbox(pub(crate) mpsc::Receiver<Visit>);
 /// A link, and the inbox at its other end for [`crate::run`].
 pub fn link(store: Arc<dyn Store>, links: Arc<dyn Links>) -> (Arc<dyn CoordinatorLink>, Inbox) {
     let (visits, inbox) = mpsc::channel(QUEUED_VISITS);
-    (Arc::new(Handle { visits, store, links }), Inbox(inbox))
+    (Arc::new(Handle { visits, store, workers: WorkerLinks::new(links) }), Inbox(inbox))
 }
 
 struct Handle {
     visits: mpsc::Sender<Visit>,
     store: Arc<dyn Store>,
-    links: Arc<dyn Links>,
+    workers: WorkerLinks,
 }
 
 fn does_not_lead() -> LinkError {
@@ -158,7 +158,7 @@ impl CoordinatorLink for Handle {
     }
 
     async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
-        audit::run(&self.store, &*self.links).await.map_err(unanswered)
+        audit::run(&self.store, &self.workers).await.map_err(unanswered)
     }
 
     async fn overview(&self, request: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
@@ -166,7 +166,7 @@ impl CoordinatorLink for Handle {
             "" => Space::Overworld,
             named => named.parse::<Space>().map_err(|error| LinkError::Unsent(error.to_string()))?,
         };
-        Ok(self.ask(|asker| Visit::Outline(space, asker)).await?.fill_in(&*self.links).await)
+        Ok(self.ask(|asker| Visit::Outline(space, asker)).await?.fill_in(&self.workers).await)
     }
 
     async fn drain(&self, request: v1::DrainWorkerRequest) -> Result<(), LinkError> {

@@ -2,15 +2,15 @@
 
 use std::{cmp::Reverse, collections::BTreeSet, time::Duration};
 
-use futures::future::join_all;
 use leasehold_cluster::{
-    links::{Links, Survey, SurveyedPlayer},
+    links::{Survey, SurveyedPlayer},
     table::Contact,
 };
 use leasehold_plan::planner::{ChunkView, Planner};
 use leasehold_proto::v1;
 use leasehold_world::{Incarnation, Map, Space};
-use tokio::time::timeout;
+
+use crate::worker_links::WorkerLinks;
 
 const LISTED_SPACES: usize = 1000;
 /// The chunks of a worker that takes longer are shown without their figures.
@@ -39,11 +39,9 @@ impl Outline {
         Self { space, chunk_size, chunks, spaces, workers, events }
     }
 
-    pub async fn fill_in(self, links: &dyn Links) -> v1::Overview {
+    pub async fn fill_in(self, links: &WorkerLinks) -> v1::Overview {
         let Self { space, chunk_size, chunks, spaces, workers, events } = self;
-        let surveys = join_all(workers.values().map(async |contact| {
-            timeout(SURVEY_LIMIT, links.worker(&contact.address).survey(space)).await.ok()?.ok()
-        }));
+        let surveys = links.ask_all(&workers, SURVEY_LIMIT, |link| async move { link.survey(space).await });
         let (mut figures, mut players) = (Map::default(), Map::default());
         for survey in surveys.await.into_iter().flatten() {
             figures.extend(

@@ -81,6 +81,9 @@ impl Gateway {
             }
         }
         cluster.peers.follow(&cluster.table);
+        if changed.contains(&Key::Leader) {
+            cluster.leader = cluster.table.leader_address().map(|address| self.0.links.coordinator(&address));
+        }
         let feeds = &mut self.0.hub.lock().feeds;
         for key in changed {
             if let Key::Lease(UnitId::Chunk(chunk)) = key {

@@ -23,7 +23,12 @@ pub use access::{Access, check_account_name};
 pub use api::{ApiPort, Workforce};
 pub use connection::{Closed, MAX_CONNECTIONS};
 use hub::Hub;
-use leasehold_cluster::{Health, Peers, demand::Ledger, links::Links, table::Table};
+use leasehold_cluster::{
+    Health, Peers,
+    demand::Ledger,
+    links::{CoordinatorLink, Links},
+    table::Table,
+};
 use leasehold_plan::Plan;
 use leasehold_proto::ServerClock;
 use leasehold_world::{GatewayId, UtcMillis, WorldId};
@@ -53,6 +58,7 @@ struct Shared {
 struct Cluster {
     table: Table,
     peers: Peers,
+    leader: Option<Arc<dyn CoordinatorLink>>,
     world: Option<(WorldId, Arc<Plan>)>,
 }
 
@@ -64,6 +70,7 @@ impl Gateway {
             cluster: RwLock::new(Cluster {
                 table: Table::default(),
                 peers: Peers::new(links.clone()),
+                leader: None,
                 world: None,
             }),
             links,

@@ -25,11 +25,8 @@ async fn describe((Contact { name, address }, peer): (Contact, Peer)) -> v1::Wor
 
 impl Gateway {
     pub fn leader(&self) -> Result<Arc<dyn CoordinatorLink>, LinkError> {
-        let address = self.0.cluster.read().table.leader_address();
-        Ok(self
-            .0
-            .links
-            .coordinator(&address.ok_or_else(|| LinkError::Unsent("no coordinator leads just now".into()))?))
+        let leader = self.0.cluster.read().leader.clone();
+        leader.ok_or_else(|| LinkError::Unsent("no coordinator leads just now".into()))
     }
 
     fn workers(&self) -> Vec<(Contact, Peer)> {

@@ -14,6 +14,7 @@ mod failover;
 mod faults;
 mod leases;
 mod limits;
+mod operating;
 mod playing;
 mod postgres;
 mod regions;

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     links::{Links, WorkerLink},
-    table::Table,
+    table::{Contact, Table},
 };
 
 /// The way to one worker.
@@ -53,10 +53,14 @@ impl Peers {
     }
 
     pub fn follow(&mut self, table: &Table) {
-        for (_, peer) in self.peers.extract_if(.., |id, _| !table.workers.contains_key(id)) {
+        self.follow_workers(&table.workers);
+    }
+
+    pub fn follow_workers(&mut self, workers: &Map<Incarnation, Contact>) {
+        for (_, peer) in self.peers.extract_if(.., |id, _| !workers.contains_key(id)) {
             peer.gone.cancel();
         }
-        for (id, contact) in &table.workers {
+        for (id, contact) in workers {
             let connect =
                 || Peer { link: self.links.worker(&contact.address), gone: CancellationToken::new() };
             self.peers.entry(*id).or_insert_with(connect);

@@ -1,7 +1,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::{StreamExt, stream::BoxStream};
+use futures::{
+    FutureExt, StreamExt,
+    stream::{self, BoxStream},
+};
 use leasehold_proto::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange},
@@ -20,11 +23,16 @@ use super::{CoordinatorLink, Feed, Links, Nobody, Report, Survey, Uplink, Wherea
 use crate::Delta;
 
 /// Addresses are `host:port`.
+#[derive(Clone)]
 pub struct GrpcLinks(pub Dialer);
 
 impl GrpcLinks {
     fn channel(&self, address: &str) -> Result<Channel, BadUrl> {
         self.0.channel(&self.0.url_of(address))
+    }
+
+    fn coordinator_client(&self, address: &str) -> Result<CoordinatorClient<Channel>, BadUrl> {
+        Ok(CoordinatorClient::new(self.channel(address)?).max_decoding_message_size(MAX_MESSAGE_BYTES))
     }
 }
 
@@ -41,10 +49,8 @@ impl Links for GrpcLinks {
     }
 
     fn coordinator(&self, address: &str) -> Arc<dyn CoordinatorLink> {
-        match self.channel(address) {
-            Ok(channel) => Arc::new(RemoteCoordinator(
-                CoordinatorClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES),
-            )),
+        match self.coordinator_client(address) {
+            Ok(kept) => Arc::new(RemoteCoordinator { kept, links: self.clone(), address: address.into() }),
             Err(_) => Arc::new(Nobody(address.into())),
         }
     }
@@ -92,72 +98,85 @@ impl WorkerLink for RemoteWorker {
     }
 }
 
-struct RemoteCoordinator(CoordinatorClient<Channel>);
+struct RemoteCoordinator {
+    kept: CoordinatorClient<Channel>,
+    links: GrpcLinks,
+    address: String,
+}
+
+impl RemoteCoordinator {
+    /// For a scan. Its caller may read slowly, and unread streams would stall a connection that they shared.
+    fn own_connection(&self) -> CoordinatorClient<Channel> {
+        self.links.coordinator_client(&self.address).expect("the address has been dialled before")
+    }
+}
 
 #[async_trait]
 impl CoordinatorLink for RemoteCoordinator {
     fn attend(&self, reports: BoxStream<'static, Report>) -> Replies<Delta<AskId, Answer>> {
-        let (mut client, packed) = (self.0.clone(), pack_all(reports));
+        let (mut client, packed) = (self.kept.clone(), pack_all(reports));
         grpc::replies(async move { client.attend(packed).await }).map(|answers| answers?.open()).boxed()
     }
 
     fn regions(&self, request: v1::ListRegionsRequest) -> Replies<v1::RegionPage> {
-        let mut client = self.0.clone();
-        grpc::replies(async move { client.list_regions(request).await })
+        let mut client = self.kept.clone();
+        // Read at once, so that a slow caller holds up nobody else on the connection.
+        let pages = grpc::replies(async move { client.list_regions(request).await }).collect::<Vec<_>>();
+        pages.map(stream::iter).flatten_stream().boxed()
     }
 
     async fn retry(&self, region: String) -> Result<v1::RetryRegionReply, LinkError> {
-        Ok(self.0.clone().retry_region(v1::RetryRegionRequest { region }).await?.into_inner())
+        Ok(self.kept.clone().retry_region(v1::RetryRegionRequest { region }).await?.into_inner())
     }
 
     async fn describe_store(&self) -> Result<v1::ClusterStatus, LinkError> {
-        Ok(self.0.clone().describe_store(Nothing {}).await?.into_inner())
+        Ok(self.kept.clone().describe_store(Nothing {}).await?.into_inner())
     }
 
     fn leases(&self) -> Replies<LeasePage> {
-        let mut client = self.0.clone();
+        let mut client = self.own_connection();
         grpc::replies(async move { client.list_leases(Nothing {}).await })
     }
 
     fn maps(&self) -> Replies<v1::MapPage> {
-        let mut client = self.0.clone();
+        let mut client = self.own_connection();
         grpc::replies(async move { client.list_maps(Nothing {}).await })
     }
 
     fn bans(&self) -> Replies<v1::BanPage> {
-        let mut client = self.0.clone();
+        let mut client = self.own_connection();
         grpc::replies(async move { client.list_bans(Nothing {}).await })
     }
 
     async fn time(&self, request: v1::TimeRequest) -> Result<v1::Clock, LinkError> {
-        Ok(self.0.clone().time(request).await?.into_inner())
+        Ok(self.kept.clone().time(request).await?.into_inner())
     }
 
     fn entities(&self, request: v1::ListEntitiesRequest) -> Replies<v1::EntityPage> {
-        let mut client = self.0.clone();
+        let mut client = self.own_connection();
         grpc::replies(async move { client.list_entities(request).await })
     }
 
     async fn audit(&self) -> Result<v1::AuditReport, LinkError> {
-        Ok(self.0.clone().audit(Nothing {}).await?.into_inner())
+        Ok(self.kept.clone().audit(Nothing {}).await?.into_inner())
     }
 
     async fn overview(&self, request: v1::GetOverviewRequest) -> Result<v1::Overview, LinkError> {
-        Ok(self.0.clone().get_overview(request).await?.into_inner())
+        Ok(self.kept.clone().get_overview(request).await?.into_inner())
     }
 
     async fn drain(&self, request: v1::DrainWorkerRequest) -> Result<(), LinkError> {
-        self.0.clone().drain_worker(request).await?;
+        self.kept.clone().drain_worker(request).await?;
         Ok(())
     }
 
     fn backup(&self) -> Replies<v1::BackupPart> {
-        let mut client = self.0.clone();
+        let mut client = self.own_connection();
         grpc::replies(async move { client.backup(Nothing {}).await })
     }
 
     async fn unpark(&self) -> Result<v1::UnparkReply, LinkError> {
-        Ok(self.0.clone().unpark(Nothing {}).await?.into_inner())
+        Ok(self.kept.clone().unpark(Nothing {}).await?.into_inner())
     }
 }
 
