@@ -2,7 +2,7 @@
 
 use leasehold_game::erased::Found;
 use leasehold_world::{
-    Bounds, ChunkId, DVec3, EntityId, Shape, Space, UnitId, UtcMillis,
+    Bounds, ChunkId, EntityId, Shape, Space, UnitId, UtcMillis,
     limits::ENTITIES_PER_CHUNK,
     mirror::Mirrored,
     news::{ChunkNews, Fixtures, Sighting},
@@ -189,14 +189,18 @@ impl State {
         }
     }
 
+    /// Those of this worker's chunks from which the ghost can be seen.
+    pub fn chunks_in_range_of(&self, ghost: &Mirrored) -> impl Iterator<Item = ChunkId> {
+        let position = ghost.sighting.motion.position;
+        ghost.chunk.neighbours().filter(move |chunk| {
+            self.plan.grid.distance(*chunk, position) <= self.plan.ghost_range
+                && self.units.contains_key(&UnitId::Chunk(*chunk))
+        })
+    }
+
     pub fn ghost_in_range(&self, ghost: &Mirrored) -> Option<Found> {
-        let is_near = |chunk: ChunkId, position: DVec3| {
-            self.plan.grid.distance(chunk, position) <= self.plan.ghost_range
-                && self.units.contains_key(&UnitId::Chunk(chunk))
-        };
         let age = self.now.since(*self.ghosts.heard_at.get(&ghost.chunk).unwrap_or(&self.now));
-        (ghost.chunk.neighbours().any(|chunk| is_near(chunk, ghost.sighting.motion.position)))
-            .then(|| (ghost.sighting.clone(), Some(age)))
+        self.chunks_in_range_of(ghost).next().map(|_| (ghost.sighting.clone(), Some(age)))
     }
 }
 

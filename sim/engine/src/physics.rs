@@ -126,15 +126,20 @@ impl Engine {
         Ok(())
     }
 
-    /// The step belongs to no unit that could be moved, but the entities that it may have met do.
+    /// The step belongs to no unit that could be moved. What it may have met is in one, or is a ghost beside one.
     fn blame_newer_bodies(&mut self, space: Space) {
-        let own = self.rules.build();
+        let (own, state) = (self.rules.build(), &self.state);
         let is_newer =
             |soul: &Soul| soul.space == space && soul.public.writer().max(soul.private.writer()) > own;
-        let newer = self.state.entities.iter().filter(|(_, entity)| is_newer(&entity.soul));
+        let entities = state.entities.iter().filter(|(_, entity)| is_newer(&entity.soul));
+        let ghosts = state.ghosts.mirror.all();
+        let beside_ghosts = ghosts
+            .filter(|ghost| ghost.chunk.space == space && ghost.sighting.public.writer() > own)
+            .flat_map(|ghost| state.chunks_in_range_of(ghost))
+            .map(|chunk| Sender { unit: chunk.into(), entity: None });
         let cause = Unreadable("physics has met what a newer build wrote".into());
-        for id in Vec::from_iter(newer.map(|(id, _)| *id)) {
-            self.state.waiting.note(self.sender_of(id), &cause, self.state.now);
+        for blamed in Vec::from_iter(entities.map(|(id, _)| self.sender_of(*id)).chain(beside_ghosts)) {
+            self.state.waiting.note(blamed, &cause, self.state.now);
         }
     }
 

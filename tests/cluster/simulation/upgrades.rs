@@ -1,5 +1,7 @@
 //! Two builds of a game side by side, and players who stay while the cluster changes under them.
 
+mod neighbours;
+
 use std::marker::PhantomData;
 
 use futures::future::join_all;
