@@ -1,6 +1,8 @@
 use std::process::Stdio;
 
-use leasehold_tests::{Cluster, Process, Shape, free_address, until};
+use futures::TryStreamExt;
+use leasehold_client::{Capabilities, ChunkId, DVec3, EntityId, Name, Need, Readiness};
+use leasehold_tests::{Cluster, Process, Shape, free_address, gear::Gearbox, until, yard};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
@@ -77,6 +79,41 @@ async fn the_dashboard_shows_a_newcomer_a_failover_and_shuts_out_foreign_pages()
     assert!(set.status.success(), "{set:?}");
     let mut script = start("gateway/dashboard", "test/newcomer.ts", &[&world.urls(), &game_url(&world)]);
     assert!(script.wait().await.unwrap().success());
+}
+
+#[tokio::test]
+async fn the_dashboard_shows_faults_and_parked_things_and_its_buttons_try_them_again() {
+    const JAMS: [&str; 2] = ["fail prepare castle gear", "fail prepare tower trim"];
+    let (gears, world_file) = (Gearbox::default(), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&world_file, gears.world_file()).unwrap();
+    let path = world_file.path().to_str().unwrap();
+    let environment = vec![(yard::VARIABLE, "1".into()), ("LEASEHOLD_WORLD", path.into())];
+    let world = cluster(Shape { workers: 1, environment, ..Shape::default() }).await;
+    let (servers, client) = (world.servers(), world.client());
+    let order = async |command: yard::Command| {
+        assert!(client.apply(ChunkId::overworld(60, 0), command.op()).await.is_applied());
+    };
+
+    JAMS.iter().for_each(|jam| gears.set(jam, true));
+    let scope = servers.scope("a test").await.unwrap();
+    let demand = async |region| scope.demand(Need::new(Name::new(region), Capabilities::FULL)).await.unwrap();
+    let (castle, tower) = (demand("castle").await, demand("tower").await);
+    assert_eq!(tower.revision().wait().await, Readiness::Ready);
+    let then = yard::Command::PanicOnTick(true).into();
+    order(yard::Command::Spawn { at: DVec3::new(968.0, 0.0, 8.0), radius: 0.5, then }).await;
+
+    assist(start("gateway/dashboard", "test/faults.ts", &[&world.urls()]), "mended", async |_| {
+        JAMS.iter().for_each(|jam| gears.set(jam, false));
+        let things = async || servers.entities().await.unwrap().try_collect::<Vec<_>>().await.unwrap();
+        order(yard::Command::PanicOnTick(false).to(EntityId(things().await[0].id))).await;
+        until("the thing is mended", async || {
+            things().await[0].private_json.contains(r#""panics_on_tick":false"#)
+        })
+        .await;
+    })
+    .await;
+    until("the castle is ready", async || castle.revision().readiness() == Readiness::Ready).await;
+    assert_eq!((gears.places("commit tower trim").len(), servers.audit().await.unwrap().parked), (1, 0));
 }
 
 async fn api_token(secret: &str, access: &str) -> String {

@@ -17,7 +17,7 @@ export function Parked({ parked }: { parked: ParkedThing[] | undefined }): VNode
         empty="Nothing. What game code keeps failing on is kept here."
       >
         {({ address, reason }) => (
-          <tr key={address}>
+          <tr>
             <th scope="row">{address}</th>
             <td>{reason}</td>
           </tr>
