@@ -1,15 +1,16 @@
 //! Tests the Helm chart on the cluster that `kubectl` points at, in a namespace of its own.
 
 mod backup;
+mod brought;
 mod namespace;
 mod probe;
 mod release;
 mod renders;
 mod scenario;
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
-use clap::{Args, Parser};
+use clap::{Args, Parser, ValueEnum};
 
 use crate::namespace::Namespace;
 
@@ -40,9 +41,25 @@ struct Options {
     /// In place of the chart's default
     #[arg(long, value_name = "IMAGE")]
     etcd_image: Option<Image>,
+    /// It has initdb and postgres on its path, and a user with the id 999
+    #[arg(long, value_name = "IMAGE", default_value = "docker.io/library/postgres:17")]
+    postgres_image: String,
+    /// Run just this part
+    #[arg(long, value_name = "PART")]
+    only: Option<Part>,
     /// Leave the namespace in place
     #[arg(long)]
     keep: bool,
+}
+
+#[derive(Clone, ValueEnum)]
+enum Part {
+    /// What needs no pod
+    Renders,
+    /// A release on the operator's own etcd, PostgreSQL and secrets
+    Brought,
+    /// A default release's life, under load
+    Scenario,
 }
 
 #[derive(Clone, serde::Serialize)]
@@ -61,13 +78,24 @@ impl FromStr for Image {
     }
 }
 
+impl fmt::Display for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.repository, self.tag)
+    }
+}
+
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Probe => probe::serve(),
         Command::Run(options) => {
             let namespace = Namespace::create(options.keep)?;
-            renders::check(&namespace)?;
-            scenario::run(&namespace, &options).inspect_err(|_| namespace.describe())
+            let run = |part: &Part| match part {
+                Part::Renders => renders::check(&namespace),
+                Part::Brought => brought::run(&namespace, &options),
+                Part::Scenario => scenario::run(&namespace, &options),
+            };
+            let parts = options.only.as_ref().map_or(Part::value_variants(), std::slice::from_ref);
+            parts.iter().try_for_each(run).inspect_err(|_| namespace.describe())
         }
     }
 }

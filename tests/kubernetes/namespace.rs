@@ -57,6 +57,7 @@ impl Namespace {
             "get pods --output=wide",
             "events --types=Warning",
             "logs --selector=app.kubernetes.io/name=leasehold --prefix --tail=25 --ignore-errors",
+            "logs --selector=server --all-containers --prefix --tail=25 --ignore-errors",
         ] {
             self.kubectl(words).run().ok();
         }

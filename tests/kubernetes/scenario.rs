@@ -1,6 +1,6 @@
 //! A world's life on Kubernetes, under load.
 
-use std::time::Instant;
+use std::{net::IpAddr, time::Instant};
 
 use anyhow::{Context, ensure};
 use leasehold::Game;
@@ -119,7 +119,7 @@ impl Scenario<'_> {
                     true => (2379, format!("{}.world-etcd.{}.svc", pod.name, namespace.name), etcd.clone()),
                     false => (7710, "leasehold".into(), roles.clone()),
                 };
-                let address = (pod.address.parse::<std::net::IpAddr>()?, port).into();
+                let address = (pod.address.parse::<IpAddr>()?, port).into();
                 let shows = Request::Shows { address, name, authority: authority.clone(), certificate };
                 until(&format!("{} shows the new certificate", pod.name), || {
                     Ok(probe.ask(&shows)? || world.nudge_pods().map(|()| false)?)
@@ -131,14 +131,35 @@ impl Scenario<'_> {
     }
 
     fn upgrade_the_chart_alone(&mut self) -> anyhow::Result<()> {
-        self.step("upgrade the chart's version", Requests::AllSucceed, |Self { world, namespace, .. }| {
-            let (folder, pods) = (namespace.shell.create_temp_dir()?, world.pods("!=test")?);
-            namespace.helm("package --version=99.0.0 --destination").arg(folder.path()).arg(CHART).read()?;
-            let source = std::mem::replace(&mut world.chart, folder.path().join("leasehold-99.0.0.tgz"));
-            world.apply()?;
-            world.chart = source;
-            ensure!(world.pods("!=test")? == pods, "a pod was restarted");
-            Ok(())
+        let (secrets, token) = (self.world.secrets()?, self.world.leasehold("token --player early")?);
+        self.step(
+            "upgrade the chart's version",
+            Requests::AllSucceed,
+            |Self { world, namespace, .. }| {
+                let (folder, pods) = (namespace.shell.create_temp_dir()?, world.pods("!=test")?);
+                namespace
+                    .helm("package --version=99.0.0 --destination")
+                    .arg(folder.path())
+                    .arg(CHART)
+                    .read()?;
+                let source = std::mem::replace(&mut world.chart, folder.path().join("leasehold-99.0.0.tgz"));
+                world.apply()?;
+                world.chart = source;
+                let upgraded = namespace.list("deployments --selector=helm.sh/chart=leasehold-99.0.0")?;
+                ensure!(upgraded.len() == 3, "the chart's version is as it was");
+                ensure!(world.pods("!=test")? == pods, "a pod was restarted");
+                ensure!(world.secrets()? == secrets, "a Secret has changed");
+                Ok(())
+            },
+        )?;
+        // The new pod reads the Secrets anew, and a login through it reaches the older ones.
+        self.step("restart a gateway", Requests::AllSucceed, |Self { world, probe, namespace }| {
+            let old = world.pods("=gateway")?;
+            namespace.kubectl("delete pod").arg(&old[0].name).read()?;
+            world.settle()?;
+            let new = world.pods("=gateway")?.into_iter().find(|pod| pod.name != old[1].name);
+            let address = (new.context("no gateway is new")?.address.parse::<IpAddr>()?, 7700).into();
+            probe.ask(&Request::LogIn { address, token })
         })
     }
 
@@ -164,7 +185,7 @@ impl Scenario<'_> {
     }
 
     fn upgrade(&mut self, options: &Options) -> anyhow::Result<()> {
-        let next = format!("{}:{}", options.next_image.repository, options.next_image.tag);
+        let next = options.next_image.to_string();
         let behind = |world: &Release| {
             let pods = world
                 .pods("!=test")?

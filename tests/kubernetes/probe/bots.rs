@@ -1,6 +1,8 @@
 //! Players of the demo. Some stand in the village and pass ore round a ring, a unit with each input, so that an
 //! input which is lost or repeated shows in a pack. The others walk to and fro over a chunk border.
 
+use std::net::SocketAddr;
+
 use anyhow::{Context, anyhow, ensure};
 use futures::future::try_join_all;
 use leasehold_client::{DVec3, EntityId, Login, PlayError, Player, Servers};
@@ -34,6 +36,14 @@ async fn join(entrance: &Entrance) -> anyhow::Result<Vec<Player>> {
         }
     };
     Ok(try_join_all(entrance.player_tokens.iter().map(|token| join(token.as_str()))).await?)
+}
+
+pub async fn log_in(gateway: SocketAddr, token: &str) -> anyhow::Result<()> {
+    let mut player = Player::join(&format!("ws://{gateway}"), Login::token(token)).await?;
+    while player.scene().avatar().is_none() {
+        player.next().await?;
+    }
+    Ok(())
 }
 
 pub async fn gather(entrance: &Entrance, servers: &Servers) -> anyhow::Result<Vec<Bot>> {

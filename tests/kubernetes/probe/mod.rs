@@ -35,6 +35,11 @@ pub enum Request {
     Stop,
     /// Compares the world with what was acknowledged before the stop.
     Verify,
+    /// Plays through this one gateway until the avatar is in the world.
+    LogIn {
+        address: SocketAddr,
+        token: String,
+    },
     /// Whether a server has this certificate. It is an error if it admits a client that has none.
     Shows {
         address: SocketAddr,
@@ -86,6 +91,7 @@ async fn answer(request: Request, load: &mut Option<Load>) -> anyhow::Result<Val
         (Request::Shows { address, name, authority, certificate }, _) => {
             json!(handshake::shows(address, name, &authority, &certificate).await?)
         }
+        (Request::LogIn { address, token }, _) => json!(bots::log_in(address, &token).await?),
         (_, None) => anyhow::bail!("the load has not started"),
         (Request::Advance, Some(load)) => json!(load.advance().await?),
         (Request::Stop, Some(load)) => json!(load.stop().await?),
