@@ -2,6 +2,7 @@
 
 pub mod bazaar;
 pub mod certificates;
+pub mod chaos;
 mod cluster;
 pub mod counters;
 pub mod editions;

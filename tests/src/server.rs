@@ -7,6 +7,7 @@ use std::{
 
 use leasehold_tests::{
     bazaar::{self, Bazaar},
+    chaos::overload::mill::{self, Mill},
     editions::{self, first::First, second::Second},
     fair::{self, Fair},
     yard::{self, Yard},
@@ -15,6 +16,9 @@ use leasehold_tests::{
 fn main() -> ExitCode {
     if var_os(fair::VARIABLE).is_some() {
         return leasehold::main(Fair);
+    }
+    if var_os(mill::VARIABLE).is_some() {
+        return leasehold::main(Mill);
     }
     match (var_os(yard::VARIABLE), var_os(bazaar::VARIABLE), var(editions::VARIABLE).as_deref()) {
         (Some(_), ..) => leasehold::main(Yard),

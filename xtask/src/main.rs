@@ -4,7 +4,10 @@ mod packages;
 mod tools;
 mod web;
 
-use std::{env, path::Path};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::bail;
 use xshell::{Shell, cmd};
@@ -12,6 +15,9 @@ use xshell::{Shell, cmd};
 const USAGE: &str = "usage: cargo xtask TASK
   test [ARGS]      run all tests but the chart's; with ARGS, only `cargo test ARGS`
   test-chart ARGS  test the Helm chart on the cluster that kubectl points at; see `cargo xtask test-chart --help`
+  chaos ARGS       run random faults against real processes; see `cargo xtask chaos --help`
+  overload [ARGS]  offer ten times the capacity; see `cargo xtask overload --help`
+  seeds [ARGS]     run seeded simulations of the whole cluster; see `cargo xtask seeds --help`
   check-web        lint the TypeScript, and check that its generated code and bundles are fresh
   check-packages   check that the crates build from what would be published
   bench [ARGS]     run the benchmarks; see `cargo xtask bench --help`";
@@ -33,10 +39,19 @@ fn main() -> anyhow::Result<()> {
             cmd!(shell, "cargo test --workspace --locked {rest...}").run()?;
         }
         Some(("test-chart", rest)) => {
-            // Built as for the other tests, so that the dependencies are not built again with other features.
-            cmd!(shell, "cargo test --workspace --locked --no-run --test cluster").run()?;
-            let program = tools::target(&shell).join("debug/leasehold-chart-test");
+            let program = build_test_program(&shell, "leasehold-chart-test")?;
             cmd!(shell, "{program} run {rest...}").run()?;
+        }
+        Some((trial @ ("chaos" | "overload"), rest)) => {
+            tools::provide_etcd(&shell)?;
+            tools::provide_postgres(&shell)?;
+            let program = build_test_program(&shell, "leasehold-trials")?;
+            cmd!(shell, "{program} {trial} {rest...}").run()?;
+        }
+        Some(("seeds", rest)) => {
+            let trials =
+                "--locked --profile trials --package leasehold-tests --bin leasehold-trials".split(' ');
+            cmd!(shell, "cargo run {trials...} -- seeds {rest...}").run()?;
         }
         Some(("check-packages", [])) => packages::check(&shell)?,
         Some(("check-web", [])) => {
@@ -55,6 +70,12 @@ fn main() -> anyhow::Result<()> {
         _ => bail!(USAGE),
     }
     Ok(())
+}
+
+/// Builds as for the tests, so that the dependencies are not built again with other features.
+fn build_test_program(shell: &Shell, name: &str) -> anyhow::Result<PathBuf> {
+    cmd!(shell, "cargo test --workspace --locked --no-run --test cluster").run()?;
+    Ok(tools::target(shell).join("debug").join(name))
 }
 
 /// `cargo run` describes this package in variables that ring's build script watches. If they were passed on,

@@ -1,3 +1,5 @@
 //! Short runs of the chaos task, and overload.
 
 mod checker;
+mod faults;
+mod overload;
