@@ -54,6 +54,8 @@ pub struct Reconciler {
     unwritten: Set<Key>,
     /// Those of them that are ended leases, for which nobody waits.
     unwritten_ends: Set<Key>,
+    /// Keys that were put, and that the watch has not shown since.
+    unconfirmed: Set<Key>,
 }
 
 impl Reconciler {
@@ -81,6 +83,7 @@ impl Reconciler {
             stray_claims: Set::default(),
             unwritten: Set::default(),
             unwritten_ends: Set::default(),
+            unconfirmed: Set::default(),
         };
         for (unit, lease) in &table.leases {
             reconciler.assignment.set(*unit, Some(lease.holder));

@@ -12,7 +12,14 @@ use super::Reconciler;
 impl Reconciler {
     /// Notices what differs from the wanted state, whether by a late write, a restore or another hand.
     pub fn on_table(&mut self, table: &Table, changed: impl Iterator<Item = Key>) {
-        for key in changed.filter(|key| !matches!(key, Key::Leader | Key::Presence(_) | Key::Candidate(_))) {
+        let is_own = |key: &Key| !matches!(key, Key::Leader | Key::Presence(_) | Key::Candidate(_));
+        let mut changed = Set::from_iter(changed.filter(is_own));
+        // Each reload names the world's key, but none that a restore took back before the watch had shown it.
+        if changed.contains(&Key::World) {
+            changed.append(&mut self.unconfirmed);
+        }
+        for key in changed {
+            self.unconfirmed.swap_remove(&key);
             if let Key::Barrier(region) = key {
                 self.planner.on_barrier_record(region, table.barriers.contains(&region));
             }
@@ -28,6 +35,8 @@ impl Reconciler {
         keys.extend(std::iter::from_fn(|| self.unwritten_ends.pop()).take(CHANGES_PER_WRITE - keys.len()));
         let keys = Vec::from_iter(keys);
         let changes: Vec<_> = keys.iter().map(|key| (key.to_string(), self.wanted(*key))).collect();
+        self.unconfirmed
+            .extend(keys.iter().zip(&changes).filter(|(_, (_, value))| value.is_some()).map(|(key, _)| key));
         (!keys.is_empty()).then_some((keys, changes))
     }
 

@@ -15,8 +15,7 @@ use crate::{
 
 const RECONNECT_DELAY: Duration = Duration::from_millis(100);
 
-/// What the lease directory held at one moment. The default is empty.
-#[derive(Default)]
+/// What the lease directory held at one moment.
 pub struct DirectorySnapshot(MemoryDirectory);
 
 #[derive(Default)]
@@ -29,12 +28,18 @@ struct Copies {
 pub struct DirectoryHost {
     network: Network,
     copies: Mutex<Copies>,
+empty: DirectorySnapshot,
 }
 
 impl DirectoryHost {
     pub(crate) fn new(network: Network) -> Self {
-        Self { network, copies: Mutex::default() }
-    }
+        let copies = Copies::default();
+Self { network, empty: DirectorySnapshot(copies.main.copy()), copies: Mutex::new(copies) }
+}
+
+pub fn wipe(&self) {
+self.restore(&self.empty);
+}
 
     pub fn snapshot(&self) -> DirectorySnapshot {
         DirectorySnapshot(self.copies.lock().main.copy())

@@ -27,7 +27,8 @@ pub fn ticking(chunks: impl IntoIterator<Item = ChunkId>) -> Need {
 pub fn perform(cx: &mut EntityContext<'_, Fair>, act: Act) {
     // A door is a teleport, and a second would take the place of the first.
     let awaited = if act == Act::Camp { Act::Leap } else { act };
-    if !cx.private().awaited.contains(&awaited) && start(cx, act) {
+    let is_busy = cx.private().awaited.contains(&awaited) || cx.private().is_evicted;
+if !is_busy && start(cx, act) {
         cx.edit_private(|purse| purse.awaited.insert(awaited));
     }
 }

@@ -83,7 +83,10 @@ impl Books {
                 purse.next_hour.unwrap_or(time.hours() + 1),
                 time.hours() + 1,
             );
-            objections.compare(&format!("{id} is in the zone"), purse.zone, zone_of(entity));
+            // Zone events come with ticks, and a tent may have none.
+if entity.space == "overworld" {
+objections.compare(&format!("{id} is in the zone"), purse.zone, zone_of(entity));
+}
             for (friend, given) in &purse.given {
                 let received = purses.get(friend).and_then(|purse| purse.received.get(&id));
                 objections.compare(&format!("gifts from {id} to {friend}"), received, Some(given));
@@ -99,8 +102,8 @@ impl Books {
 
 fn zone_of(entity: &StoredEntity) -> Option<Name> {
     let position = DVec3::new(entity.x, entity.y, entity.z);
-    let is_outdoors = entity.space == "overworld" && entity.presence() != Presence::Away;
-    let around = plan().zones.iter().filter(|(_, zone)| is_outdoors && zone.shape.contains(position));
+    let is_there = entity.presence() != Presence::Away;
+    let around = plan().zones.iter().filter(|(_, zone)| is_there && zone.shape.contains(position));
     around.min_by(|(_, a), (_, b)| a.shape.volume().total_cmp(&b.shape.volume())).map(|(name, _)| *name)
 }
 

@@ -194,8 +194,18 @@ impl Game for Fair {
         receive(cx, coin);
     }
 
-    fn teleported(&self, cx: &mut EntityContext<'_, Self>, _: Result<DVec3, Refusal>) {
-        edit(cx, |purse| purse.take_result(Act::Leap));
+    fn evicted(&self, cx: &mut EntityContext<'_, Self>) {
+        let is_avatar = cx.player().is_some();
+        edit(cx, |purse| purse.is_evicted = is_avatar);
+    }
+
+    fn teleported(&self, cx: &mut EntityContext<'_, Self>, result: Result<DVec3, Refusal>) {
+        edit(cx, |purse| {
+            if !purse.is_evicted || purse.awaited.contains(&Act::Leap) {
+                purse.take_result(Act::Leap);
+            }
+            purse.is_evicted &= result.is_err();
+        });
     }
 
     fn readiness(&self, cx: &mut Context<'_, Self>, demand: Name, readiness: Readiness) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use leasehold_testkit::DirectorySnapshot;
+
 use tokio::time::sleep;
 
 use super::roles::{Place, Role, Roles};
@@ -90,7 +90,7 @@ impl Incident {
                 })
                 .await
             }
-            Fault::LostDirectory => directory.restore(&DirectorySnapshot::default()),
+            Fault::LostDirectory => directory.wipe(),
             Fault::RewoundDirectory => {
                 let snapshot = directory.snapshot();
                 sleep(self.lasts).await;

@@ -117,10 +117,11 @@ async fn settle(
     loop {
         let books = Books::read(pipeline, &scenario.programme).await;
         let objections = books.objections(&entities(roles, random).await);
-        if objections.is_empty() && counts(roles.cluster).await.parcels == 0 {
+        let Counts { parcels, .. } = counts(roles.cluster).await;
+if objections.is_empty() && parcels == 0 {
             return books;
         }
-        assert!(Instant::now() < deadline, "the books do not balance: {objections:?}");
+        assert!(Instant::now() < deadline, "{parcels} parcels wait, and the books say {objections:?}");
         sleep(LOOK_INTERVAL).await;
     }
 }

@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::{Arc, atomic::{AtomicI64, Ordering}}, time::Duration};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
@@ -21,7 +21,8 @@ pub struct MemoryDirectory(Arc<Mutex<State>>);
 struct State {
     keys: BTreeMap<String, String>,
     sessions: Map<SessionId, Session>,
-    last_session: i64,
+    /// Shared with its copies, since etcd never gives an id twice either.
+last_session: Arc<AtomicI64>,
     updates: broadcast::Sender<Update>,
 }
 
@@ -36,7 +37,7 @@ impl Default for MemoryDirectory {
         Self(Arc::new(Mutex::new(State {
             keys: BTreeMap::new(),
             sessions: Map::default(),
-            last_session: 0,
+            last_session: Arc::default(),
             updates,
         })))
     }
@@ -69,7 +70,7 @@ impl MemoryDirectory {
         Self(Arc::new(Mutex::new(State {
             keys: state.keys.clone(),
             sessions: renewed.collect(),
-            last_session: state.last_session,
+            last_session: state.last_session.clone(),
             updates: broadcast::Sender::new(QUEUED_UPDATES),
         })))
     }
@@ -112,8 +113,7 @@ impl Directory for MemoryDirectory {
 
     async fn open_session(&self) -> Result<SessionId, DirectoryError> {
         let mut state = self.current();
-        state.last_session += 1;
-        let session = SessionId(state.last_session);
+        let session = SessionId(state.last_session.fetch_add(1, Ordering::Relaxed) + 1);
         state
             .sessions
             .insert(session, Session { ends_at: Instant::now() + SESSION_LIFETIME, keys: Vec::new() });
