@@ -151,8 +151,8 @@ impl Engine {
         let is_unfinished = unit.script.is_some() || souls().any(|soul| soul.is_restless());
         timers
             .chain(souls().filter_map(|soul| soul.lodges_until).map(Due::World))
-// Its reservation may have been lost in a crash, and then only its end gives it a result.
-.chain(souls().filter_map(|soul| soul.teleport).map(|teleport| Due::Utc(teleport.until)))
+            // Its reservation may have been lost in a crash, and then only its end gives it a result.
+            .chain(souls().filter_map(|soul| soul.teleport).map(|teleport| Due::Utc(teleport.until)))
             .chain(unit.desk.due_at().map(Due::Utc))
             .chain(is_unfinished.then_some(Due::Utc(state.now)))
             .fold(WakeTime::default(), WakeTime::or)
