@@ -23,6 +23,8 @@ pub struct Attach {
     pub player: Arc<str>,
     pub session: Session,
     pub intent: Intent,
+    /// When the gateway last sent it, and so knew its client to be waiting.
+    pub asked_at: UtcMillis,
     pub deadline: UtcMillis,
     /// For a benchmark's player, the space that it walks in.
     pub scratch: Option<Space>,

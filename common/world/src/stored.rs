@@ -66,6 +66,8 @@ pub struct Desk {
     pub logins: Vec<(Seat, UtcMillis)>,
     /// Of the last login that it has taken.
     pub session_secret: Option<u64>,
+    /// Of the last login, or resume of that session, that it has taken.
+    pub asked_at: UtcMillis,
     /// When a unit that has entities or timers was last released.
     pub simulated_at: Option<UtcMillis>,
     /// Why the unit's own tick no longer runs.

@@ -184,7 +184,7 @@ impl Player {
         let turn = (attach.session.seat.connection + now.0 / 1000) as usize % table.workers.len().max(1);
         let holder = table.holder(UnitId::Player(Digest::of(&attach.player)));
         if let Some(worker) = holder.or(table.workers.get_index(turn).map(|(worker, _)| *worker)) {
-            feeds.call(worker, PlayerCall::Attach(attach));
+            feeds.call(worker, PlayerCall::Attach(Attach { asked_at: now, ..attach }));
         }
     }
 
@@ -256,6 +256,7 @@ impl Hub {
                 player: new.name,
                 session,
                 intent: new.intent,
+                asked_at: now,
                 deadline: now + LOGIN_LIMIT,
                 scratch: new.scratch,
             },

@@ -101,6 +101,10 @@ impl Engine {
         {
             return Ok(Ok(()));
         }
+        // A late one that its client has given up must not displace the next. If the client waits, it comes again.
+        if is_known && attach.asked_at < desk.asked_at {
+            return Ok(Ok(()));
+        }
         if attach.intent == Intent::Login && attach.scratch.is_none() {
             match self.ask(Sender { unit: record, entity: None }, Step::Login(attach.player.clone()))? {
                 Ok(Ok(_)) => {}
@@ -120,6 +124,9 @@ impl Engine {
         desk.avatar = Some(avatar);
         if attach.intent == Intent::Login {
             desk.session_secret = Some(attach.session.secret);
+        }
+        if is_known {
+            desk.asked_at = attach.asked_at.min(now);
         }
         desk.logins.retain(|(_, deadline)| *deadline > now);
         desk.logins.push((seat, attach.deadline));

@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use leasehold::{Audience, ChunkId, DVec3, EntityId};
 use leasehold_client::SceneEvent;
-use leasehold_testkit::Player;
-use leasehold_tests::yard::Command;
+use leasehold_testkit::{Host, Player};
+use leasehold_tests::{until, yard::Command};
 use tokio::time::sleep;
 
 use super::{at, avatar, await_note, diary, in_yard, pass, position, spawn};
@@ -53,6 +53,31 @@ fn first_logins_at_once_make_one_avatar() {
             closed += usize::from(tokio::time::timeout(Duration::from_secs(2), rival.closed()).await.is_ok());
         }
         assert_eq!((closed, world.audit().await.entities), (4, 1));
+    });
+}
+
+#[test]
+fn a_login_or_resume_that_was_given_up_does_not_displace_the_next() {
+    in_yard(async |world| {
+        let (node, slow) = world.cluster.start_gateway();
+        until("it is ready", async || node.is_ready()).await;
+        let hold_back = |is_held| {
+            let hosts = world.workers.iter().map(|worker| Host::of(worker.name()));
+            hosts.for_each(|worker| {
+                world.cluster.network().set_partitioned(Host::of(node.name()), worker, is_held)
+            });
+        };
+        let first = world.join("a").await;
+        for resume in [session(&first), None] {
+            hold_back(true);
+            let mut abandoned = world.cluster.connect(&slow, "a", resume);
+            tokio::time::timeout(Duration::from_millis(300), abandoned.next()).await.unwrap_err();
+            drop(abandoned);
+            let mut next = world.cluster.connect(&world.gateway, "a", resume);
+            next.until("it has joined", |next| next.scene.avatar().is_some()).await;
+            hold_back(false);
+            pass(&mut next, 3).await;
+        }
     });
 }
 
