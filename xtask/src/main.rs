@@ -1,5 +1,6 @@
 //! `cargo xtask TASK`.
 
+mod mutants;
 mod packages;
 mod tools;
 mod web;
@@ -18,6 +19,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   chaos ARGS       run random faults against real processes; see `cargo xtask chaos --help`
   overload [ARGS]  offer ten times the capacity; see `cargo xtask overload --help`
   seeds [ARGS]     run seeded simulations of the whole cluster; see `cargo xtask seeds --help`
+  mutants          check that the seeded simulation fails without each of five safeguards
   check-web        lint the TypeScript, and check that its generated code and bundles are fresh
   check-packages   check that the crates build from what would be published
   bench [ARGS]     run the benchmarks; see `cargo xtask bench --help`";
@@ -53,6 +55,7 @@ fn main() -> anyhow::Result<()> {
                 "--locked --profile trials --package leasehold-tests --bin leasehold-trials".split(' ');
             cmd!(shell, "cargo run {trials...} -- seeds {rest...}").run()?;
         }
+        Some(("mutants", [])) => mutants::check(&shell)?,
         Some(("check-packages", [])) => packages::check(&shell)?,
         Some(("check-web", [])) => {
             web::install(&shell)?;

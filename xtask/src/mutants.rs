@@ -48,9 +48,14 @@ const MUTANTS: [Mutant; 5] = [
     },
     Mutant {
         name: "the read barrier",
-        file: "worker/src/machine/mod.rs",
-        before: "commit.caught_up_to =",
-        code: "if !commit.writes() { std::mem::take(&mut self.outbox.answers).send(self.engine.now()); }",
+        file: "worker/src/machine/requests.rs",
+        before: "self.requests.decided += 1;",
+        code: "let is_settled = self.in_flight.as_ref().is_none_or(|sent| !sent.commit.writes());
+            if !writes && is_settled && self.journal.bytes() == 0 {
+                let Requests { refusals: at_once, verdicts, .. } = &mut self.requests;
+                at_once.push(caller, request.sequence, Fate::Decided, verdicts.as_slice());
+                return Ok(());
+            }",
     },
     Mutant {
         name: "the parcel's deletion",
@@ -77,11 +82,15 @@ pub fn check(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "cargo {build...} --target-dir target").run()?;
     let trials = copy.join("target/trials/leasehold-trials");
     for Mutant { name, .. } in MUTANTS {
-        let seeds = |range: &[&str]| cmd!(shell, "{trials} seeds --threads 1 --failures 1 {range...}").quiet();
-        let said = seeds(&["--count", MOST_SEEDS]).env(VARIABLE, name).ignore_status().ignore_stderr().read()?;
+        let seeds =
+            |range: &[&str]| cmd!(shell, "{trials} seeds --threads 1 --failures 1 {range...}").quiet();
+        let said =
+            seeds(&["--count", MOST_SEEDS]).env(VARIABLE, name).ignore_status().ignore_stderr().read()?;
         let failure = said.lines().find_map(|line| line.strip_prefix("seed ")?.split_once(" fails: "));
         let (seed, check) = failure.with_context(|| format!("{MOST_SEEDS} seeds pass without {name}"))?;
-        seeds(&["--first", seed, "--count", "1"]).read().with_context(|| format!("seed {seed} always fails"))?;
+        seeds(&["--first", seed, "--count", "1"])
+            .read()
+            .with_context(|| format!("seed {seed} always fails"))?;
         println!("Without {name}, seed {seed} is the first to fail: {check:.120}");
     }
     Ok(())
@@ -104,7 +113,8 @@ fn copy_with_mutants(shell: &Shell, copy: &Path) -> anyhow::Result<()> {
 #[test]
 fn each_mutant_has_its_place_in_the_source() {
     for mutant in MUTANTS {
-        let source = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(mutant.file));
+        let source =
+            std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(mutant.file));
         assert!(mutant.put_into(&source.unwrap()).unwrap().contains(mutant.code));
     }
 }

@@ -28,18 +28,18 @@ struct Copies {
 pub struct DirectoryHost {
     network: Network,
     copies: Mutex<Copies>,
-empty: DirectorySnapshot,
+    empty: DirectorySnapshot,
 }
 
 impl DirectoryHost {
     pub(crate) fn new(network: Network) -> Self {
         let copies = Copies::default();
-Self { network, empty: DirectorySnapshot(copies.main.copy()), copies: Mutex::new(copies) }
-}
+        Self { network, empty: DirectorySnapshot(copies.main.copy()), copies: Mutex::new(copies) }
+    }
 
-pub fn wipe(&self) {
-self.restore(&self.empty);
-}
+    pub fn wipe(&self) {
+        self.restore(&self.empty);
+    }
 
     pub fn snapshot(&self) -> DirectorySnapshot {
         DirectorySnapshot(self.copies.lock().main.copy())

@@ -1,7 +1,10 @@
 use leasehold_tests::seeds::{run, run_all};
 
-/// Each has found a fault.
-const FAILED_ONCE: &[u64] = &[];
+/// Each has failed, for a fault of the product or of the simulation.
+const FAILED_ONCE: &[u64] = &[
+    195, 849, 1314, 1476, 1480, 1770, 2019, 2199, 2373, 2401, 2814, 3619, 3648, 3786, 4268, 4279, 4311, 4615,
+    4692, 5530, 5626, 5798, 6063, 6288, 6731, 9061, 10741,
+];
 
 #[test]
 fn the_promises_hold_under_each_seeds_faults() {

@@ -28,7 +28,7 @@ pub fn perform(cx: &mut EntityContext<'_, Fair>, act: Act) {
     // A door is a teleport, and a second would take the place of the first.
     let awaited = if act == Act::Camp { Act::Leap } else { act };
     let is_busy = cx.private().awaited.contains(&awaited) || cx.private().is_evicted;
-if !is_busy && start(cx, act) {
+    if !is_busy && start(cx, act) {
         cx.edit_private(|purse| purse.awaited.insert(awaited));
     }
 }

@@ -84,9 +84,9 @@ impl Books {
                 time.hours() + 1,
             );
             // Zone events come with ticks, and a tent may have none.
-if entity.space == "overworld" {
-objections.compare(&format!("{id} is in the zone"), purse.zone, zone_of(entity));
-}
+            if entity.space == "overworld" {
+                objections.compare(&format!("{id} is in the zone"), purse.zone, zone_of(entity));
+            }
             for (friend, given) in &purse.given {
                 let received = purses.get(friend).and_then(|purse| purse.received.get(&id));
                 objections.compare(&format!("gifts from {id} to {friend}"), received, Some(given));

@@ -113,8 +113,8 @@ pub struct Purse {
     received: BTreeMap<EntityId, u32>,
     /// The acts whose one result is yet to come.
     awaited: BTreeSet<Act>,
-/// Such an avatar is teleported out, and hears of each try.
-is_evicted: bool,
+    /// Such an avatar is teleported out, and hears of each try.
+    is_evicted: bool,
     zone: Option<Name>,
     next_hour: Option<u64>,
     /// How many errands of each session it has run.

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-
 use tokio::time::sleep;
 
 use super::roles::{Place, Role, Roles};
@@ -21,6 +20,11 @@ pub enum Fault {
         from: Vec<Place>,
         outward: bool,
         inward: bool,
+    },
+    /// Clients still reach both, so each side may serve them by what it believes.
+    Island {
+        island: Vec<Place>,
+        mainland: Vec<Place>,
     },
     CutStreams(Role, Vec<Place>),
     /// This share of all messages is late, and of calls takes effect and loses its reply.
@@ -64,6 +68,17 @@ impl Incident {
                     for other in from {
                         network.set_partitioned(role.host(), other.host(), is_on && *outward);
                         network.set_partitioned(other.host(), role.host(), is_on && *inward);
+                    }
+                })
+                .await
+            }
+            Fault::Island { island, mainland } => {
+                self.while_it_lasts(|is_on| {
+                    for far in mainland.iter().filter(|far| **far != Place::Clients) {
+                        for near in island {
+                            network.set_partitioned(near.host(), far.host(), is_on);
+                            network.set_partitioned(far.host(), near.host(), is_on);
+                        }
                     }
                 })
                 .await

@@ -70,7 +70,13 @@ fn pick_fault(kind: u8, roles: &[Role], random: &mut Random) -> Fault {
     match kind {
         0 => Fault::Crash(role),
         1 => Fault::Drain(role),
-        2 | 3 => Fault::Freeze(role),
+        2 => Fault::Freeze(role),
+        3 => {
+            let (island, mainland): (Vec<_>, _) = others
+                .into_iter()
+                .partition(|other| matches!(other, Place::Role(_)) && !some_others.contains(other));
+            Fault::Island { island: [vec![Place::Role(role)], island].concat(), mainland }
+        }
         4 => Fault::Vanish(role),
         5 => Fault::Partition { role, from: some_others, outward: true, inward: true },
         6 => {

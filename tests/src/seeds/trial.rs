@@ -118,7 +118,7 @@ async fn settle(
         let books = Books::read(pipeline, &scenario.programme).await;
         let objections = books.objections(&entities(roles, random).await);
         let Counts { parcels, .. } = counts(roles.cluster).await;
-if objections.is_empty() && parcels == 0 {
+        if objections.is_empty() && parcels == 0 {
             return books;
         }
         assert!(Instant::now() < deadline, "{parcels} parcels wait, and the books say {objections:?}");

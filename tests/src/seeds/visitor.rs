@@ -148,7 +148,7 @@ impl<'a> Visitor<'a> {
                     continue;
                 }
                 Err(_) if self.heard_at.elapsed() < SILENCE_LIMIT => continue,
-                Ok(Some(Err(_closed))) => { eprintln!("{:?} {} closed {_closed} session {number}", Instant::now(), self.name); self.start_session() }
+                Ok(Some(Err(_closed))) => self.start_session(),
                 Ok(None) | Err(_) => self.player = None,
             }
             sleep(RECONNECT_DELAY).await;

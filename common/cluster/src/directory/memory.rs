@@ -1,4 +1,11 @@
-use std::{collections::BTreeMap, sync::{Arc, atomic::{AtomicI64, Ordering}}, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
@@ -22,7 +29,7 @@ struct State {
     keys: BTreeMap<String, String>,
     sessions: Map<SessionId, Session>,
     /// Shared with its copies, since etcd never gives an id twice either.
-last_session: Arc<AtomicI64>,
+    last_session: Arc<AtomicI64>,
     updates: broadcast::Sender<Update>,
 }
 
