@@ -9,7 +9,7 @@ use futures::{
 };
 use leasehold_cluster::{
     Waiting,
-    directory::{self, Change, Directory, Update},
+    directory::{self, Change, Directory, DirectoryError, Update},
     links::Report,
     metrics,
     table::{Candidacy, Key, Leader, PublishedWorld, Table, publish, to_json},
@@ -193,6 +193,7 @@ impl Candidate<'_> {
         let mut streams = 0;
         let guard = to_json(&self.me);
         let mut write = pin!(Fuse::terminated());
+        let mut unwritable = Waiting::default();
         let mut skip = pin!(Fuse::terminated());
         let mut raise = pin!(Fuse::terminated());
         let mut evictions = FuturesUnordered::new();
@@ -204,7 +205,10 @@ impl Candidate<'_> {
                 written = &mut write, if !write.is_terminated() => match written {
                     Ok(true) => {}
                     Ok(false) => break,
-                    Err(keys) => reconciler.on_write_failed(keys),
+                    Err((keys, error)) => {
+                        unwritable.say("leases to be written", error);
+                        reconciler.on_write_failed(keys);
+                    }
                 },
                 _ = &mut skip, if !skip.is_terminated() => {}
                 () = &mut raise, if !raise.is_terminated() => {}
@@ -324,13 +328,12 @@ async fn write_as_leader(
     me: &str,
     keys: Vec<Key>,
     changes: Vec<Change>,
-) -> Result<bool, Vec<Key>> {
+) -> Result<bool, (Vec<Key>, DirectoryError)> {
     match directory.write_if((&Key::Leader.to_string(), me), &changes).await {
         Ok(led) => Ok(led),
         Err(error) => {
-            tracing::warn!("leases could not be written: {error}");
             sleep(RETRY_DELAY).await;
-            Err(keys)
+            Err((keys, error))
         }
     }
 }
