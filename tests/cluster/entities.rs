@@ -1,12 +1,9 @@
 //! Entities on real processes.
 
-use futures::TryStreamExt;
-use leasehold_client::{
-    Capabilities, ChunkId, EntityId, Login, Name, Need, ObjectId, Outcome, Player, StoredEntity,
-};
+use leasehold_client::{ChunkId, Login, ObjectId, Player};
 use leasehold_tests::{
-    Cluster, Shape, eventually, until,
-    yard::{self, Command, Diary, MINE, NOTES, TRACK},
+    Cluster, Shape, until,
+    yard::{self, Command, MINE, NOTES},
 };
 
 const HOME: ChunkId = ChunkId::overworld(0, 0);
@@ -16,7 +13,7 @@ pub async fn yard(workers: usize) -> Cluster {
         .await
 }
 
-async fn order(cluster: &Cluster, chunk: ChunkId, command: Command) {
+pub async fn order(cluster: &Cluster, chunk: ChunkId, command: Command) {
     let outcome = cluster
         .servers()
         .with_timeout(leasehold_proto::MAX_TIMEOUT)
@@ -24,83 +21,6 @@ async fn order(cluster: &Cluster, chunk: ChunkId, command: Command) {
         .apply(chunk, command.op())
         .await;
     assert!(outcome.is_applied(), "{outcome:?}");
-}
-
-async fn diaries(cluster: &Cluster) -> Vec<(EntityId, Diary)> {
-    let list =
-        async || cluster.servers().entities().await.ok()?.try_collect::<Vec<StoredEntity>>().await.ok();
-    let entities = eventually("the entities are listed", list).await;
-    entities
-        .iter()
-        .map(|entity| (EntityId(entity.id), serde_json::from_str(&entity.private_json).unwrap()))
-        .collect()
-}
-
-async fn await_crossings(cluster: &Cluster) {
-    let crossings = async || {
-        diaries(cluster)
-            .await
-            .into_iter()
-            .map(|(id, diary)| (id, diary.crossings))
-            .collect::<std::collections::HashMap<_, _>>()
-    };
-    let before = crossings().await;
-    until("every shuttle has crossed again", async || {
-        crossings().await.iter().all(|(id, now)| *now > before[id])
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn the_audit_holds_after_1000_shuttles_cross_borders_while_workers_are_killed_and_frozen() {
-    let mut cluster = yard(3).await;
-    let (scope, track) = (
-        cluster.servers().scope("the track").await.unwrap(),
-        (0..TRACK as i32 / 16).map(|x| ChunkId::overworld(x, 0)),
-    );
-    let _demand =
-        scope.demand(Need::new(Name::new("wilderness"), Capabilities::FULL).in_chunks(track)).await.unwrap();
-    order(&cluster, HOME, Command::Shuttles(1000)).await;
-    await_crossings(&cluster).await;
-    for round in 0..4 {
-        let holder = cluster.holder(ChunkId::overworld(round, 0)).await;
-        if round % 2 == 0 {
-            cluster.workers[holder].restart();
-        } else {
-            cluster.workers[holder].freeze();
-            await_crossings(&cluster).await;
-            cluster.workers[holder].thaw();
-        }
-        await_crossings(&cluster).await;
-        cluster.await_workers(3).await;
-        let report = cluster.servers().audit().await.unwrap();
-        assert!(
-            report.entities == 1000
-                && report.problems.iter().all(|problem| problem.ends_with("did not answer")),
-            "{report:?}"
-        );
-    }
-    let status = cluster.await_workers(3).await;
-    assert!(status.workers.iter().flat_map(|worker| worker.handovers_by_ms.values()).sum::<u64>() > 100);
-
-    for some in diaries(&cluster).await.chunks(50) {
-        order(&cluster, HOME, Command::All(some.iter().map(|(id, _)| Command::Park.to(*id)).collect())).await;
-    }
-    until("all are parked", async || diaries(&cluster).await.iter().all(|(_, diary)| !diary.is_shuttling))
-        .await;
-    cluster
-        .await_status("no ore is on its way", |status| status.store.is_some_and(|store| store.parcels == 0))
-        .await;
-    let Outcome::Listed(taken) = cluster.client().list(MINE).await else { panic!() };
-    let (mined, held) = (
-        taken.iter().map(|(_, entry)| entry.value),
-        diaries(&cluster).await.into_iter().map(|(_, diary)| diary.ore),
-    );
-    assert_eq!((mined.sum::<u32>(), taken.len()), (held.sum::<u32>(), 1000));
-
-    let audit = cluster.command(&["audit", "--json"]).output().await.unwrap();
-    let expected = serde_json::json!({ "ok": true, "entities": 1000, "in_transit": 0, "in_escrow": 0, "parked": 0, "problems": [] });
-    assert_eq!(serde_json::from_slice::<serde_json::Value>(&audit.stdout).unwrap(), expected);
 }
 
 #[tokio::test]

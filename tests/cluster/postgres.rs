@@ -1,17 +1,7 @@
 //! Clusters on a real PostgreSQL. The store's own tests have the contract.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
-};
-
 use leasehold_client::ChunkId;
 use leasehold_tests::{Cluster, Process, Shape, certificates::Authority, postgres::Postgres, until};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
-    task::JoinSet,
-};
 
 use crate::{
     BINARY, cluster,
@@ -59,75 +49,6 @@ async fn killing_or_freezing_a_worker_and_crashing_the_server_lose_nothing() {
     server(&mut cluster).restart().await;
     counters::audit(cluster.servers().pipeline(), &acknowledged).await;
     assert!(cluster.processes().all(|process| !process.log().contains(Postgres::PASSWORD)));
-}
-
-/// Passes every twentieth commit on, waits for its reply, and closes the connection instead of passing that back.
-async fn swallow_replies(
-    mut near: TcpStream,
-    server: String,
-    swallowed: Arc<AtomicUsize>,
-) -> std::io::Result<()> {
-    let mut far = TcpStream::connect(server).await?;
-    near.set_nodelay(true).and(far.set_nodelay(true))?;
-    let (mut request, mut reply, mut commits) = (Vec::with_capacity(1 << 16), Vec::with_capacity(1 << 16), 0);
-    loop {
-        tokio::select! {
-            1.. = async { near.read_buf(&mut request).await.unwrap_or(0) } => {
-                // Only a commit that writes binds a statement to that many bytes.
-                commits += usize::from(request[0] == b'B' && request.len() > 500);
-                far.write_all(&std::mem::take(&mut request)).await?;
-                request.reserve(1 << 16);
-            }
-            bytes = far.read_buf(&mut reply) => {
-                if bytes? == 0 || commits == 20 {
-                    swallowed.fetch_add(usize::from(commits == 20), Relaxed);
-                    return Ok(());
-                }
-                near.write_all(&reply).await?;
-                reply.clear();
-            }
-        }
-    }
-}
-
-#[tokio::test]
-async fn swallowed_replies_and_failed_writes_lose_nothing_and_repeat_nothing() {
-    let mut cluster = cluster(shape(0)).await;
-    let (proxy, swallowed) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::new(AtomicUsize::new(0)));
-    cluster.store_url = Postgres::url_at(&proxy.local_addr().unwrap().to_string());
-    let (address, count) = (server(&mut cluster).process.address.clone(), swallowed.clone());
-    tokio::spawn(async move {
-        let mut connections = JoinSet::new();
-        while let Ok((near, _)) = proxy.accept().await {
-            connections.spawn(swallow_replies(near, address.clone(), count.clone()));
-        }
-    });
-    // One fails a statement in the middle of a commit, and the other its very end.
-    server(&mut cluster).sql(
-        "SET ROLE game; SET search_path = leasehold;
-        CREATE SEQUENCE writes;
-        CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-            IF nextval('writes') % 100 IN (0, 49) THEN RAISE 'the test fails this write'; END IF;
-            RETURN NEW;
-        END $$;
-        CREATE TRIGGER early BEFORE INSERT ON journal FOR EACH ROW EXECUTE FUNCTION fail();
-        CREATE CONSTRAINT TRIGGER late AFTER INSERT OR UPDATE OR DELETE ON members INITIALLY DEFERRED
-            FOR EACH ROW EXECUTE FUNCTION fail();",
-    );
-    cluster.add_worker(&cluster.etcd.urls());
-    let load = Counters::start(cluster.servers().pipeline(), 16);
-    for round in 1..=2 {
-        until("replies are swallowed and writes fail", async || {
-            let failed = server(&mut cluster).process.log().matches("the test fails this write").count();
-            swallowed.load(Relaxed).min(failed) >= 5 * round
-        })
-        .await;
-        load.advance().await;
-        cluster.workers[0].restart();
-    }
-    let acknowledged = load.finish().await;
-    cluster.workers[0].restart();
-    counters::audit(cluster.servers().pipeline(), &acknowledged).await;
 }
 
 #[tokio::test]

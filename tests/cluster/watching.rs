@@ -22,22 +22,31 @@ use crate::{
 
 const HOME: ChunkId = ChunkId::overworld(0, 0);
 
-struct Socket {
+pub struct Socket {
     stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
     updates: std::collections::VecDeque<ChunkUpdate>,
 }
 
 impl Socket {
-    async fn look(&mut self, x: f64, z: f64, radius: f64) {
+    /// Of a players' port. The first frame is yet to be read.
+    pub async fn open(url: &str) -> Self {
+        Self { stream: connect_async(format!("{url}/watch")).await.unwrap().0, updates: Default::default() }
+    }
+
+    pub async fn look(&mut self, x: f64, z: f64, radius: f64) {
         let interest = v1::Interest::from(Area::Circle { space: Space::Overworld, x, z, radius });
         self.stream.send(Message::binary(interest.encode_to_vec())).await.unwrap();
     }
 
-    /// The next update, or the reason for closing.
     async fn next(&mut self) -> Result<(ChunkId, News), String> {
+        self.next_update().await.map(|update| (update.chunk, update.news))
+    }
+
+    /// Or the reason for closing.
+    pub async fn next_update(&mut self) -> Result<ChunkUpdate, String> {
         loop {
             if let Some(update) = self.updates.pop_front() {
-                return Ok((update.chunk, update.news));
+                return Ok(update);
             }
             match self.stream.next().await.unwrap().unwrap() {
                 Message::Binary(bytes) => self.updates.extend(frame::decode_updates(bytes).unwrap()),
@@ -54,7 +63,7 @@ async fn a_websocket_gets_what_is_in_range_and_then_only_changes() {
     let client = dev.client();
     let there_before = client.set(HOME, ObjectId(1), 1).await.entry().cloned().unwrap();
     let url = format!("{}/watch", dev.player_urls[0]);
-    let mut socket = Socket { stream: connect_async(&url).await.unwrap().0, updates: Default::default() };
+    let mut socket = Socket::open(&dev.player_urls[0]).await;
     let hello = v1::Frame::decode(socket.stream.next().await.unwrap().unwrap().into_data()).unwrap();
     assert_eq!(hello.welcome.map(|welcome| (welcome.seed, welcome.chunk_size)), Some((2027, 64.0)));
     assert!(hello.now_ms.abs_diff(client.now().await.unwrap().0) < 60_000);

@@ -3,13 +3,16 @@
 //! Each counter has one writer, which raises it by CAS. So a conflict means that an acknowledged change was
 //! lost or that a retry was applied anew, unless the attempt before it ended in doubt.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 use leasehold_client::{ChunkId, Expect, ObjectId, Op, Outcome, Pipeline, Version};
-use tokio::task::JoinHandle;
+use tokio::{task::JoinHandle, time::Instant};
 
 use crate::until;
 
@@ -59,6 +62,7 @@ impl Counter {
 pub struct Counters {
     values: Arc<Vec<AtomicU32>>,
     stop: Arc<AtomicBool>,
+    longest_wait_ms: Arc<AtomicU64>,
     task: JoinHandle<(Vec<Counter>, Pipeline<usize>)>,
 }
 
@@ -67,12 +71,15 @@ impl Counters {
     pub fn start(mut pipeline: Pipeline<usize>, count: usize) -> Self {
         let values = Arc::new(Vec::from_iter((0..count).map(|_| AtomicU32::new(0))));
         let stop = Arc::new(AtomicBool::new(false));
-        let (shown, stopped) = (values.clone(), stop.clone());
+        let longest_wait_ms = Arc::new(AtomicU64::new(0));
+        let (shown, stopped, longest) = (values.clone(), stop.clone(), longest_wait_ms.clone());
         let task = tokio::spawn(async move {
-            let mut counters = vec![Counter::default(); count];
+            let (mut counters, mut sent_at) = (vec![Counter::default(); count], vec![Instant::now(); count]);
             (0..count).for_each(|index| pipeline.submit(chunk(index), counters[index].raise(), index));
             while let Some((index, outcome)) = pipeline.next().await {
                 let is_known = counters[index].settle(outcome);
+                let waited = std::mem::replace(&mut sent_at[index], Instant::now()).elapsed();
+                longest.fetch_max(waited.as_millis() as u64, Relaxed);
                 shown[index].store(counters[index].value, Relaxed);
                 if !is_known || !stopped.load(Relaxed) {
                     pipeline.submit(chunk(index), counters[index].raise(), index);
@@ -80,7 +87,12 @@ impl Counters {
             }
             (counters, pipeline)
         });
-        Self { values, stop, task }
+        Self { values, stop, longest_wait_ms, task }
+    }
+
+    /// Of the operations that have ended since the last call.
+    pub fn take_longest_wait(&self) -> Duration {
+        Duration::from_millis(self.longest_wait_ms.swap(0, Relaxed))
     }
 
     /// Waits until every counter has had changes that were sent after this call.
@@ -104,16 +116,14 @@ impl Counters {
 
 pub async fn audit(mut pipeline: Pipeline<usize>, counters: &[Counter]) {
     (0..counters.len()).for_each(|index| pipeline.submit(chunk(index), Op::Get(COUNTER), index));
-    let deadline = tokio::time::Instant::now() + crate::PATIENCE;
+    let deadline = Instant::now() + crate::PATIENCE;
     while let Some((index, outcome)) = pipeline.next().await {
         match outcome {
             Outcome::Read(found) => {
                 let acknowledged = (counters[index].value, counters[index].version);
                 assert_eq!(found.map(|entry| (entry.value, entry.version)), Some(acknowledged));
             }
-            _ if tokio::time::Instant::now() < deadline => {
-                pipeline.submit(chunk(index), Op::Get(COUNTER), index)
-            }
+            _ if Instant::now() < deadline => pipeline.submit(chunk(index), Op::Get(COUNTER), index),
             failed => panic!("{failed:?}"),
         }
     }

@@ -21,6 +21,12 @@ pub const VARIABLE: &str = "LEASEHOLD_TEST_YARD";
 const ORDERS: ObjectId = ObjectId(0);
 /// A unit's notes are in this entry's payload.
 pub const NOTES: ObjectId = ObjectId(1);
+/// In [`MINE`], it counts the ore that was dropped.
+pub const DROPPED: ObjectId = ObjectId(10);
+/// A region that has this entry counts its ticks in it.
+const PULSE: ObjectId = ObjectId(11);
+/// The worker then writes this and the count to its log.
+pub const PULSE_SAYS: &str = "the region's pulse is ";
 /// It has one entry for each shuttle, which counts the ore that the shuttle took.
 pub const MINE: ChunkId = ChunkId::overworld(-9, 0);
 /// Shuttles turn round at zero and at this x.
@@ -32,10 +38,18 @@ pub struct Yard;
 pub enum Command {
     All(Vec<Command>),
     Note(String),
-    Spawn { at: DVec3, radius: f64, then: Box<Command> },
+    Spawn {
+        at: DVec3,
+        radius: f64,
+        then: Box<Command>,
+    },
     Shuttles(u32),
     Tell(Address, Box<Command>),
-    After { ms: u64, wakes: bool, then: Box<Command> },
+    After {
+        ms: u64,
+        wakes: bool,
+        then: Box<Command>,
+    },
     SetZone(String, Option<Zone>),
     CountZone(String),
     Shout(DVec3, f64),
@@ -64,6 +78,21 @@ pub enum Command {
     FindGear,
     Demand(Option<Need>),
     Sojourn(Sojourn),
+    /// Takes an entry out of this unit, and has that chunk stock its value.
+    Ship(ObjectId, ChunkId),
+    Stock(ObjectId, u32),
+    Drop,
+    Pulse,
+    /// Walks to and fro along x.
+    Pace {
+        west: f64,
+        east: f64,
+        speed: f64,
+    },
+    Halt,
+    /// Adds a note of so many bytes.
+    Ballast(usize),
+    Forget,
 }
 
 impl Command {
@@ -97,6 +126,7 @@ pub struct Diary {
     pub ticks: Option<u32>,
     pub age: Option<Age>,
     floods: bool,
+    paces_between: Option<(f64, f64)>,
     first_command: Option<Command>,
 }
 
@@ -109,6 +139,13 @@ pub(crate) fn note(cx: &mut Context<'_, Yard>, text: String) {
         cx.apply(Op::set(NOTES, Content::new(0).with_payload([&before, text.as_bytes(), b";"].concat())))
             .is_applied()
     );
+}
+
+/// Gives the new value.
+fn stock(cx: &mut Context<'_, Yard>, object: ObjectId, more: u32) -> u32 {
+    let value = cx.entry(object).map_or(0, |entry| entry.value) + more;
+    assert!(cx.apply(Op::set(object, value)).is_applied());
+    value
 }
 
 pub(crate) fn run(cx: &mut Context<'_, Yard>, command: Command) {
@@ -155,6 +192,14 @@ pub(crate) fn run(cx: &mut Context<'_, Yard>, command: Command) {
         Command::Demand(None) => cx.release_demand("job"),
         Command::Sojourn(sojourn) => sojourn::obey(cx, sojourn),
         Command::Mine => cx.request(MINE, Op::set(NOTES, 1), &Command::All(Vec::new())),
+        Command::Ship(object, to) => {
+            let value = cx.entry(object).expect("it is here").value;
+            assert!(cx.apply(Op::clear(object)).is_applied());
+            cx.send(to, &Command::Stock(object, value));
+        }
+        Command::Stock(object, more) => _ = stock(cx, object, more),
+        Command::Pulse => _ = stock(cx, PULSE, 0),
+        Command::Ballast(bytes) => note(cx, "x".repeat(bytes)),
         Command::Panic => panic!("told to"),
         Command::Abort => std::process::abort(),
         Command::Hang => loop {
@@ -191,17 +236,35 @@ fn run_as_entity(cx: &mut EntityContext<'_, Yard>, command: Command) {
         Command::CountTicks => cx.edit_private(|diary| diary.ticks = Some(0)),
         Command::Flood => cx.edit_private(|diary| diary.floods = true),
         Command::Ore(ore) => cx.edit_private(|diary| diary.ore += ore),
+        Command::Drop => {
+            let ore = cx.edit_private(|diary| std::mem::take(&mut diary.ore));
+            cx.send(MINE, &Command::Stock(DROPPED, ore));
+        }
+        Command::Pace { west, east, speed } => {
+            cx.edit_private(|diary| diary.paces_between = Some((west, east)));
+            cx.set_velocity(DVec3::X * speed);
+        }
+        Command::Halt => {
+            cx.edit_private(|diary| diary.paces_between = None);
+            cx.set_velocity(DVec3::ZERO);
+        }
+        Command::Forget => cx.edit_private(|diary| diary.notes.clear()),
         Command::Park => cx.edit_private(|diary| diary.is_shuttling = false),
         other => panic!("an entity cannot do {other:?}"),
     }
 }
 
-/// In each new chunk it mines a unit from afar, and passes one on to whoever is nearest.
-fn shuttle(cx: &mut EntityContext<'_, Yard>) {
-    let (here, velocity, chunk) = (cx.position(), cx.velocity(), cx.unit().chunk());
-    if (here.x < 1.0 && velocity.x < 0.0) || (here.x > TRACK - 1.0 && velocity.x > 0.0) {
+fn turn_at(cx: &mut EntityContext<'_, Yard>, (west, east): (f64, f64)) {
+    let (x, velocity) = (cx.position().x, cx.velocity());
+    if (x < west && velocity.x < 0.0) || (x > east && velocity.x > 0.0) {
         cx.set_velocity(-velocity);
     }
+}
+
+/// In each new chunk it mines a unit from afar, and passes one on to whoever is nearest.
+fn shuttle(cx: &mut EntityContext<'_, Yard>) {
+    let (here, chunk) = (cx.position(), cx.unit().chunk());
+    turn_at(cx, (1.0, TRACK - 1.0));
     if cx.private().last_chunk == chunk {
         return;
     }
@@ -315,6 +378,9 @@ impl Game for Yard {
     }
 
     fn tick_region(&self, cx: &mut Context<'_, Self>, _: Name) {
+        if cx.entry(PULSE).is_some() {
+            eprintln!("{PULSE_SAYS}{}", stock(cx, PULSE, 1));
+        }
         // Passes its notes on, since the API reads only chunks.
         if let Some(notes) = cx.entry(NOTES).map(|entry| String::from_utf8_lossy(&entry.payload).into_owned())
         {
@@ -332,6 +398,7 @@ impl Game for Yard {
             let me = cx.id();
             (0..20).for_each(|_| cx.emit_to(me, &"x".repeat(1000)));
         }
+        cx.private().paces_between.into_iter().for_each(|ends| turn_at(cx, ends));
         if cx.private().is_shuttling {
             shuttle(cx);
         } else if cx.kind() == "shuttle" {
