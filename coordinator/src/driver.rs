@@ -36,6 +36,8 @@ const ROSTER_INTERVAL: Duration = Duration::from_millis(75);
 const AWAITED_INTERVAL: Duration = Duration::from_millis(500);
 const CLAIMS_INTERVAL: Duration = Duration::from_secs(2);
 const RAISE_INTERVAL: Duration = Duration::from_secs(2);
+/// After the directory was lost, other coordinators need a moment to list themselves again.
+const LISTING_GRACE: Duration = Duration::from_secs(5);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A leader that cannot reach the store for this long steps down, in case a standby can.
 const STORELESS_LIMIT: Duration = Duration::from_secs(3);
@@ -196,6 +198,7 @@ impl Candidate<'_> {
         let mut unwritable = Waiting::default();
         let mut skip = pin!(Fuse::terminated());
         let mut raise = pin!(Fuse::terminated());
+        let began = Instant::now();
         let mut evictions = FuturesUnordered::new();
         let mut evicting = Set::default();
         let mut drain_orders = Vec::new();
@@ -221,8 +224,8 @@ impl Candidate<'_> {
                         skip.set(timeout(STORE_TIMEOUT, timekeeper::drive(store.clone(), agreed)).fuse());
                     }
                     // The store itself checks the workers.
-                    let shared_format = self.table.candidates.values().map(|other| other.format).min();
-                    if let Some(format) = shared_format.filter(|format| *format > roster.format && raise.is_terminated()) {
+                    let format = rollout::shared_format(&self.table);
+                    if format > roster.format && raise.is_terminated() && began.elapsed() >= LISTING_GRACE {
                         raise.set(timeout(STORE_TIMEOUT, store.raise_format(format)).then(|_| sleep(RAISE_INTERVAL)).fuse());
                     }
                     reconciler.on_roster(self.checked(roster)?, now());

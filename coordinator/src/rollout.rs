@@ -1,7 +1,8 @@
-//! Which world file is in force. An edited one takes over only when every live process is ready for it.
+//! Which world file and which format are in force. A new one takes over only when every live process is ready for it.
 
 use leasehold_cluster::table::Table;
 use leasehold_plan::{Catalog, Plan};
+use leasehold_store::format::FORMAT_VERSION;
 use leasehold_world::Build;
 
 /// Gives the plan that the leader must use, and what holds up an edited one.
@@ -31,3 +32,11 @@ pub fn choose(own: &Plan, build: Build, table: &Table) -> (Plan, Option<String>)
         None => (own.clone(), None),
     }
 }
+
+/// The newest format that all coordinators support. The leader counts even while its own listing has lapsed.
+pub fn shared_format(table: &Table) -> u32 {
+    table.candidates.values().map(|other| other.format).fold(FORMAT_VERSION, u32::min)
+}
+
+#[cfg(test)]
+mod tests;
