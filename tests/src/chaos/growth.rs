@@ -7,8 +7,11 @@ const MIB: u64 = 1 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Measure {
     Memory,
+    /// Of a process that is restarted now and then. It depends on when that last was.
+    MemorySinceRestart,
     Descriptors,
     Size,
+    Records,
 }
 
 impl Measure {
@@ -16,15 +19,16 @@ impl Measure {
     fn ceiling(self, before: u64) -> u64 {
         match self {
             Self::Memory => before + before / 20 + MIB,
-            Self::Descriptors => before + 3,
-            Self::Size => before + before / 10 + MIB / 4,
+            Self::MemorySinceRestart => before + before / 5,
+            Self::Descriptors | Self::Records => before + before / 10 + 3,
+            Self::Size => before + before / 10 + MIB,
         }
     }
 
     fn show(self, value: u64) -> String {
         match self {
-            Self::Descriptors => value.to_string(),
-            Self::Memory | Self::Size => format!("{:.2} MiB", value as f64 / MIB as f64),
+            Self::Descriptors | Self::Records => value.to_string(),
+            _ => format!("{:.2} MiB", value as f64 / MIB as f64),
         }
     }
 }

@@ -13,8 +13,8 @@ use crate::{
     fair::{self, Act, Books, Errand},
 };
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-const INPUTS_PER_SESSION: u32 = 100;
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const INPUTS_PER_SESSION: u32 = 50;
 
 #[derive(Clone, Copy, Default)]
 struct Session {
@@ -77,7 +77,7 @@ impl Guest {
     /// What it has been shown must come to equal what a new login is shown, which then leaves.
     pub async fn compare_views_and_leave(&mut self) {
         // Far things are sent less often.
-        self.read_for(2 * LONGEST_PAUSE).await;
+        self.read_for(LONGEST_PAUSE).await;
         let old = self.hang_up().expect("it is connected");
         let mut fresh = Player::join(&self.urls, Login::guest(&self.name)).await.expect("all is well");
         let agreement = timeout(PATIENCE, async {

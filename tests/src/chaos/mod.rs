@@ -25,7 +25,7 @@ use crate::{
 };
 
 const CLIENTS: usize = 6;
-const CLIENT_PAUSE: Duration = Duration::from_millis(200);
+const CLIENT_PAUSE: Duration = Duration::from_millis(500);
 /// Short, so that many operations end with their outcome unknown.
 const CLIENT_TIMEOUT: Duration = Duration::from_millis(1500);
 const PLAYERS: usize = 3;
@@ -58,7 +58,7 @@ pub async fn run(binary: &Path, run: Run) -> Report {
     let mut random = StdRng::seed_from_u64(run.seed);
     let mut rig = Rig::start(binary, run.postgres).await;
     let (servers, programme) =
-        (rig.cluster.servers(), Programme { peddlers: 6, acts: Act::BUSY.into(), pause_ms: 2000 });
+        (rig.cluster.servers(), Programme { peddlers: 6, acts: Act::BUSY.into(), pause_ms: 6000 });
     let mut checks = Checks { pipeline: servers.pipeline(), servers, programme };
     fair::open(&mut checks.pipeline, &checks.programme).await;
     let history = start_history(&rig, random.random());

@@ -1,6 +1,6 @@
 //! A cluster in which every connection to or from a worker, a coordinator or a gateway passes a proxy.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
 use leasehold_proto::grpc::Dialer;
 use leasehold_store::{Counts, PostgresStore, RemoteStore, Store};
@@ -180,22 +180,37 @@ impl Rig {
             (("store".into(), Measure::Size), store_bytes),
             (("etcd".into(), Measure::Size), etcd_status.await.db_size().cast_unsigned()),
         ];
+        readings.push((("store".into(), Measure::Records), self.counts().await.records));
+        // By role, since a process has more while it leads or holds much.
+        let mut descriptors = BTreeMap::new();
         for process in self.cluster.processes() {
-            let descriptors =
-                fs::read_dir(format!("/proc/{}/fd", process.id())).expect("it is running").count();
-            readings.push(((process.name.clone(), Measure::Memory), process.memory()));
-            readings.push(((process.name.clone(), Measure::Descriptors), descriptors as u64));
+            let (role, index) = process.name.split_once('-').unwrap_or((&process.name, "0"));
+            let open = fs::read_dir(format!("/proc/{}/fd", process.id())).expect("it is running");
+            *descriptors.entry((format!("the {role} role"), Measure::Descriptors)).or_default() +=
+                open.count() as u64;
+            let measure = if index == "0" { Measure::Memory } else { Measure::MemorySinceRestart };
+            readings.push(((process.name.clone(), measure), process.memory()));
         }
+        readings.extend(descriptors);
         readings
+    }
+
+    fn store(&self) -> Arc<dyn Store> {
+        let url = &self.cluster.store_url;
+        match self.cluster.postgres {
+            Some(_) => Arc::new(PostgresStore::new(url).expect("the URL is well formed")),
+            None => Arc::new(RemoteStore::new(url, &Dialer::default()).expect("the URL is well formed")),
+        }
+    }
+
+    async fn counts(&self) -> Counts {
+        let store = self.store();
+        eventually("the store answers", async || store.counts().await.ok()).await
     }
 
     /// No claim, lease, parcel or journal, and no record of anything that has ended.
     pub async fn require_nothing_left_over(&self) {
-        let url = &self.cluster.store_url;
-        let store: Arc<dyn Store> = match self.cluster.postgres {
-            Some(_) => Arc::new(PostgresStore::new(url).expect("the URL is well formed")),
-            None => Arc::new(RemoteStore::new(url, &Dialer::default()).expect("the URL is well formed")),
-        };
+        let store = self.store();
         until("the store has no claim, parcel or journal", async || {
             let is_empty = |counts: Counts| counts.claims + counts.parcels + counts.journal_records == 0;
             store.counts().await.is_ok_and(is_empty)
