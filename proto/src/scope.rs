@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use futures::{StreamExt, stream::BoxStream};
 use leasehold_world::{Map, demand::Readiness, participant_call};
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::sync::CancellationToken;
 
@@ -26,6 +26,9 @@ pub enum ScopeError {
     Disposed(String),
 }
 
+/// More wait for room, so that callers who give up and ask again cannot fill memory while the connection is stalled.
+const QUEUED_REQUESTS: usize = 1024;
+
 type Verdict = oneshot::Sender<Result<(), ScopeError>>;
 
 #[derive(Default)]
@@ -38,8 +41,9 @@ struct Book {
 
 struct Line {
     owner: String,
-    /// A handle has one request under way at a time, and then its release.
-    requests: mpsc::UnboundedSender<v1::ScopeRequest>,
+    /// It holds what has `room`, and the releases of the demands that were asked for.
+    requests: mpsc::UnboundedSender<(v1::ScopeRequest, Option<OwnedSemaphorePermit>)>,
+    room: Arc<Semaphore>,
     book: Mutex<Book>,
     closed: CancellationToken,
 }
@@ -75,7 +79,7 @@ impl Drop for Hold {
             action: Some(Action::Release(v1::Release {})),
             ..Default::default()
         };
-        self.line.upgrade().map(|line| line.requests.send(request).ok());
+        self.line.upgrade().map(|line| line.requests.send((request, None)).ok());
     }
 }
 
@@ -97,6 +101,7 @@ impl Line {
     fn end(&self, cause: &str) {
         let mut book = self.book.lock();
         let cause = book.ended.get_or_insert(cause.into()).clone();
+        self.room.close();
         for (readiness, verdict) in std::mem::take(&mut book.revisions).into_values() {
             readiness.send_replace(Readiness::Disposed);
             verdict.map(|verdict| verdict.send(Err(ScopeError::Disposed(cause.clone()))));
@@ -114,19 +119,24 @@ impl Line {
         book.last_number
     }
 
-    async fn ask(&self, id: u64, action: Action) -> Result<Revision, ScopeError> {
+    async fn make_room(&self) -> Result<OwnedSemaphorePermit, ScopeError> {
         if participant_call::is_under_way() {
             return Err(ScopeError::InsideParticipant);
         }
+        let room = self.room.clone().acquire_owned().await;
+        room.map_err(|_| ScopeError::Disposed(self.book.lock().ended.clone().unwrap_or_default()))
+    }
+
+    async fn ask(&self, room: OwnedSemaphorePermit, id: u64, action: Action) -> Result<Revision, ScopeError> {
         let (number, (verdict, heard), (sender, readiness)) =
             (self.new_number(), oneshot::channel(), watch::channel(Readiness::Pending));
         match &mut *self.book.lock() {
             Book { ended: Some(cause), .. } => return Err(ScopeError::Disposed(cause.clone())),
             Book { revisions, .. } => revisions.insert(number, (sender, Some(verdict))),
         };
-        self.requests
-            .send(v1::ScopeRequest { id, revision: number, owner: self.owner.clone(), action: Some(action) })
-            .ok();
+        let request =
+            v1::ScopeRequest { id, revision: number, owner: self.owner.clone(), action: Some(action) };
+        self.requests.send((request, Some(room))).ok();
         heard.await.unwrap_or_else(|_| Err(ScopeError::Disposed("its runtime has stopped".into())))?;
         Ok(Revision { number, readiness })
     }
@@ -139,9 +149,12 @@ impl Scope {
         connect: impl FnOnce(BoxStream<'static, v1::ScopeRequest>) -> Replies<v1::ScopeEvent>,
     ) -> Self {
         let ((requests, queue), closed) = (mpsc::unbounded_channel(), CancellationToken::new());
-        let queue = UnboundedReceiverStream::new(queue).take_until(closed.clone().cancelled_owned());
+        let queue = UnboundedReceiverStream::new(queue)
+            .map(|(request, _room)| request)
+            .take_until(closed.clone().cancelled_owned());
         let mut events = connect(queue.boxed()).take_until(Box::pin(closed.clone().cancelled_owned()));
-        let line = Arc::new(Line { owner: owner.into(), requests, book: Mutex::default(), closed });
+        let room = Arc::new(Semaphore::new(QUEUED_REQUESTS));
+        let line = Arc::new(Line { owner: owner.into(), requests, room, book: Mutex::default(), closed });
         let scope = Self(line.clone());
         tokio::spawn(async move {
             loop {
@@ -176,9 +189,10 @@ impl Scope {
     }
 
     async fn take(&self, action: Action) -> Result<Demand, ScopeError> {
+        let room = self.0.make_room().await?;
         // Made first, so that giving up on this call releases what it may have taken.
         let hold = Hold { id: self.0.new_number(), line: Arc::downgrade(&self.0) };
-        Ok(Demand { revision: self.0.ask(hold.id, action).await?, hold: Some(hold) })
+        Ok(Demand { revision: self.0.ask(room, hold.id, action).await?, hold: Some(hold) })
     }
 }
 
@@ -199,7 +213,7 @@ impl Demand {
     pub async fn update(&mut self, need: impl Into<v1::Need>) -> Result<Revision, ScopeError> {
         let hold = self.hold.as_ref().ok_or_else(|| ScopeError::Refused("the demand was released".into()))?;
         let line = hold.line.upgrade().ok_or_else(|| ScopeError::Disposed("it was closed".into()))?;
-        let revision = line.ask(hold.id, Action::Demand(need.into())).await?;
+        let revision = line.ask(line.make_room().await?, hold.id, Action::Demand(need.into())).await?;
         line.supersede(&std::mem::replace(&mut self.revision, revision));
         Ok(self.revision())
     }
@@ -263,5 +277,28 @@ impl Revision {
         let mut readiness = self.readiness.clone();
         readiness.wait_for(|now| now != known).await.ok();
         self.readiness()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{FutureExt, stream};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn callers_who_give_up_on_a_stalled_connection_fill_no_memory() {
+        let mut unsent = None;
+        let scope = Scope::open("owner", |requests| {
+            unsent = Some(requests);
+            stream::pending().boxed()
+        });
+        let give_up = || scope.demand(v1::Need::default()).now_or_never();
+        tokio::task::unconstrained(async {
+            assert!((0..10 * QUEUED_REQUESTS).all(|_| give_up().is_none()));
+            let queued = std::iter::from_fn(|| unsent.as_mut()?.next().now_or_never()).count();
+            assert_eq!((queued, scope.0.book.lock().revisions.len()), (2 * QUEUED_REQUESTS, QUEUED_REQUESTS));
+        })
+        .await;
     }
 }

@@ -33,7 +33,7 @@ use crate::{
     gauges::Gauges,
     link::Input,
     machine::{Effect, Machine, SubscriberId},
-    store_calls::{STORE_TIMEOUT, commit_until_answered, within},
+    store_calls::{STORE_TIMEOUT, backlogs, commit_until_answered, within},
 };
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(60);
@@ -75,6 +75,7 @@ pub async fn live(
     stop: &CancellationToken,
 ) -> Result<(), WorkerError> {
     let incarnation = joined.incarnation;
+    // Bounded like the errands, which each report once.
     let (results, mut finished) = mpsc::unbounded_channel();
     let mut life = Life {
         worker,
@@ -190,6 +191,7 @@ impl Life<'_> {
         beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         // They do not wait for each other, so a slow way back from the store does not look like silence.
         let mut heartbeats = FuturesUnordered::new();
+        let mut backlogs = pin!(backlogs(store));
         let mut commit = pin!(Fuse::terminated());
         let mut alarm = pin!(sleep_until(Instant::now()));
         let mut stopped = pin!(stop.cancelled().fuse());
@@ -219,6 +221,7 @@ impl Life<'_> {
                 }
                 Some(update) = updates.next() => self.on_update(update)?,
                 Some(()) = self.calls.next() => {}
+                Some(backlogs) = backlogs.next() => self.machine.on_backlogs(backlogs),
                 Some(heard) = leader.next() => if let Heard::Answers(answers) = heard {
                     self.machine.on_answers(answers);
                 },
@@ -229,10 +232,10 @@ impl Life<'_> {
                     self.machine.on_attempted(attempted, Instant::now());
                 }
                 Some((worker, feed)) = self.ghost_feeds.next() => self.machine.on_ghosts(worker, feed, &self.neighbours),
-                Some((id, uplink)) = self.uplinks.next(), if !self.machine.is_congested() => {
+                Some((id, uplink)) = self.uplinks.next(), if !self.machine.is_congested() && !self.machine.has_player_calls() => {
                     self.machine.on_uplink(id, uplink, Instant::now());
                 }
-                Some(input) = inbox.0.recv(), if !self.machine.is_congested() => self.on_input(input),
+                Some(input) = inbox.next(), if !self.machine.is_congested() => self.on_input(input),
                 () = &mut alarm => {}
                 () = tokio::task::yield_now(), if self.machine.has_work() => {}
             }
@@ -252,7 +255,7 @@ impl Life<'_> {
 
     fn on_input(&mut self, input: Input) {
         match input {
-            Input::Batch { batch, answers, span } => {
+            Input::Batch { batch, answers, span, .. } => {
                 self.machine.on_batch(&batch, answers, span, Instant::now())
             }
             Input::Replicate { uplink, feed } => {

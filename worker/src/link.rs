@@ -1,6 +1,6 @@
 //! The way into a running worker.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::{
@@ -14,19 +14,35 @@ use leasehold_proto::{
     v1::{WorkerStatus, ZoneCensus},
 };
 use leasehold_world::{Name, Space};
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot},
+    time::Instant,
+};
 use tokio_stream::wrappers::ReceiverStream;
 use tracing::Span;
 
 const QUEUED_INPUTS: usize = 1024;
+const QUEUED_BATCH_BYTES: usize = 64 << 20;
+/// A batch that has waited this long is refused, so that under overload all answers still come in time.
+const QUEUE_TIME_LIMIT: Duration = Duration::from_millis(250);
+const OVERLOADED: &str = "the worker is overloaded";
 /// A subscriber that falls this far behind is cut off, and subscribes afresh.
 const QUEUED_FEEDS: usize = 128;
 /// Each request is answered once, or twice if the worker that it was sent on to fails.
 const QUEUED_ANSWERS: usize = 2 * REQUESTS_PER_BATCH + 1;
 
 pub(crate) enum Input {
-    Batch { batch: Batch, answers: mpsc::Sender<Answers>, span: Span },
-    Replicate { uplink: BoxStream<'static, Uplink>, feed: mpsc::Sender<Feed> },
+    Batch {
+        batch: Batch,
+        answers: mpsc::Sender<Answers>,
+        span: Span,
+        queued_at: Instant,
+        _room: OwnedSemaphorePermit,
+    },
+    Replicate {
+        uplink: BoxStream<'static, Uplink>,
+        feed: mpsc::Sender<Feed>,
+    },
     Wake,
     Describe(oneshot::Sender<WorkerStatus>),
     Survey(Space, oneshot::Sender<Survey>),
@@ -35,6 +51,14 @@ pub(crate) enum Input {
 }
 
 impl Input {
+    fn unless_stale(self) -> Option<Self> {
+        if matches!(self, Self::Batch { queued_at, .. } if queued_at.elapsed() > QUEUE_TIME_LIMIT) {
+            self.refuse(OVERLOADED);
+            return None;
+        }
+        Some(self)
+    }
+
     pub fn refuse(self, reason: &str) {
         if let Self::Batch { batch, answers, .. } = self {
             answers.try_send(batch.answer_all(Fate::Refused, reason)).ok();
@@ -45,6 +69,15 @@ impl Input {
 pub struct Inbox(pub(crate) mpsc::Receiver<Input>);
 
 impl Inbox {
+    /// Cancel safe.
+    pub(crate) async fn next(&mut self) -> Option<Input> {
+        loop {
+            if let Some(input) = self.0.recv().await?.unless_stale() {
+                return Some(input);
+            }
+        }
+    }
+
     /// It never ends.
     pub(crate) async fn refuse_all(&mut self, reason: &str) {
         while let Some(input) = self.0.recv().await {
@@ -57,15 +90,18 @@ impl Inbox {
 /// A link, and the inbox at its other end for [`crate::run`].
 pub fn link() -> (Arc<dyn WorkerLink>, Inbox) {
     let (inputs, inbox) = mpsc::channel(QUEUED_INPUTS);
-    (Arc::new(Handle(inputs)), Inbox(inbox))
+    (Arc::new(Handle { inputs, room: Semaphore::new(QUEUED_BATCH_BYTES).into() }), Inbox(inbox))
 }
 
-struct Handle(mpsc::Sender<Input>);
+struct Handle {
+    inputs: mpsc::Sender<Input>,
+    room: Arc<Semaphore>,
+}
 
 impl Handle {
     fn send(&self, input: Input) -> Result<(), LinkError> {
-        self.0.try_send(input).map_err(|error| match error {
-            mpsc::error::TrySendError::Full(_) => LinkError::Unsent("the worker is overloaded".into()),
+        self.inputs.try_send(input).map_err(|error| match error {
+            mpsc::error::TrySendError::Full(_) => LinkError::Unsent(OVERLOADED.into()),
             mpsc::error::TrySendError::Closed(_) => LinkError::Unsent("the worker has stopped".into()),
         })
     }
@@ -91,7 +127,12 @@ impl Handle {
 
 impl Exchange for Handle {
     fn exchange(&self, batch: Batch) -> Replies<Answers> {
-        self.open(QUEUED_ANSWERS, |answers| Input::Batch { batch, answers, span: Span::current() })
+        let bytes = batch.requests.len().try_into().unwrap_or(u32::MAX);
+        let Ok(_room) = self.room.clone().try_acquire_many_owned(bytes) else {
+            return stream::iter([Err(LinkError::Unsent(OVERLOADED.into()))]).boxed();
+        };
+        let (span, queued_at) = (Span::current(), Instant::now());
+        self.open(QUEUED_ANSWERS, |answers| Input::Batch { batch, answers, span, queued_at, _room })
     }
 }
 
@@ -119,5 +160,29 @@ impl WorkerLink for Handle {
 
     async fn zone(&self, name: Name) -> Result<ZoneCensus, LinkError> {
         self.ask(|asker| Input::Zone(name, asker)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn batches_are_refused_past_the_queues_bytes_and_time() {
+        let (link, mut inbox) = link();
+        let batch = Batch { requests: vec![0; QUEUED_BATCH_BYTES / 16].into(), ..Batch::default() };
+        let queued = Vec::from_iter((0..16).map(|_| link.exchange(batch.clone())));
+        let refusal = link.exchange(batch.clone()).next().await;
+        assert!(matches!(refusal, Some(Err(LinkError::Unsent(reason))) if reason == OVERLOADED));
+
+        tokio::time::sleep(2 * QUEUE_TIME_LIMIT).await;
+        assert!(inbox.next().now_or_never().is_none());
+        for mut replies in queued {
+            assert_eq!(replies.next().await.unwrap().unwrap(), batch.answer_all(Fate::Refused, OVERLOADED));
+        }
+        let _replies = link.exchange(batch);
+        assert!(inbox.next().await.is_some());
     }
 }

@@ -94,6 +94,8 @@ calls! {
     /// Some of the unclaimed units that have parcels waiting, or whose wake time has come.
     Awaited: fn awaited() -> Vec<UnitId>;
     Counts: fn counts() -> Counts;
+    /// The inboxes that are full, each with its parcels as far as those are counted.
+    Backlogs: fn backlogs() -> Vec<(Address, usize)>;
     /// The id and CPU time, in microseconds, of the process that the store runs in.
     Usage: fn usage() -> (u64, u64);
     /// Says that game code has hung or aborted a worker, in a step of this unit or of an entity in it.

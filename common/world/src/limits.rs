@@ -18,6 +18,10 @@ pub const MESSAGE_BYTES: usize = 16 << 10;
 /// An input, an event, or a timer's key and message.
 pub const SMALL_VALUE_BYTES: usize = 1 << 10;
 pub const SCENERY_BYTES: usize = 64 << 10;
+/// An inbox with this many parcels is full, and what would add to it waits.
+pub const INBOX_PARCELS: usize = 10_000;
+/// A full inbox is counted up to this.
+pub const COUNTED_PARCELS: usize = 10 * INBOX_PARCELS;
 /// Of one entity or unit.
 pub const TIMERS: usize = 16;
 /// Nothing is placed in, or walks into, a chunk that has this many.

@@ -20,6 +20,7 @@ pub const MAX_TIMEOUT: Duration = Duration::from_secs(60);
 const DEADLINE_SPREAD: Duration = Duration::from_millis(50);
 /// A retry any later could not be answered, and would turn "unavailable" into "timed out".
 const LAST_RETRY: Duration = Duration::from_millis(100);
+const NO_TIME_LEFT: &str = "the server is overloaded or away, so it could not be sent in time";
 const REQUEST_BYTES: usize = 64 << 10;
 /// Batches are kept small, so that sender, holder and disk each work on a different one.
 const BATCH_REQUESTS: usize = 256;
@@ -69,7 +70,9 @@ pub struct Session<T> {
     ready: VecDeque<ChunkId>,
     flights: Map<Sequence, Flight<T>>,
     to_send: VecDeque<Sequence>,
-    attempts: Map<AttemptId, Vec<Sequence>>,
+    attempts: Map<AttemptId, (Instant, Vec<Sequence>)>,
+    /// How long decisions have lately taken to come.
+    answer_time: Duration,
     clock_wanted: bool,
     /// Why the server's clock is not known yet.
     clock_failure: Option<LinkError>,
@@ -90,6 +93,7 @@ impl<T> Session<T> {
             flights: Map::default(),
             to_send: VecDeque::new(),
             attempts: Map::default(),
+            answer_time: Duration::ZERO,
             clock_wanted: true,
             clock_failure: None,
             finished: VecDeque::new(),
@@ -150,7 +154,7 @@ impl<T> Session<T> {
             sent.push(sequence);
         }
         (!sent.is_empty()).then(|| {
-            self.attempts.insert(attempt, sent);
+            self.attempts.insert(attempt, (now, sent));
             (attempt, batch.finish(self.sender, 0))
         })
     }
@@ -159,8 +163,12 @@ impl<T> Session<T> {
         if let Some(time) = answers.now_ms {
             self.clock.hear(UtcMillis(time), now);
         }
+        let mut sent_at = self.attempts.get(&attempt).map(|(sent_at, _)| *sent_at);
         for answer in answers.iter().flatten() {
             if answer.fate == Fate::Decided {
+                if let Some(sent_at) = sent_at.take() {
+                    self.answer_time = (7 * self.answer_time + (now - sent_at)) / 8;
+                }
                 self.decide(answer.sequence, answer.body);
             } else if let Some(flight) = self.flight_in(attempt, answer.sequence) {
                 flight
@@ -172,7 +180,7 @@ impl<T> Session<T> {
     /// No more answers will come for this attempt.
     pub fn on_attempt_ended(&mut self, attempt: AttemptId, error: &LinkError) {
         let reason: Arc<str> = error.to_string().into();
-        let sent = self.attempts.swap_remove(&attempt);
+        let sent = self.attempts.swap_remove(&attempt).map(|(_, sent)| sent);
         if sent.is_none() {
             self.clock_failure = Some(error.clone());
         }
@@ -193,10 +201,11 @@ impl<T> Session<T> {
     pub fn sweep(&mut self, now: Instant) {
         self.clock_wanted |= self.clock_failure.is_some();
         self.to_send.clear();
-        let mut overdue = Vec::new();
+        let (mut overdue, too_late) = (Vec::new(), now + self.margin());
         for (&sequence, flight) in &self.flights {
             let worth_sending = flight.last_failure.is_none() || now + LAST_RETRY < flight.deadline;
-            if flight.deadline <= now {
+            let is_unsent = flight.attempt.is_none() && !flight.in_doubt;
+            if flight.deadline <= if is_unsent { too_late } else { now } {
                 overdue.push(sequence);
             } else if flight.attempt.is_none() && worth_sending {
                 self.to_send.push_back(sequence);
@@ -206,6 +215,12 @@ impl<T> Session<T> {
             self.give_up(sequence);
         }
         self.launch_ready(now);
+    }
+
+    /// Nothing is sent with less time left than this. Under overload the oldest operations go first, so all of
+    /// them would otherwise be sent just too late for their answers.
+    fn margin(&self) -> Duration {
+        (3 * self.answer_time).min(self.timeout / 4)
     }
 
     fn next_number(&mut self) -> u64 {
@@ -218,12 +233,12 @@ impl<T> Session<T> {
     }
 
     fn launch_ready(&mut self, now: Instant) {
+        let too_late = now + self.margin();
         while let Some(chunk) = self.ready.pop_front() {
             let lane = &mut self.lanes[&chunk];
-            while let Some(overdue) = lane.pop_front_if(|pending| pending.deadline <= now) {
+            while let Some(overdue) = lane.pop_front_if(|pending| pending.deadline <= too_late) {
                 let failure = self.clock_failure.as_ref().filter(|_| self.clock.at(now).is_none());
-                let reason =
-                    failure.map_or("its deadline passed before it could be sent".into(), ToString::to_string);
+                let reason = failure.map_or(NO_TIME_LEFT.into(), ToString::to_string);
                 self.finished.push_back((overdue.tag, Outcome::Unavailable(reason)));
             }
             if lane.is_empty() {
@@ -272,6 +287,7 @@ impl<T> Session<T> {
         let reason = match (&flight.last_failure, self.clock.at(flight.deadline)) {
             (Some(failure), _) => failure.to_string(),
             (None, None) => self.clock_failure().to_string(),
+            (None, Some(_)) if flight.attempt.is_none() => NO_TIME_LEFT.into(),
             (None, Some(_)) => "no answer came before the deadline".into(),
         };
         let may_have_applied = flight.in_doubt || flight.attempt.is_some();

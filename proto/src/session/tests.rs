@@ -109,3 +109,16 @@ fn all_that_queued_behind_a_stuck_request_ends_at_its_deadline() {
     let outcomes: Vec<_> = std::iter::from_fn(|| session.take_finished()).collect();
     assert_eq!(outcomes.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Unavailable(_))).count(), 99);
 }
+
+#[test]
+fn what_could_not_be_answered_in_time_is_not_sent() {
+    let now = Instant::now();
+    let (mut session, late) = (session(now), now + DEFAULT_TIMEOUT - Duration::from_millis(300));
+    session.submit(HOME, set(1), 1, now);
+    let (attempt, first) = session.next_batch(now).unwrap();
+    session.submit(HOME, set(2), 2, now);
+    session.submit(HOME, set(3), 3, late);
+    session.on_answers(attempt, &applied(&first, 1), late);
+    assert_eq!(ops(&session.next_batch(late).unwrap().1), [set(3)]);
+    assert_eq!(session.finished.pop_back(), Some((2, Outcome::Unavailable(NO_TIME_LEFT.into()))));
+}

@@ -10,6 +10,8 @@ use leasehold_world::{
 
 use crate::{Engine, state::State, steps::Waits};
 
+const FULL: &str = "the game is overloaded: the receiver's inbox is full";
+
 impl State {
     pub fn on_call(&mut self, record: UnitId, call: ServiceCall) {
         let UnitId::Call(digest) = record else { return };
@@ -32,6 +34,7 @@ impl State {
                     .iter_mut()
                     .for_each(|called| called.call = call.clone());
             }
+            _ if self.backlogs.is_full(call.to) => Err(FULL.into()),
             _ => {
                 let parcel = Parcel::Ask { record: digest, request: call.request.clone() };
                 self.posts.push(Post { route: vec![call.to, record.into()], parcel });
@@ -72,6 +75,7 @@ impl Engine {
         let answer = match (me.entity, me.unit) {
             (None, UnitId::Call(_)) => Err("there is no such entity".into()),
             (None, UnitId::Player(_)) => match self.state.units[&me.unit].desk.avatar {
+                Some(avatar) if self.state.backlogs.is_full(avatar.into()) => Err(FULL.into()),
                 Some(avatar) => {
                     let route = vec![avatar.into(), UnitId::Call(record).into()];
                     self.state.posts.push(Post {

@@ -1,6 +1,7 @@
 //! The simulation of the units that one worker holds. It does no I/O: it is told what happened and the
 //! time, and leaves writes, parcels and news for the worker to commit and send.
 
+mod backlogs;
 mod calls;
 mod cast;
 mod catch_up;

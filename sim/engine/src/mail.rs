@@ -19,7 +19,7 @@ use crate::{
 pub enum Delivery {
     /// The commit must delete the parcel.
     Taken,
-    /// Its receiver is loading, travelling or being placed, or needs another build. It and those after it come again.
+    /// Its receiver is loading, travelling or being placed, or needs another build or room in an inbox. It and those after it come again.
     NotNow,
 }
 
@@ -49,7 +49,9 @@ impl Engine {
             self.state.wants_mail = true;
             return Delivery::NotNow;
         }
+        self.state.backlogs.taking = Some(to);
         let taken = match (parcel, me.entity) {
+            (Parcel::Request { op, .. }, _) if !op.is_read() && self.feeds_full_inbox(me.unit) => Err(Waits),
             (Parcel::Late(happening), Some(id)) => {
                 // First, since the entity may have gone elsewhere afterwards.
                 self.state.change_soul(id).late_hooks -= 1;
@@ -58,6 +60,7 @@ impl Engine {
             }
             (parcel, _) => self.try_to_take(me, parcel),
         };
+        self.state.backlogs.taking = None;
         taken.map_or(Delivery::NotNow, |()| Delivery::Taken)
     }
 

@@ -8,8 +8,8 @@ use leasehold_game::{
 };
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Address, ChunkId, DVec2, Doc, EntityId, Map, Name, Seat, Set, UnitId, UtcMillis, Version, WorldTime,
-    Zone,
+    Address, ChunkId, DVec2, Doc, EntityId, Map, Name, Seat, Sender, Set, UnitId, UtcMillis, Version,
+    WorldTime, Zone,
     broadcast::{Broadcast, Shown},
     calendar::Calendar,
     call::CallReply,
@@ -25,6 +25,7 @@ use leasehold_world::{
 
 use crate::{
     Entries, Want, Write,
+    backlogs::{Backlogs, Restraint},
     cells::{CellKey, Cells},
     receipt::{Reservation, Revisions},
     recent::Recent,
@@ -231,6 +232,7 @@ pub struct State {
     pub changed_scripts: Set<Name>,
     pub wants_mail: bool,
     pub waiting: Waiting,
+    pub backlogs: Backlogs,
     /// When a session was last checked, and since when that has gone on without a break.
     pub sessions_checked: (UtcMillis, UtcMillis),
 }
@@ -277,6 +279,7 @@ impl State {
             changed_scripts: Set::default(),
             wants_mail: false,
             waiting: Waiting::default(),
+            backlogs: Backlogs::default(),
             sessions_checked: Default::default(),
         }
     }
@@ -329,6 +332,13 @@ impl State {
         self.savepoint() != start
             || !self.exits.is_empty()
             || self.undo.iter().any(|undo| !matches!(undo, Undo::Motion(..)))
+    }
+
+    /// Whether the step must wait for room in an inbox.
+    pub fn lacks_room_since(&mut self, start: Savepoint, me: Sender, restraint: Restraint) -> bool {
+        !self.backlogs.is_empty()
+            && self.reply.as_ref().is_none_or(Result::is_ok)
+            && self.backlogs.objects(restraint, me, &self.posts[start.posts..], &self.writes[start.writes..])
     }
 
     /// What was marked unsaved or untold stays so, which is harmless.

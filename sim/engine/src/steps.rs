@@ -18,6 +18,7 @@ use leasehold_world::{
 
 use crate::{
     Engine, Running, Write,
+    backlogs::Restraint,
     state::{State, Undo},
 };
 
@@ -33,13 +34,13 @@ pub type Panic = String;
 pub enum Undone {
     /// It panicked, or may not run.
     Failed(Panic),
-    /// Its cause must be kept for another build.
+    /// Its cause must be kept for another build, or until an inbox has room.
     Waits,
 }
 
 pub const NO_BUILD: &str = "no live build can read its data";
 
-/// A parcel was left untouched, for another build to take.
+/// A parcel was left untouched, to be taken later or by another build.
 pub struct Waits;
 
 pub fn rules_in(game: &Arc<dyn Rules>, space: Space) -> &dyn Rules {
@@ -216,7 +217,9 @@ impl Engine {
         }
         let (space, is_catch_up) =
             (me.unit.chunk().map_or(Space::Overworld, |chunk| chunk.space), matches!(step, Step::CatchUp(_)));
-        if self.atomically(me, |game, state| rules_in(game, space).run(state, me, step))? {
+        if self
+            .restrained(me, Restraint::of(&step), |game, state| rules_in(game, space).run(state, me, step))?
+        {
             match me.entity {
                 Some(id) => self.state.unsaved.body(id),
                 None => self.state.note_durable_step(me.unit, is_catch_up),
@@ -232,6 +235,16 @@ impl Engine {
         me: Sender,
         code: impl FnOnce(&Arc<dyn Rules>, &mut State),
     ) -> Result<bool, Undone> {
+        self.restrained(me, Restraint::None, code)
+    }
+
+    #[inline]
+    fn restrained(
+        &mut self,
+        me: Sender,
+        restraint: Restraint,
+        code: impl FnOnce(&Arc<dyn Rules>, &mut State),
+    ) -> Result<bool, Undone> {
         let state = &mut self.state;
         let start = state.savepoint();
         let ran =
@@ -240,6 +253,12 @@ impl Engine {
                     .map_err(|_| Undone::Waits)
             });
         ran.inspect_err(|_| state.roll_back(start))?;
+        if state.lacks_room_since(start, me, restraint) {
+            state.roll_back(start);
+            state.reply = None;
+            state.waiting.note_lack_of_room();
+            return Err(Undone::Waits);
+        }
         if let Some(reply) = state.reply.take() {
             if reply.is_err() {
                 state.roll_back(start);

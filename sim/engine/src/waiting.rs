@@ -23,6 +23,8 @@ pub struct Waiting {
     warn_at: UtcMillis,
     /// The first and the last of a run of waits for which no newer build was expected.
     in_vain: Option<(UtcMillis, UtcMillis)>,
+    /// The last step that had to wait did so for room in an inbox, which is never in vain.
+    lacked_room: bool,
     resting_timers: Set<Address>,
     timers_rest_until: UtcMillis,
 }
@@ -34,7 +36,7 @@ impl Waiting {
 
     /// Whether a parcel that has just had to wait should fail, so that those behind it go on.
     pub fn is_in_vain(&self) -> bool {
-        self.in_vain.is_some_and(|(first, last)| last.since(first) >= PATIENCE)
+        !self.lacked_room && self.in_vain.is_some_and(|(first, last)| last.since(first) >= PATIENCE)
     }
 
     pub fn rest_timers(&mut self, me: Sender, now: UtcMillis) {
@@ -49,7 +51,12 @@ impl Waiting {
         now < self.timers_rest_until && self.resting_timers.contains(&me.address())
     }
 
+    pub fn note_lack_of_room(&mut self) {
+        self.lacked_room = true;
+    }
+
     pub fn note(&mut self, me: Sender, Unreadable(cause): &Unreadable, now: UtcMillis) {
+        self.lacked_room = false;
         let run = self.in_vain.filter(|(_, last)| now.since(*last) < PATIENCE);
         let first = run.map_or(now, |(first, _)| first);
         self.in_vain = (!self.expects_newer_build(now)).then_some((first, now));

@@ -16,6 +16,11 @@ async fn withstand(load: Load, named_cause: &str) {
 }
 
 #[tokio::test]
+async fn ten_times_the_capacity_on_the_api_is_refused_and_passes() {
+    withstand(Load::Api, "overloaded").await;
+}
+
+#[tokio::test]
 async fn ten_times_the_capacity_in_inputs_is_refused_and_passes() {
     withstand(Load::Players, "256 uncommitted").await;
 }

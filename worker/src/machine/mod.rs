@@ -19,6 +19,7 @@ mod skipping;
 mod takeover;
 mod ticking;
 mod traces;
+mod turn;
 mod uplinks;
 mod wants;
 
@@ -36,10 +37,11 @@ use leasehold_engine::{Attempt, Attempted, Engine, Errand, Loader, Want};
 use leasehold_proto::{ServerClock, exchange::Batch};
 use leasehold_store::{Commit, Receipt, Times};
 use leasehold_world::{
-    Capabilities, ChunkId, Incarnation, Map, Set, UnitId,
+    Address, Capabilities, ChunkId, Incarnation, Map, Set, UnitId,
     broadcast::Broadcast,
     demand::{Ask, AskId},
     fidelity::Progress,
+    player::PlayerCall,
     stored,
 };
 pub use replication::SubscriberId;
@@ -106,10 +108,15 @@ pub struct Machine {
     table: Table,
     clock: ServerClock,
     now: Instant,
+    turn: turn::Turn,
     engine: Engine,
     loader: Loader,
     holdings: Holdings,
     requests: Requests,
+    /// What is left of the last message from a gateway.
+    player_calls: VecDeque<PlayerCall>,
+    /// How often a turn has ended with parcels left.
+    cut_deliveries: usize,
     replication: Replication,
     journal: Journal,
     outbox: Outbox,
@@ -153,10 +160,13 @@ impl Machine {
             table,
             clock: ServerClock::default(),
             now,
+            turn: Default::default(),
             engine,
             loader,
             holdings: Holdings::default(),
             requests: Requests::default(),
+            player_calls: VecDeque::new(),
+            cut_deliveries: 0,
             replication: Replication::default(),
             journal: Journal::default(),
             outbox: Outbox::default(),
@@ -232,6 +242,11 @@ impl Machine {
         self.journal.next.fetch_parcels = true;
     }
 
+    /// The inboxes that are full, with how many parcels each has.
+    pub fn on_backlogs(&mut self, backlogs: Vec<(Address, usize)>) {
+        self.engine.set_backlogs(backlogs);
+    }
+
     pub fn on_attempted(&mut self, attempted: Attempted, now: Instant) {
         self.set_now(now);
         self.engine.on_attempted(attempted);
@@ -268,8 +283,8 @@ impl Machine {
 
     /// Whether [`advance`](Self::advance) has more to do at once.
     pub fn has_work(&self) -> bool {
-        !self.is_congested()
-            && (!self.to_tick.is_empty() || self.holdings.has_preparing() || self.skipping.has_work())
+        let has_queued = !self.to_tick.is_empty() || self.has_player_calls();
+        !self.is_congested() && (has_queued || self.holdings.has_preparing() || self.skipping.has_work())
     }
 
     /// When [`advance`](Self::advance) next has something to do.
@@ -288,6 +303,7 @@ impl Machine {
         self.prepare_some();
         self.skip_some();
         self.tick_some();
+        self.take_player_calls();
         if now >= self.chores_at {
             self.chores_at = now + CHORE_INTERVAL;
             self.refuse_overdue();
@@ -342,7 +358,7 @@ impl Machine {
     }
 
     fn set_now(&mut self, now: Instant) {
-        self.now = now;
+        (self.now, self.turn) = (now, Default::default());
         self.engine.set_time(self.clock.at(now).unwrap_or_default());
     }
 

@@ -40,6 +40,12 @@ fn open(body: &[u8]) -> Result<(Parcel, Option<Cause>), Malformed> {
     Ok((Parcel::LookedUp(entity, Some(Glimpse { unit, is_loaded: false, soul, body }.into())), None))
 }
 
+/// A turn may end before all are delivered, so the inbox that goes first changes.
+fn take_turns(parcels: &mut [leasehold_store::Parcel], turn: usize) {
+    let lengths = Vec::from_iter(parcels.chunk_by(|a, b| a.to == b.to).map(<[_]>::len));
+    parcels.rotate_left(lengths.iter().take(turn % lengths.len().max(1)).sum());
+}
+
 impl Machine {
     pub(super) fn post(&mut self, post: Post) {
         // The receipt then also says whom to wake, and what to have leased.
@@ -49,16 +55,18 @@ impl Machine {
     }
 
     /// What is not delivered now stays in the store, and comes again.
-    pub(super) fn deliver(&mut self, parcels: Vec<leasehold_store::Parcel>, more: bool) {
+    pub(super) fn deliver(&mut self, mut parcels: Vec<leasehold_store::Parcel>, more: bool) {
         let mut consumed = Map::default();
         let mut blocked = Set::default();
+        take_turns(&mut parcels, self.cut_deliveries);
         for stored in parcels {
-            if self.is_congested() {
-                self.journal.next.fetch_parcels = true;
-                break;
-            }
             if blocked.contains(&stored.to) {
                 continue;
+            }
+            if self.must_pause() {
+                self.cut_deliveries += 1;
+                self.journal.next.fetch_parcels = true;
+                break;
             }
             let delivery = self.on_account_of(stored.to, |machine| machine.deliver_one(&stored));
             self.record_steps();

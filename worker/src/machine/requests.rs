@@ -152,7 +152,7 @@ impl Machine {
         if remaining.is_zero() || remaining > 2 * MAX_TIMEOUT {
             return Err("the request's deadline has passed, or is too far off");
         }
-        if self.is_congested() {
+        if self.must_pause() {
             return Err("the worker is overloaded");
         }
         if let Some(slot) = self.engine.slot(unit) {
@@ -218,11 +218,16 @@ impl Machine {
         if writes && is_overfull {
             return Err("the chunk has too many senders at once");
         }
+        if writes && self.engine.feeds_full_inbox(unit) {
+            return Err(
+                "the game is overloaded: changes of this chunk send messages to an inbox that is full",
+            );
+        }
         self.requests.verdicts.clear();
         for op in ops.drain(..) {
             self.requests.verdicts.value(&self.engine.decide(slot, op));
             self.record_steps();
-            if self.requests.verdicts.len() > verdict_bytes || self.is_congested() {
+            if self.requests.verdicts.len() > verdict_bytes || self.must_pause() {
                 break;
             }
         }

@@ -19,7 +19,7 @@ impl Machine {
             self.charge_tick(None);
         }
         for _ in 0..TICKS_PER_TURN {
-            if self.is_congested() {
+            if self.must_pause() {
                 break;
             }
             let Some(unit) = self.to_tick.pop_front() else { break };

@@ -24,6 +24,16 @@ pub async fn parcels_come_in_order_until_consumed_and_resending_is_harmless(stor
     assert_eq!(b.parcels().await.iter().map(|parcel| &parcel.body).collect::<Vec<_>>(), ["y"]);
 }
 
+pub async fn an_inbox_is_listed_while_it_is_full(store: Arc<dyn Store>) {
+    let (mut a, limit) = (Worker::join(&store, 1).await, leasehold_world::limits::INBOX_PARCELS);
+    let sent = [vec![letter([HERE.into()], "x"); limit], vec![letter([THERE.into()], "y")]].concat();
+    a.commit(Commit { sent, claims: vec![HERE], ..Commit::default() }).await.unwrap();
+    assert_eq!(store.backlogs().await.unwrap(), [(HERE.into(), limit)]);
+    let consumed = vec![(HERE.into(), a.parcels().await[0].number)];
+    a.commit(Commit { consumed, ..Commit::default() }).await.unwrap();
+    assert_eq!(store.backlogs().await.unwrap(), []);
+}
+
 pub async fn an_entitys_parcels_follow_it_and_come_back_when_it_ends(store: Arc<dyn Store>) {
     let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
     let (entity, nobody) = (EntityId(1), Address::Entity(EntityId(2)));

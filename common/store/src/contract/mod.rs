@@ -226,6 +226,7 @@ on_every_back_end!(
     fold_leaves_out_what_an_earlier_claim_wrote,
     a_checkpoint_covers_the_records_before_it,
     parcels_come_in_order_until_consumed_and_resending_is_harmless,
+    an_inbox_is_listed_while_it_is_full,
     an_entitys_parcels_follow_it_and_come_back_when_it_ends,
     a_unit_is_awaited_from_its_wake_time_or_its_holders_end,
     a_unit_that_is_blamed_twice_is_set_aside_until_pardoned,

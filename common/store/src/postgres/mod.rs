@@ -117,6 +117,7 @@ async fn answer_on(on: &mut Connection, call: Call) -> Result<Reply, Failure> {
         Call::Claims { after } => Reply::Claims(queries::claims(on, after).await?),
         Call::Awaited {} => Reply::Awaited(queries::awaited(on).await?),
         Call::Counts {} => Reply::Counts(queries::counts(on).await?),
+        Call::Backlogs {} => Reply::Backlogs(queries::backlogs(on).await?),
         Call::Usage {} => Reply::Usage(crate::policy::usage()),
         Call::Blame { unit, entity } => Reply::Blame(queries::blame(on, unit, entity).await?),
         Call::Faults {} => Reply::Faults(queries::faults(on).await?),

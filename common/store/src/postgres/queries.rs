@@ -6,6 +6,7 @@ use leasehold_proto::pack;
 use leasehold_world::{
     Address, EntityId, Epoch, Incarnation, Set, UnitId, WorldId, WorldTime,
     calendar::{Calendar, ClockChange, ClockError},
+    limits::{COUNTED_PARCELS, INBOX_PARCELS},
 };
 use tokio_postgres::Row;
 
@@ -135,6 +136,13 @@ pub async fn awaited(on: &mut Connection) -> Result<Vec<UnitId>, Failure> {
         UNION ALL (SELECT unit FROM waiting WHERE holder IS NULL LIMIT $3)";
     let [rows] = on.run([(awaited, &[&utc, &world, &(PAGE_ROWS as i64)])]).await?;
     Ok(rows.iter().map(Columns::unit).collect::<Result<Set<_>, _>>()?.into_iter().collect())
+}
+
+pub async fn backlogs(on: &mut Connection) -> Result<Vec<(Address, usize)>, Failure> {
+    let full =
+        "SELECT receiver, least(count(*), $2) AS parcels FROM inboxes GROUP BY 1 HAVING count(*) >= $1";
+    let [rows] = on.run([(full, &[&(INBOX_PARCELS as i64), &(COUNTED_PARCELS as i64)])]).await?;
+    rows.iter().map(|row| Ok((row.unpacked("receiver")?, row.number("parcels")? as usize))).collect()
 }
 
 pub async fn counts(on: &mut Connection) -> Result<Counts, Failure> {

@@ -1,8 +1,11 @@
 //! Inboxes, and the locations by which an entity's inbox follows it.
 
 use leasehold_proto::{pack, unpack};
-use leasehold_world::{Address, Incarnation, UnitId};
-use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, Table, WriteTransaction};
+use leasehold_world::{
+    Address, Incarnation, UnitId,
+    limits::{COUNTED_PARCELS, INBOX_PARCELS},
+};
+use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, ReadableTableMetadata, Table, WriteTransaction};
 
 use super::{Broken, CHECKPOINTS, CLAIMS, ClaimRow, INBOXES, LOCATIONS, row};
 use crate::{
@@ -117,6 +120,18 @@ impl Inboxes {
             }
         }
     }
+}
+
+pub fn backlogs(transaction: &ReadTransaction) -> Result<Vec<(Address, usize)>, Broken> {
+    let (mut inboxes, mut full) = (Inboxes::open(transaction)?, Vec::new());
+    while inboxes.parcels.len()? >= INBOX_PARCELS as u64 && inboxes.next()?.is_some() {
+        let inbox = inboxes.parcels.range((&*inboxes.current, 0)..=(&*inboxes.current, u64::MAX))?;
+        let count = inbox.take(COUNTED_PARCELS).count();
+        if count >= INBOX_PARCELS {
+            full.push((unpack(&inboxes.current)?, count));
+        }
+    }
+    Ok(full)
 }
 
 pub fn fetch(

@@ -224,6 +224,7 @@ impl Tables {
             Call::Claims { after } => Reply::Claims(read::claims(&reading()?, *after)?),
             Call::Awaited {} => Reply::Awaited(read::awaited(&reading()?, time)?),
             Call::Counts {} => Reply::Counts(read::counts(&reading()?)?),
+            Call::Backlogs {} => Reply::Backlogs(mail::backlogs(&reading()?)?),
             Call::Usage {} => Reply::Usage(policy::usage()),
             Call::Blame { .. } => Reply::Blame(()),
             Call::Faults {} => Reply::Faults(faults::list(&reading()?)?),
