@@ -2,11 +2,16 @@
 
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
+use futures::StreamExt;
 use leasehold_proto::grpc::Dialer;
 use leasehold_store::{Counts, PostgresStore, RemoteStore, Store};
+use tokio::time::{Instant, sleep};
 
-use super::growth::{Measure, Reading};
-use crate::{Cluster, Process, Proxy, Shape, eventually, fair, free_address, until};
+use super::{
+    LOOK_INTERVAL,
+    growth::{Measure, Reading},
+};
+use crate::{Cluster, PATIENCE, Process, Proxy, Shape, eventually, fair, free_address, until};
 
 const WORKERS: usize = 3;
 const COORDINATORS: usize = 2;
@@ -210,18 +215,26 @@ impl Rig {
 
     /// No claim, lease, parcel or journal, and no record of anything that has ended.
     pub async fn require_nothing_left_over(&self) {
-        let store = self.store();
-        until("the store has no claim, parcel or journal", async || {
-            let is_empty = |counts: Counts| counts.claims + counts.parcels + counts.journal_records == 0;
-            store.counts().await.is_ok_and(is_empty)
-        })
-        .await;
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let counts = self.counts().await;
+            if counts.claims + counts.parcels + counts.journal_records == 0 {
+                break;
+            }
+            if Instant::now() > deadline {
+                let (leases, entities) =
+                    (self.cluster.leases().await, self.cluster.servers().entities().await);
+                let entities: Vec<_> = entities.expect("they are listed").collect().await;
+                panic!("left over are {counts:?}, with {leases:?} and {entities:?}");
+            }
+            sleep(LOOK_INTERVAL).await;
+        }
         let etcd = etcd_client::Client::connect([self.cluster.etcd.members[0].url()], None).await;
         let (mut etcd, prefix) = (etcd.expect("it is lazy"), etcd_client::GetOptions::new().with_prefix());
         until("etcd has no lease", async || {
             etcd.get("/leasehold/leases/", Some(prefix.clone())).await.is_ok_and(|found| found.count() == 0)
         })
         .await;
-        fair::require_no_ended_records(&*store).await;
+        fair::require_no_ended_records(&*self.store()).await;
     }
 }
