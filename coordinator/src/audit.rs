@@ -7,7 +7,7 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::TryStreamExt;
 use leasehold_cluster::{links::Whereabouts, table::Contact};
-use leasehold_proto::{unpack, v1::AuditReport};
+use leasehold_proto::v1::AuditReport;
 use leasehold_store::{Member, Scanned, Store, StoreError};
 use leasehold_world::{EntityId, Map, Set, UnitId, parcel::Parcel};
 
@@ -35,6 +35,11 @@ impl Reading {
     fn note(&mut self, item: &Scanned) {
         if let Scanned::Location(id, unit) = item {
             self.locations.insert(*id, *unit);
+        }
+        if let Scanned::Parcel(envelope) = item
+            && let Err(damaged) = envelope.open()
+        {
+            return self.problems.push(damaged.to_string());
         }
         self.in_escrow += u64::from(holds_goods(item));
         for found in entities::find(item).unwrap_or_else(|damaged| {
@@ -88,7 +93,7 @@ fn holds_goods(item: &Scanned) -> bool {
         Scanned::Image(unit @ UnitId::Exchange(_), image) => entities::desk(*unit, image)
             .is_ok_and(|desk| desk.escrow.is_some_and(|escrow| escrow.held.is_some())),
         Scanned::Parcel(envelope) => {
-            matches!(unpack(&envelope.body), Ok(Parcel::Exchange(_, mail)) if mail.holds_goods())
+            matches!(envelope.open(), Ok(Some((_, Parcel::Exchange(_, mail)))) if mail.holds_goods())
         }
         _ => false,
     }

@@ -345,7 +345,11 @@ async fn evict(store: Arc<dyn Store>, worker: Incarnation, silence: Duration) ->
     match timeout(STORE_TIMEOUT, store.evict(worker, silence)).await {
         Ok(Ok(true)) => tracing::warn!(%worker, "a silent worker was sealed, and its journal folded"),
         Ok(Err(error @ StoreError::Damaged(_))) => {
-            tracing::error!(%worker, "its units cannot be taken over: {error}");
+            tracing::error!(
+                %worker,
+                "its units cannot be taken over: {error}. They wait as they are, and `leasehold audit` lists \
+                 them. Put that row right from a copy of the store, or restore a backup"
+            );
             sleep(STORE_TIMEOUT).await;
         }
         _ => {}

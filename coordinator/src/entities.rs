@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use futures::{Stream, TryFutureExt, stream};
-use leasehold_proto::{unpack, v1};
+use leasehold_proto::v1;
 use leasehold_store::{
     Envelope, Scanned, Store, StoreError,
-    format::{Damaged, read_image},
+    contents::{Part, damaged_unit, read_unit},
 };
 use leasehold_world::{
-    Address, EntityId, Map, Set, UnitId,
+    Address, EntityId, Set, UnitId,
     entity::{Body, Presence, Soul},
     parcel::Parcel,
-    stored::{Desk, Key},
+    stored::Desk,
 };
 
 pub struct Found {
@@ -33,10 +33,6 @@ impl Found {
     }
 }
 
-pub fn damaged(unit: UnitId) -> StoreError {
-    StoreError::Damaged(format!("the record of {unit}"))
-}
-
 pub fn scan(store: Arc<dyn Store>) -> impl Stream<Item = Result<Vec<Scanned>, StoreError>> {
     let opened = store.open_scan();
     let pages = move |scan| {
@@ -47,47 +43,35 @@ pub fn scan(store: Arc<dyn Store>) -> impl Stream<Item = Result<Vec<Scanned>, St
     opened.map_ok(pages).try_flatten_stream()
 }
 
+pub fn parts(unit: UnitId, image: &[u8]) -> Result<impl Iterator<Item = Part<'_>>, StoreError> {
+    read_unit(Some(image)).map(Vec::into_iter).map_err(|_| damaged_unit(unit, image))
+}
+
 pub fn desk(unit: UnitId, image: &[u8]) -> Result<Desk, StoreError> {
-    let read = || -> Result<Desk, Damaged> {
-        for (key, value) in read_image(Some(image))? {
-            if unpack::<Key>(key)? == Key::Desk {
-                return Ok(unpack(value)?);
-            }
-        }
-        Ok(Desk::default())
-    };
-    read().map_err(|_| damaged(unit))
+    let desk = |part| if let Part::Desk(desk) = part { Some(*desk) } else { None };
+    Ok(parts(unit, image)?.find_map(desk).unwrap_or_default())
 }
 
 pub fn find(item: &Scanned) -> Result<Vec<Found>, StoreError> {
-    match item {
-        Scanned::Image(unit, image) => in_image(*unit, image).map_err(|_| damaged(*unit)),
-        Scanned::Parcel(Envelope { route, carries: Some(id), body, .. }) => {
-            match (route.first(), unpack(body)) {
-                (Some(&Address::Unit(unit)), Ok(Parcel::Arrive(traveller))) => {
-                    let soul = Arc::unwrap_or_clone(traveller.soul);
-                    Ok(vec![Found { id: *id, unit, is_in_transit: true, soul, body: traveller.body }])
+    Ok(match *item {
+        Scanned::Image(unit, ref image) => {
+            let found = |part| match part {
+                Part::Entity(id, soul, body) => {
+                    Some(Found { id, unit, is_in_transit: false, soul: *soul, body })
                 }
-                _ => Err(StoreError::Damaged(format!("the parcel that carries entity {id}"))),
+                _ => None,
+            };
+            parts(unit, image)?.filter_map(found).collect()
+        }
+        Scanned::Parcel(ref envelope @ Envelope { carries: Some(id), .. }) => match envelope.open()? {
+            Some((Address::Unit(unit), Parcel::Arrive(traveller))) => {
+                let soul = Arc::unwrap_or_clone(traveller.soul);
+                vec![Found { id, unit, is_in_transit: true, soul, body: traveller.body }]
             }
-        }
-        Scanned::Claimed(_) | Scanned::Parcel(_) | Scanned::Location(..) => Ok(Vec::new()),
-    }
-}
-
-fn in_image(unit: UnitId, image: &[u8]) -> Result<Vec<Found>, Damaged> {
-    let (mut souls, mut bodies) = (Vec::new(), Map::default());
-    for (key, value) in read_image(Some(image))? {
-        match unpack(key)? {
-            Key::Soul(id) => souls.push((id, unpack(value)?)),
-            Key::Body(id) => drop(bodies.insert(id, unpack(value)?)),
-            _ => {}
-        }
-    }
-    let found = |(id, soul)| {
-        Ok(Found { id, unit, is_in_transit: false, soul, body: bodies.swap_remove(&id).ok_or(Damaged)? })
-    };
-    souls.into_iter().map(found).collect()
+            _ => return Err(StoreError::Damaged(format!("the parcel that carries entity {id}"))),
+        },
+        Scanned::Claimed(_) | Scanned::Parcel(_) | Scanned::Location(..) => Vec::new(),
+    })
 }
 
 pub struct Listing {

@@ -4,16 +4,10 @@ use std::{pin::pin, sync::Arc};
 
 use futures::TryStreamExt;
 use leasehold_plan::Plan;
-use leasehold_proto::{unpack, v1};
-use leasehold_store::{
-    Scanned, Store, StoreError,
-    format::{Damaged, read_image},
-};
+use leasehold_proto::v1;
+use leasehold_store::{Scanned, Store, StoreError, contents::Part};
 use leasehold_world::{
-    ChunkId, DVec3, Map, Name, Set, UnitId, WorldTime, Zone,
-    door::Spot,
-    entity::Presence,
-    stored::{Desk, Key, UnitTime},
+    ChunkId, DVec3, Map, Name, Set, UnitId, WorldTime, Zone, door::Spot, entity::Presence,
 };
 
 use crate::entities::{self, Found};
@@ -49,9 +43,7 @@ impl Survey {
         let mut door = None;
         match item {
             Scanned::Claimed(unit) => drop(self.claimed.insert(*unit)),
-            Scanned::Image(unit, image) => {
-                door = self.note_unit(*unit, image).map_err(|_| entities::damaged(*unit))?
-            }
+            Scanned::Image(unit, image) => door = self.note_unit(*unit, image)?,
             _ => {}
         }
         for found in entities::find(item)? {
@@ -73,19 +65,18 @@ impl Survey {
     }
 
     /// Gives the way out, if it is an instance's record.
-    fn note_unit(&mut self, unit: UnitId, image: &[u8]) -> Result<Option<Spot>, Damaged> {
+    fn note_unit(&mut self, unit: UnitId, image: &[u8]) -> Result<Option<Spot>, StoreError> {
         let (mut time, mut has_zones) = (WorldTime::default(), false);
-        for (key, value) in read_image(Some(image))? {
-            match (unit, unpack(key)?) {
-                (UnitId::Zone(_), Key::Zone(name)) => {
-                    self.zones
-                        .extend(Some((name, unpack::<Zone>(value)?)).filter(|(_, zone)| zone.map.is_some()));
+        for part in entities::parts(unit, image)? {
+            match (unit, part) {
+                (UnitId::Zone(_), Part::Zone(name, zone)) => {
+                    self.zones.extend(zone.map.is_some().then_some((name, *zone)));
                 }
-                (UnitId::Instance(_), Key::Desk) => {
-                    return Ok(unpack::<Desk>(value)?.premises.map(|premises| premises.exit));
+                (UnitId::Instance(_), Part::Desk(desk)) => {
+                    return Ok(desk.premises.map(|premises| premises.exit));
                 }
-                (_, Key::Zone(_)) => has_zones = true,
-                (_, Key::Time) => time = unpack::<UnitTime>(value)?.time,
+                (_, Part::Zone(..)) => has_zones = true,
+                (_, Part::Time(stored)) => time = stored.time,
                 _ => {}
             }
         }

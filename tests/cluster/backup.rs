@@ -122,7 +122,7 @@ async fn a_world_under_load_goes_from_dev_to_a_cluster_to_postgres_and_back() {
             server.sql(r"INSERT INTO leasehold.checkpoints VALUES ('\x000000c801c801', 'rotten')");
             assert_refused(
                 cluster.command(&["backup", &file]).output().await.unwrap(),
-                "1 units are damaged",
+                "1 units or parcels are damaged",
             );
             let restore =
                 ["restore", &format!("{file}.damaged"), "--data", &cluster.path("rescued"), "--json"];

@@ -19,7 +19,9 @@ use leasehold_world::entity::WakeTime;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{Extent, Item, RestoreId, RestoreStep, Store, StoreError, Summit, format::require_readable};
+use crate::{
+    Extent, Item, Marks, RestoreId, RestoreStep, Store, StoreError, Summit, format::require_readable,
+};
 
 const MAGIC: &[u8; 17] = b"Leasehold backup\n";
 const BLOCK_BYTES: u32 = 256 << 20;
@@ -118,6 +120,12 @@ impl<R: Read> Reader<R> {
     /// Loads the rest into an empty store, which holds no world until the last step.
     pub async fn restore(mut self, store: &Arc<dyn Store>, restore: RestoreId) -> Result<(), BackupError> {
         let mut summit = self.summit;
+        let Marks { version, epoch, serial, .. } = &mut summit.marks;
+        for (mark, skipped) in
+            [(&mut version.0, SKIPPED_NUMBERS), (&mut epoch.0, SKIPPED_NUMBERS), (serial, SKIPPED_SERIALS)]
+        {
+            *mark = mark.checked_add(skipped).ok_or(BackupError::Damaged)?;
+        }
         insist(store, restore, RestoreStep::Begin, PATIENCE_AT_FIRST).await?;
         while let Some(items) = self.next_page()? {
             let unclaimed = items.into_iter().map(|item| match item {
@@ -129,9 +137,6 @@ impl<R: Read> Reader<R> {
             });
             insist(store, restore, RestoreStep::Put(unclaimed.collect()), PATIENCE).await?;
         }
-        summit.marks.version.0 += SKIPPED_NUMBERS;
-        summit.marks.epoch.0 += SKIPPED_NUMBERS;
-        summit.marks.serial += SKIPPED_SERIALS;
         Ok(insist(store, restore, RestoreStep::Finish(summit), PATIENCE).await?)
     }
 }

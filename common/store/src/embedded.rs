@@ -7,7 +7,7 @@ use futures::{
     future::{self, BoxFuture},
 };
 use parking_lot::Mutex;
-use redb::{Database, DatabaseError, backends::InMemoryBackend};
+use redb::{Database, DatabaseError, StorageError, backends::InMemoryBackend};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::{
@@ -16,6 +16,7 @@ use crate::{
     tables::{Answer, Broken, Tables},
 };
 
+const FILE_NAME: &str = "world.redb";
 const QUEUED_CALLS: usize = 4096;
 const CALLS_PER_SYNC: usize = 256;
 const CACHE_BYTES: usize = 128 << 20;
@@ -24,6 +25,11 @@ const CACHE_BYTES: usize = 128 << 20;
 pub enum OpenError {
     #[error("another process is using it; stop that process, or choose another --data folder")]
     InUse,
+    #[error(
+        "its file is damaged ({0}); restore a backup into a new folder, or save what can still be read with \
+         `leasehold backup FILE --rescue DIR`"
+    )]
+    Damaged(String),
     #[error(transparent)]
     Unreadable(StoreError),
     #[error(transparent)]
@@ -36,6 +42,7 @@ impl From<DatabaseError> for OpenError {
     fn from(error: DatabaseError) -> Self {
         match error {
             DatabaseError::DatabaseAlreadyOpen => Self::InUse,
+            DatabaseError::Storage(StorageError::Corrupted(cause)) => Self::Damaged(cause),
             other => Broken::Database(other.into()).into(),
         }
     }
@@ -60,14 +67,28 @@ impl Drop for JoinOnDrop {
 }
 
 impl DiskStore {
+    /// It checks every page first, since a damaged key would make its chunk look untouched.
     pub fn open(folder: &Path, wall_clock: WallClock) -> Result<Self, OpenError> {
         fs::create_dir_all(folder)?;
-        let database = Database::builder().set_cache_size(CACHE_BYTES).create(folder.join("world.redb"))?;
+        let database = Database::builder()
+            .set_cache_size(CACHE_BYTES)
+            .set_check_integrity_on_open(true)
+            .create(folder.join(FILE_NAME))?;
         // A new file is durable only once the folders that name it are.
         #[cfg(unix)]
         for folder in folder.canonicalize()?.ancestors().take(2) {
             fs::File::open(folder)?.sync_all()?;
         }
+        Self::start(database, wall_clock)
+    }
+
+    /// Only for copying out of a file that [`open`](Self::open) refuses.
+    pub fn open_unchecked(folder: &Path, wall_clock: WallClock) -> Result<Self, OpenError> {
+        let database = Database::builder().set_cache_size(CACHE_BYTES).open(folder.join(FILE_NAME));
+        Self::start(database.map_err(|error| Broken::Database(error.into()))?, wall_clock)
+    }
+
+    fn start(database: Database, wall_clock: WallClock) -> Result<Self, OpenError> {
         let tables = Tables::open(database, wall_clock)?;
         let attendance = tables.attendance();
         let (queue, calls) = mpsc::channel(QUEUED_CALLS);

@@ -5,15 +5,18 @@ use leasehold_world::{Epoch, Incarnation, Map, UnitId};
 
 use crate::{
     StoreError,
-    format::{Damaged, ImageWriter, Line, read_image, read_record},
+    format::{Damaged, ImageWriter, Line, Remains, read_image, read_record},
 };
 
 /// What a journal did to one unit after its last checkpoint.
 #[derive(Debug)]
 struct Folded<'a> {
+    holder: Incarnation,
     epoch: Epoch,
     checkpointed_through: u64,
     cells: Map<&'a [u8], Option<&'a [u8]>>,
+    /// The first damaged record that may have changed it.
+    lacks: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -23,14 +26,29 @@ pub struct Fold<'a> {
 
 impl<'a> Fold<'a> {
     /// Changes count only for units that the incarnation still claims, and only from that epoch.
-    pub fn include(&mut self, unit: UnitId, epoch: Epoch, checkpointed_through: u64) {
-        self.units.insert(unit, Folded { epoch, checkpointed_through, cells: Map::default() });
+    pub fn include(&mut self, unit: UnitId, holder: Incarnation, epoch: Epoch, checkpointed_through: u64) {
+        let folded = Folded { holder, epoch, checkpointed_through, cells: Map::default(), lacks: None };
+        self.units.insert(unit, folded);
     }
 
-    /// Each worker's records must come in order.
-    pub fn replay(&mut self, worker: Incarnation, number: u64, record: &'a [u8]) -> Result<(), StoreError> {
-        (self.replay_lines(number, record))
-            .map_err(|Damaged| StoreError::Damaged(format!("journal record {number} of worker {worker}")))
+    /// Each worker's records must come in order. Nobody can say which units a damaged one changed, so it
+    /// counts against all of that worker's that have no later checkpoint.
+    pub fn replay(&mut self, worker: Incarnation, number: u64, record: &'a [u8]) {
+        if self.replay_lines(number, record).is_err() {
+            let is_exposed = |unit: &&mut Folded| unit.holder == worker && unit.checkpointed_through < number;
+            self.units
+                .values_mut()
+                .filter(is_exposed)
+                .for_each(|unit| unit.lacks = unit.lacks.or(Some(number)));
+        }
+    }
+
+    /// A journal may be deleted only if this holds. Until then its damaged record can still be put right.
+    pub fn require_whole(&self) -> Result<(), StoreError> {
+        self.units
+            .values()
+            .find_map(Folded::lacking)
+            .map_or(Ok(()), |record| Err(StoreError::Damaged(record)))
     }
 
     fn replay_lines(&mut self, number: u64, record: &'a [u8]) -> Result<(), Damaged> {
@@ -54,23 +72,37 @@ impl<'a> Fold<'a> {
 
     /// Those that are not finished yet.
     pub fn changed_units(&self) -> impl Iterator<Item = UnitId> {
-        self.units.iter().filter(|(_, folded)| !folded.cells.is_empty()).map(|(unit, _)| *unit)
+        self.units.iter().filter(|(_, folded)| folded.is_changed()).map(|(unit, _)| *unit)
     }
 
-    /// A unit's image as it is now. A damaged checkpoint is left as it is, so that its next holder names it.
+    /// A unit's image as it is now, or its [`Remains`] if anything that it needs is damaged.
     pub fn finish(&mut self, unit: UnitId, checkpoint: Option<&[u8]>) -> Option<Bytes> {
-        let changes = self.units.swap_remove(&unit).filter(|folded| !folded.cells.is_empty());
-        (changes.and_then(|folded| folded.onto(checkpoint).ok()))
-            .unwrap_or_else(|| checkpoint.map(Bytes::copy_from_slice))
+        match self.units.swap_remove(&unit).filter(Folded::is_changed) {
+            Some(folded) => folded.onto(checkpoint),
+            None => checkpoint.map(Bytes::copy_from_slice),
+        }
     }
 }
 
 impl Folded<'_> {
-    fn onto(&self, checkpoint: Option<&[u8]>) -> Result<Option<Bytes>, Damaged> {
-        let kept = read_image(checkpoint)?.into_iter().filter(|(key, _)| !self.cells.contains_key(key));
+    fn is_changed(&self) -> bool {
+        !self.cells.is_empty() || self.lacks.is_some()
+    }
+
+    fn lacking(&self) -> Option<String> {
+        Some(format!("journal record {} of worker {}", self.lacks?, self.holder))
+    }
+
+    fn onto(&self, checkpoint: Option<&[u8]>) -> Option<Bytes> {
+        let stored = read_image(checkpoint);
+        let kept = stored.iter().flatten().copied().filter(|(key, _)| !self.cells.contains_key(key));
         let written = self.cells.iter().filter_map(|(key, value)| Some((*key, (*value)?)));
         let mut image = ImageWriter::default();
         kept.chain(written).for_each(|(key, value)| image.put_bytes(key, value));
-        Ok(image.finish())
+        let (image, unreadable) = (image.finish(), checkpoint.filter(|_| stored.is_err()));
+        match self.lacking().or(unreadable.map(|_| "the checkpoint".into())) {
+            Some(cause) => Some(Remains { cause: &cause, readable: image.as_deref(), unreadable }.to_bytes()),
+            None => image,
+        }
     }
 }

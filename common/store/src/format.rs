@@ -1,7 +1,7 @@
 //! Journal records and unit images. Both are runs of postcard values, closed by a CRC-32.
 
 use bytes::Bytes;
-use leasehold_proto::{Packer, Unpacker};
+use leasehold_proto::{Packer, Unpacker, pack, unpack};
 use leasehold_world::{Epoch, UnitId};
 use serde::{Deserialize, Serialize};
 
@@ -9,8 +9,8 @@ use crate::StoreError;
 
 /// The newest format that this build supports. It rises with any change to what is stored that an older build
 /// could not read. Until it has taken force, a build must go on writing the one that its receipts name.
-pub const FORMAT_VERSION: u32 = 2;
-const OLDEST_FORMAT: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
+const OLDEST_FORMAT: u32 = 3;
 
 pub fn require_readable(format: u32) -> Result<(), StoreError> {
     match format {
@@ -33,23 +33,29 @@ impl From<leasehold_proto::Malformed> for Damaged {
     }
 }
 
-fn close(packer: Packer) -> Option<Bytes> {
+pub(crate) fn checksum(bytes: &[u8]) -> [u8; 4] {
+    crc32fast::hash(bytes).to_le_bytes()
+}
+
+pub(crate) fn close(packer: Packer) -> Option<Bytes> {
     let mut bytes = packer.into_vec();
     (!bytes.is_empty()).then(|| {
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes.extend(checksum(&bytes));
         bytes.into()
     })
+}
+
+pub(crate) fn verify(bytes: &[u8]) -> Result<Unpacker<'_>, Damaged> {
+    match bytes.split_last_chunk() {
+        Some((body, last)) if !body.is_empty() && checksum(body) == *last => Ok(Unpacker::new(body)),
+        _ => Err(Damaged),
+    }
 }
 
 fn open<'a, T: Deserialize<'a>>(
     bytes: &'a [u8],
 ) -> Result<impl Iterator<Item = Result<T, Damaged>>, Damaged> {
-    match bytes.split_last_chunk() {
-        Some((body, checksum)) if !body.is_empty() && crc32fast::hash(body).to_le_bytes() == *checksum => {
-            Ok(Unpacker::new(body).values().map(|value| Ok(value?)))
-        }
-        _ => Err(Damaged),
-    }
+    Ok(verify(bytes)?.values().map(|value| Ok(value?)))
 }
 
 #[derive(Debug, Deserialize)]
@@ -134,6 +140,30 @@ pub type Cell<'a> = (&'a [u8], &'a [u8]);
 
 pub fn read_image(image: Option<&[u8]>) -> Result<Vec<Cell<'_>>, Damaged> {
     image.map_or(Ok(Vec::new()), |bytes| open(bytes)?.collect())
+}
+
+/// Takes the place of an image that a fold could not make whole. It keeps all that there was, and never reads as an image.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Remains<'a> {
+    /// What is damaged.
+    pub cause: &'a str,
+    /// An image of what could be read.
+    pub readable: Option<&'a [u8]>,
+    /// The checkpoint, if that is what could not.
+    pub unreadable: Option<&'a [u8]>,
+}
+
+impl<'a> Remains<'a> {
+    /// They end in the inverse of an image's checksum.
+    pub(crate) fn to_bytes(&self) -> Bytes {
+        let body = pack(self);
+        [&*body, &checksum(&body).map(|byte| !byte)].concat().into()
+    }
+
+    pub fn in_image(image: &'a [u8]) -> Option<Self> {
+        let (body, last) = image.split_last_chunk()?;
+        (checksum(body).map(|byte| !byte) == *last).then(|| unpack(body).ok())?
+    }
 }
 
 #[cfg(test)]

@@ -2,10 +2,11 @@
 
 pub mod backup;
 mod calls;
+pub mod contents;
 #[cfg(test)]
 mod contract;
 mod embedded;
-mod fold;
+pub mod fold;
 pub mod format;
 mod policy;
 mod postgres;

@@ -5,7 +5,10 @@ use std::time::Duration;
 use leasehold_proto::{pack, v1::ProcessUsage};
 use leasehold_world::{Address, EntityId, UnitId, WorldTime};
 
-use crate::{Envelope, RestoreId, StoreError, Times, format::read_image};
+use crate::{
+    Envelope, RestoreId, StoreError, Times,
+    format::{checksum, read_image},
+};
 
 /// No more claims are granted in one commit once their images are this large.
 pub const GRANT_BYTES: usize = 16 << 20;
@@ -65,12 +68,14 @@ pub fn peeked_entity(envelope: &Envelope) -> Option<EntityId> {
     }
 }
 
-/// A sleeping unit and the values that an envelope peeks at, if its image has them all.
+/// A sleeping unit and the values that an envelope peeks at, if its image has them all. They end in a
+/// checksum that covers the body too.
 pub fn peek(envelope: &Envelope, unit: UnitId, image: Option<&[u8]>) -> Option<Vec<u8>> {
     let (cells, mut seen) = (read_image(image).ok()?, Vec::from(pack(&unit)));
     for key in &envelope.peeks {
         seen.extend(cells.iter().find(|(found, _)| found == key)?.1);
     }
+    seen.extend(checksum(&[&*envelope.body, &seen].concat()));
     Some(seen)
 }
 

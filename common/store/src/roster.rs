@@ -103,8 +103,10 @@ impl Attendance {
             }
             Call::Roster {} => {
                 let time = self.times(UtcMillis::default());
-                let all_have_caught_up =
-                    self.seats.values().all(|seat| seat.caught_up_to >= time.calendar.revision);
+                let all_have_caught_up = self
+                    .seats
+                    .values()
+                    .all(|seat| seat.sealed || seat.caught_up_to >= time.calendar.revision);
                 let members =
                     self.seats.values().map(|seat| (seat.member.clone(), self.awake - seat.heard_at));
                 Some(Reply::Roster(Roster {

@@ -3,8 +3,11 @@
 use bytes::Bytes;
 use leasehold_engine::{Engine, UnitImage};
 use leasehold_proto::{exchange::SenderId, unpack};
-use leasehold_store::format::{Damaged, ImageWriter, read_image};
-use leasehold_world::{Map, UnitId, stored::Key};
+use leasehold_store::{
+    contents::{Part, read_unit},
+    format::{Damaged, ImageWriter},
+};
+use leasehold_world::{UnitId, stored::Key};
 
 use super::outcomes::Outcomes;
 
@@ -18,21 +21,16 @@ pub fn image(engine: &Engine, outcomes: &Outcomes, unit: UnitId) -> Option<Bytes
 
 pub fn restore(stored: Option<&[u8]>) -> Result<(UnitImage, Outcomes), Damaged> {
     let (mut image, mut outcomes) = (UnitImage::default(), Outcomes::default());
-    let (mut souls, mut bodies) = (Vec::new(), Map::default());
-    for (key, value) in read_image(stored)? {
-        match unpack(key)? {
-            Key::Entry(object) => drop(image.entries.replace(object, Some(unpack(value)?))),
-            Key::Outcome(sender) => drop(outcomes.remember(SenderId(sender), unpack(value)?)),
-            Key::Soul(id) => souls.push((id, unpack(value)?)),
-            Key::Body(id) => drop(bodies.insert(id, unpack(value)?)),
-            Key::Zone(name) => drop(image.zones.insert(name, unpack(value)?)),
-            Key::Demand => image.script = Some(unpack(value)?),
-            Key::Desk => image.desk = unpack(value)?,
-            Key::Time => image.time = Some(unpack(value)?),
+    for part in read_unit(stored)? {
+        match part {
+            Part::Entry(object, entry) => drop(image.entries.replace(object, Some(entry))),
+            Part::Outcome(sender, outcome) => drop(outcomes.remember(SenderId(sender), unpack(outcome)?)),
+            Part::Entity(id, soul, body) => image.entities.push((id, *soul, body)),
+            Part::Zone(name, zone) => drop(image.zones.insert(name, zone.into())),
+            Part::Demand(script) => image.script = Some(script),
+            Part::Desk(desk) => image.desk = *desk,
+            Part::Time(time) => image.time = Some(time),
         }
-    }
-    for (id, soul) in souls {
-        image.entities.push((id, soul, bodies.swap_remove(&id).ok_or(Damaged)?));
     }
     Ok((image, outcomes))
 }

@@ -2,11 +2,15 @@
 //! with its effect.
 
 use leasehold_engine::Delivery;
-use leasehold_proto::{Malformed, Unpacker, pack};
-use leasehold_store::{Envelope, ParcelNumber};
+use leasehold_proto::pack;
+use leasehold_store::{
+    Envelope, ParcelNumber,
+    contents::{read_parcel, write_parcel},
+    format::Damaged,
+};
 use leasehold_world::{
     Address, Map, Set,
-    parcel::{Glimpse, Parcel, Post},
+    parcel::{Parcel, Post},
     stored::Key,
 };
 
@@ -24,20 +28,13 @@ pub fn envelope(Post { route, parcel }: Post, cause: Option<&Cause>) -> Envelope
         Parcel::LookUp { entity, .. } => vec![pack(&Key::Soul(entity)), pack(&Key::Body(entity))],
         _ => Vec::new(),
     };
-    let body =
-        cause.filter(|_| peeks.is_empty()).map_or_else(|| pack(&parcel), |cause| pack(&(&parcel, cause)));
+    let body = write_parcel(&parcel, cause.filter(|_| peeks.is_empty()));
     Envelope { route, carries, peeks, body }
 }
 
-/// A look-up that the store has answered has the entity's cells behind it, and another parcel may have its cause.
-fn open(body: &[u8]) -> Result<(Parcel, Option<Cause>), Malformed> {
-    let mut rest = Unpacker::new(body);
-    let parcel = rest.value()?;
-    let Parcel::LookUp { entity, .. } = parcel else {
-        return Ok((parcel, rest.values().next().transpose()?));
-    };
-    let Some((unit, soul, body)) = rest.values().next().transpose()? else { return Ok((parcel, None)) };
-    Ok((Parcel::LookedUp(entity, Some(Glimpse { unit, is_loaded: false, soul, body }.into())), None))
+fn open(body: &[u8]) -> Result<(Parcel, Option<Cause>), Damaged> {
+    let (parcel, behind) = read_parcel(body)?;
+    Ok((parcel, behind.values().next().transpose()?))
 }
 
 /// A turn may end before all are delivered, so the inbox that goes first changes.
@@ -93,9 +90,17 @@ impl Machine {
                 machine.record_steps();
                 delivery
             }),
-            (to, _, Err(_)) => {
-                tracing::error!(%to, "a parcel cannot be read, so it and those behind it wait");
-                Delivery::NotNow
+            (to, number, Err(Damaged)) => {
+                let Some(unit) = self.engine.unit_of(to).filter(|unit| self.engine.slot(*unit).is_some())
+                else {
+                    return Delivery::NotNow;
+                };
+                tracing::error!(%to, "parcel {} is damaged, so it is parked, and those behind it go on", number.0);
+                // With the unit, so that a pardon does not drop it if its entity is gone by then.
+                let route = vec![to, unit.into()];
+                let envelope = Envelope { route, body: stored.body.clone(), ..Envelope::default() };
+                self.journal.park(envelope, "it is damaged".into());
+                Delivery::Taken
             }
         }
     }

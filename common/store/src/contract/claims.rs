@@ -70,14 +70,34 @@ pub async fn a_damaged_checkpoint_does_not_hold_up_the_other_units(store: Arc<dy
     a.write(&here, 1, Some(1)).await.unwrap();
     a.evict().await;
     assert_eq!(cells(&b.claim(HERE).await.unwrap()), [(1, 1)]);
-    assert!(read_image(b.claim(THERE).await.unwrap().image.as_deref()).is_err());
+    let damaged = b.claim(THERE).await.unwrap().image.unwrap();
+    assert!(read_image(Some(&damaged)).is_err());
+    let remains = format::Remains::in_image(&damaged).unwrap();
+    assert_eq!((remains.readable, remains.unreadable), (image(1, 1).as_deref(), Some(&b"damaged"[..])));
 }
 
 pub async fn a_damaged_record_is_named_and_not_skipped(store: Arc<dyn Store>) {
-    let mut a = Worker::join(&store, 1).await;
-    a.commit(Commit { record: Some("not a record".into()), ..Commit::default() }).await.unwrap();
+    let (mut a, mut b) = (Worker::join(&store, 1).await, Worker::join(&store, 2).await);
+    let (here, _) = (a.claim(HERE).await.unwrap(), a.claim(THERE).await.unwrap());
+    a.write(&here, 1, Some(1)).await.unwrap();
+    let checkpoints = vec![Checkpoint { unit: THERE, image: image(2, 2) }];
+    a.commit(Commit { record: Some("not a record".into()), checkpoints, ..Commit::default() }).await.unwrap();
     let error = store.evict(a.incarnation, Duration::ZERO).await.unwrap_err();
-    assert_eq!(error.to_string(), "journal record 1 of worker 0000000000000001 is damaged");
+    assert_eq!(error.to_string(), "journal record 4 of worker 0000000000000001 is damaged");
+    assert!(b.claim(HERE).await.is_none() && store.counts().await.unwrap().journal_records == 2);
+
+    let scanned = store.scan_page(store.open_scan().await.unwrap()).await.unwrap();
+    assert!(scanned.contains(&Scanned::Image(THERE, image(2, 2).unwrap())));
+    let remains = scanned.iter().find_map(|item| match item {
+        Scanned::Image(HERE, image) if read_image(Some(image)).is_err() => format::Remains::in_image(image),
+        _ => None,
+    });
+    assert_eq!(remains.unwrap().readable, image(1, 1).as_deref());
+
+    // One that later checkpoints cover holds nothing up.
+    b.commit(Commit { record: Some("not a record".into()), ..Commit::default() }).await.unwrap();
+    b.claim(UnitId::Slots).await.unwrap();
+    b.evict().await;
 }
 
 pub async fn versions_rise_from_holder_to_holder_and_a_gap_in_the_numbers_seals(store: Arc<dyn Store>) {

@@ -110,6 +110,7 @@ pub async fn a_peek_passes_a_sleeper_by_and_reaches_one_that_is_awake(store: Arc
     a.commit(commit).await.unwrap();
     let parcels = Vec::from_iter(a.parcels().await.into_iter().map(|parcel| (parcel.to, parcel.body)));
     let seen = [&b"peek"[..], &pack(&(THERE, 9_u8))].concat();
+    let seen = [&*seen, &format::checksum(&seen)].concat();
     assert_eq!(parcels, [(HERE.into(), seen.into()), (entity.into(), "peek".into())]);
 }
 

@@ -11,6 +11,9 @@ use crate::{Envelope, StoreError, Times};
 
 pub const TIMES: &str = "SELECT utc, calendar, format, id FROM times";
 
+/// No address is longer.
+const KEY_BYTES: usize = 128;
+
 pub fn key(address: impl Into<Address>) -> Vec<u8> {
     pack(&address.into()).into()
 }
@@ -32,25 +35,44 @@ pub fn envelope_columns(envelope: &Envelope) -> (Vec<u8>, Option<Vec<u8>>, &[u8]
     (route.into_vec(), envelope.carries.map(key), &envelope.body)
 }
 
-fn damaged() -> Failure {
-    StoreError::Damaged("a row in PostgreSQL".into()).into()
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().take(KEY_BYTES).fold("\\x".into(), |text: String, byte| text + &format!("{byte:02x}"))
+}
+
+fn damaged_key(key: &[u8]) -> Failure {
+    StoreError::Damaged(format!("the key {} in PostgreSQL", hex(key))).into()
+}
+
+pub fn address(key: &[u8]) -> Result<Address, Failure> {
+    unpack(key).map_err(|_| damaged_key(key))
 }
 
 pub fn unit(key: &[u8]) -> Result<UnitId, Failure> {
-    if let Address::Unit(unit) = unpack(key)? { Ok(unit) } else { Err(damaged()) }
+    if let Address::Unit(unit) = address(key)? { Ok(unit) } else { Err(damaged_key(key)) }
 }
 
 pub fn entity(key: &[u8]) -> Result<EntityId, Failure> {
-    if let Address::Entity(entity) = unpack(key)? { Ok(entity) } else { Err(damaged()) }
+    if let Address::Entity(entity) = address(key)? { Ok(entity) } else { Err(damaged_key(key)) }
 }
 
 /// For a statement that always gives one row.
 pub fn only(rows: &[Row]) -> Result<&Row, Failure> {
-    rows.first().ok_or_else(damaged)
+    let missing = "the table world, marks or clock in PostgreSQL, which has lost its row,";
+    rows.first().ok_or_else(|| StoreError::Damaged(missing.into()).into())
 }
 
 pub trait Columns {
     fn row(&self) -> &Row;
+
+    /// Names the row by its key, so that an operator can find it.
+    fn damaged(&self, column: &str) -> Failure {
+        let key = |name: &str| {
+            let number = self.row().try_get::<_, i64>(name).map(|number| number.to_string());
+            Some(format!(" where {name} = {}", number.or_else(|_| self.row().try_get(name).map(hex)).ok()?))
+        };
+        let key = ["number", "incarnation", "entity", "culprit", "unit"].into_iter().find_map(key);
+        StoreError::Damaged(format!("the column {column} in PostgreSQL{}", key.unwrap_or_default())).into()
+    }
 
     fn number(&self, column: &str) -> Result<u64, Failure> {
         Ok(self.row().try_get::<_, i64>(column)?.cast_unsigned())
@@ -73,18 +95,19 @@ pub trait Columns {
     }
 
     fn unpacked<T: DeserializeOwned>(&self, column: &str) -> Result<T, Failure> {
-        Ok(unpack(self.row().try_get(column)?)?)
+        unpack(self.row().try_get(column)?).map_err(|_| self.damaged(column))
     }
 
     fn unit(&self) -> Result<UnitId, Failure> {
-        unit(self.row().try_get("unit")?)
+        unit(self.row().try_get("unit")?).map_err(|_| self.damaged("unit"))
     }
 
     fn envelope(&self) -> Result<Envelope, Failure> {
         let stops = Unpacker::new(self.row().try_get("route")?).values();
+        let route = stops.map(|stop| unpack(stop?)).collect::<Result<_, _>>();
         Ok(Envelope {
-            route: stops.map(|stop| unpack(stop?)).collect::<Result<_, _>>()?,
-            carries: self.slice("carries")?.map(entity).transpose()?,
+            route: route.map_err(|_| self.damaged("route"))?,
+            carries: self.slice("carries")?.map(entity).transpose().map_err(|_| self.damaged("carries"))?,
             peeks: Vec::new(),
             body: self.bytes("body")?,
         })
@@ -96,8 +119,8 @@ pub trait Columns {
     }
 
     fn times(&self) -> Result<Times, Failure> {
-        let calendar = self.slice("calendar")?.map(unpack).transpose()?.unwrap_or_default();
-        Ok(Times { utc: UtcMillis(self.number("utc")?), calendar })
+        let calendar = self.slice("calendar")?.map(|_| self.unpacked("calendar")).transpose()?;
+        Ok(Times { utc: UtcMillis(self.number("utc")?), calendar: calendar.unwrap_or_default() })
     }
 }
 

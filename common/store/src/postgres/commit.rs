@@ -4,15 +4,15 @@ use std::pin::pin;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
-use leasehold_proto::{pack, unpack};
+use leasehold_proto::pack;
 use leasehold_world::{Address, Epoch, Incarnation, Map, Version};
 use tokio_postgres::{Row, types::ToSql};
 
 use super::{
     Failure,
-    columns::{Columns, TIMES, bigint, envelope_columns, key, only, unit, wake_columns},
+    columns::{Columns, TIMES, address, bigint, envelope_columns, key, only, unit, wake_columns},
     connection::{Connection, Values},
-    queries::{SET_ASIDE, TOO_HEAVY, culprits},
+    queries::{SET_ASIDE, TOO_HEAVY},
 };
 use crate::{
     Commit, Grant, Parcel, ParcelNumber, Receipt,
@@ -104,7 +104,9 @@ pub async fn commit(on: &mut Connection, commit: &Commit) -> Result<Receipt, Fai
         receipt.version = Version(row.number("version")?);
     }
     fetched.iter().flatten().try_for_each(|row| add_parcels(row, &mut receipt))?;
-    receipt.set_aside = set_aside.as_deref().map(culprits).transpose()?;
+    // A damaged key names nothing that a worker could run, so it must not stop them all. A scan reports it.
+    receipt.set_aside =
+        set_aside.map(|rows| rows.iter().filter_map(|row| row.unpacked("culprit").ok()).collect());
     Ok(receipt)
 }
 
@@ -113,7 +115,7 @@ fn add_parcels(row: &Row, receipt: &mut Receipt) -> Result<(), Failure> {
         (row.try_get("receivers")?, row.try_get("numbers")?, row.try_get("bodies")?);
     for ((to, number), body) in receivers.into_iter().zip(numbers).zip(bodies) {
         receipt.parcels.push(Parcel {
-            to: unpack(to)?,
+            to: address(to)?,
             number: ParcelNumber(number.cast_unsigned()),
             body: body.into(),
         });
@@ -122,7 +124,7 @@ fn add_parcels(row: &Row, receipt: &mut Receipt) -> Result<(), Failure> {
     receipt.more_parcels = row.try_get("more")?;
     receipt.others_with_parcels =
         others.into_iter().map(|other| Incarnation(other.cast_unsigned())).collect();
-    receipt.awaited = awaited.into_iter().map(unit).collect::<Result<_, _>>()?;
+    receipt.awaited = awaited.into_iter().flat_map(unit).collect();
     Ok(())
 }
 

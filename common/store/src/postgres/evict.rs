@@ -17,13 +17,14 @@ const SUPPORTED: i32 = FORMAT_VERSION.cast_signed();
 const UNITS_PER_STEP: usize = 256;
 
 pub fn include(fold: &mut Fold<'_>, claim: &Row) -> Result<(), Failure> {
-    fold.include(claim.unit()?, Epoch(claim.number("epoch")?), claim.number("checkpointed_through")?);
+    let (holder, epoch) = (Incarnation(claim.number("holder")?), Epoch(claim.number("epoch")?));
+    fold.include(claim.unit()?, holder, epoch, claim.number("checkpointed_through")?);
     Ok(())
 }
 
 pub fn replay<'a>(fold: &mut Fold<'a>, journal: &'a [Row]) -> Result<(), Failure> {
     for row in journal {
-        fold.replay(Incarnation(row.number("incarnation")?), row.number("number")?, row.try_get("record")?)?;
+        fold.replay(Incarnation(row.number("incarnation")?), row.number("number")?, row.try_get("record")?);
     }
     Ok(())
 }
@@ -47,6 +48,7 @@ pub async fn evict(
     let mut fold = Fold::default();
     claims.iter().try_for_each(|claim| include(&mut fold, claim))?;
     replay(&mut fold, &journal)?;
+    fold.require_whole()?;
 
     let mut changed = Vec::from_iter(fold.changed_units());
     loop {

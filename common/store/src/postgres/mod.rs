@@ -17,7 +17,6 @@ use std::{error::Error, sync::Arc, time::Duration};
 
 use connection::{Connection, Pool};
 use futures::{FutureExt, future::BoxFuture};
-use leasehold_proto::Malformed;
 use leasehold_world::WorldId;
 pub use target::BadPostgresUrl;
 use target::Target;
@@ -134,8 +133,6 @@ enum Failure {
     #[error(transparent)]
     Late(#[from] Elapsed),
     #[error(transparent)]
-    Row(#[from] Malformed),
-    #[error(transparent)]
     Store(#[from] StoreError),
 }
 
@@ -155,7 +152,6 @@ impl From<Failure> for StoreError {
                 raised.unwrap_or_else(|| Self::Unavailable(format!("PostgreSQL: {}", causes(&error))))
             }
             Failure::Late(_) => Self::Unavailable("PostgreSQL did not answer".into()),
-            Failure::Row(_) => Self::Damaged("a row in PostgreSQL".into()),
             Failure::Store(error) => error,
         }
     }

@@ -77,7 +77,8 @@ pub async fn raise_format(on: &mut Connection, format: u32) -> Result<u32, Failu
 }
 
 pub async fn roster(on: &mut Connection) -> Result<Roster, Failure> {
-    let seats = "SELECT member, silence::bigint, caught_up_to FROM roster ORDER BY serial";
+    let seats =
+        "SELECT incarnation, member, silence::bigint, caught_up_to, is_sealed FROM roster ORDER BY serial";
     let [_, seats, now] = on.run([(TICK, &[]), (seats, &[]), (TIMES, &[])]).await?;
     let now = only(&now)?;
     let mut roster = Roster {
@@ -89,7 +90,8 @@ pub async fn roster(on: &mut Connection) -> Result<Roster, Failure> {
     };
     for seat in seats {
         roster.members.push((seat.unpacked("member")?, Duration::from_millis(seat.number("silence")?)));
-        roster.all_have_caught_up &= seat.number("caught_up_to")? >= roster.time.calendar.revision;
+        roster.all_have_caught_up &= seat.try_get::<_, bool>("is_sealed")?
+            || seat.number("caught_up_to")? >= roster.time.calendar.revision;
     }
     Ok(roster)
 }
@@ -135,7 +137,12 @@ pub async fn awaited(on: &mut Connection) -> Result<Vec<UnitId>, Failure> {
         UNION ALL (SELECT unit FROM wake_times WHERE world <= $2 ORDER BY world LIMIT $3 / 2)
         UNION ALL (SELECT unit FROM waiting WHERE holder IS NULL LIMIT $3)";
     let [rows] = on.run([(awaited, &[&utc, &world, &(PAGE_ROWS as i64)])]).await?;
-    Ok(rows.iter().map(Columns::unit).collect::<Result<Set<_>, _>>()?.into_iter().collect())
+    let readable = |row: &Row| {
+        row.unit()
+            .inspect_err(|damage| tracing::error!("a wake time or a parcel is passed over: {damage}"))
+            .ok()
+    };
+    Ok(rows.iter().filter_map(readable).collect::<Set<_>>().into_iter().collect())
 }
 
 pub async fn backlogs(on: &mut Connection) -> Result<Vec<(Address, usize)>, Failure> {
@@ -171,13 +178,13 @@ pub async fn blame(on: &mut Connection, unit: UnitId, entity: Option<EntityId>) 
     on.run([("CALL lay_blame($1, $2, $3, $4)", &[&culprits, &shares, &TOO_HEAVY, &memory])]).await.map(drop)
 }
 
-pub fn culprits(set_aside: &[Row]) -> Result<Vec<Address>, Failure> {
+fn culprits(set_aside: &[Row]) -> Result<Vec<Address>, Failure> {
     set_aside.iter().map(|row| row.unpacked("culprit")).collect()
 }
 
 pub async fn faults(on: &mut Connection) -> Result<(Vec<(Address, String)>, u64), Failure> {
     let parked =
-        "SELECT route, NULL::bytea AS carries, ''::bytea AS body, reason, (SELECT count(*) FROM parked)
+        "SELECT number, route, NULL::bytea AS carries, ''::bytea AS body, reason, (SELECT count(*) FROM parked)
         FROM parked ORDER BY number LIMIT $1";
     let [set_aside, faults, parked] = on
         .run([

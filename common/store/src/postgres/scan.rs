@@ -47,7 +47,11 @@ const PLAIN: [(&str, &str, Extent, Read); 6] = [
         Ok(Item::Location(entity(row.try_get("entity")?)?, row.unit()?))
     }),
     ("inboxes", "ORDER BY receiver, number", Extent::Contents, |row| {
-        Ok(Item::Parcel(ParcelNumber(row.number("number")?), row.envelope()?))
+        let envelope = row.envelope()?;
+        if envelope.route.first() != Some(&row.unpacked("receiver")?) {
+            return Err(row.damaged("receiver or route"));
+        }
+        Ok(Item::Parcel(ParcelNumber(row.number("number")?), envelope))
     }),
     ("parked", "ORDER BY number", Extent::Contents, |row| {
         Ok(Item::Parked(ParcelNumber(row.number("number")?), row.envelope()?, row.unpacked("reason")?))

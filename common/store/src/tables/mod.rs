@@ -81,7 +81,7 @@ struct ClaimRow {
 pub enum Broken {
     #[error(transparent)]
     Database(redb::Error),
-    #[error("a row is damaged: {0}")]
+    #[error("a row of its file is damaged ({0}); start again, which checks the whole file")]
     Row(#[from] leasehold_proto::Malformed),
 }
 
@@ -235,7 +235,7 @@ impl Tables {
                 let transaction = reading()?;
                 let summit = scan::summit(&transaction, self.marks)?;
                 let items = scan::items(&transaction, *extent)?;
-                return Ok(items.map(|items| Reply::StartScan((self.scans.add(items, time.utc), summit))));
+                Reply::StartScan((self.scans.add(items, time.utc), summit))
             }
             Call::NextItems { scan } => return Ok(scan::page(&mut self.scans, *scan)?.map(Reply::NextItems)),
             Call::Heartbeat { .. }

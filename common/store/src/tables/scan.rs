@@ -23,14 +23,12 @@ pub fn summit(transaction: &ReadTransaction, marks: Marks) -> Result<Option<Summ
         .and_then(|world| Some(Summit { format: format?, world, calendar: calendar?, marks })))
 }
 
-pub fn items(transaction: &ReadTransaction, extent: Extent) -> Result<Result<Items, StoreError>, Broken> {
+pub fn items(transaction: &ReadTransaction, extent: Extent) -> Result<Items, Broken> {
     let (claims, checkpoints) = (transaction.open_table(CLAIMS)?, transaction.open_table(CHECKPOINTS)?);
     let (journal, mut changed) = (transaction.open_table(JOURNAL)?, Vec::new());
     for member in transaction.open_table(MEMBERS)?.iter()? {
-        match folding::fold(&claims, &checkpoints, &journal, Incarnation(member?.0.value()))? {
-            Ok(folded) => changed.extend(folded.changed),
-            Err(damaged) => return Ok(Err(damaged)),
-        }
+        changed
+            .extend(folding::fold(&claims, &checkpoints, &journal, Incarnation(member?.0.value()))?.changed);
     }
     let outdated: Set<Bytes> = changed.iter().map(|(key, _)| key.clone()).collect();
     let folded = changed
@@ -60,7 +58,7 @@ pub fn items(transaction: &ReadTransaction, extent: Extent) -> Result<Result<Ite
     });
     let contents = claimed.chain(folded).chain(unchanged).chain(locations).chain(parcels).chain(parked);
     if extent == Extent::Contents {
-        return Ok(Ok(Box::new(contents)));
+        return Ok(Box::new(contents));
     }
     let faults = transaction.open_table(FAULTS)?.range_owned(..)?.map(|row| {
         let (unit, reasons) = row?;
@@ -71,7 +69,7 @@ pub fn items(transaction: &ReadTransaction, extent: Extent) -> Result<Result<Ite
         let (weight, at) = blamed.value();
         Ok(Item::Blame(unpack(culprit.value())?, weight, UtcMillis(at)))
     });
-    Ok(Ok(Box::new(contents.chain(waking::items(transaction)?).chain(faults).chain(blame))))
+    Ok(Box::new(contents.chain(waking::items(transaction)?).chain(faults).chain(blame)))
 }
 
 pub fn page(scans: &mut Scans<Items>, id: ScanId) -> Result<Result<Vec<Item>, StoreError>, Broken> {

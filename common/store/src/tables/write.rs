@@ -192,10 +192,10 @@ fn evict(transaction: &WriteTransaction, marks: &Marks, incarnation: Incarnation
     let mut checkpoints = transaction.open_table(CHECKPOINTS)?;
     let mut journal = transaction.open_table(JOURNAL)?;
     let mut wake_times = WakeTimes::open(transaction)?;
-    let folded = match folding::fold(&claims, &checkpoints, &journal, incarnation)? {
-        Ok(folded) => folded,
-        Err(damaged) => return Ok(Some(Err(damaged))),
-    };
+    let folded = folding::fold(&claims, &checkpoints, &journal, incarnation)?;
+    if let Some(damage) = folded.damage {
+        return Ok(Some(Err(damage)));
+    }
     for (key, image) in folded.changed {
         put_image(&mut checkpoints, &key, image.as_ref())?;
     }

@@ -7,18 +7,18 @@ use std::{
 };
 
 use leasehold_cli::{ShownEntry, Wide};
-use leasehold_proto::unpack;
 use leasehold_store::{
-    Envelope, Item, Summit,
+    Item, StoreError, Summit,
     backup::Reader,
-    format::{Damaged, read_image},
+    contents::{Part, damaged_unit, read_unit},
+    format::{Damaged, Remains},
 };
 use leasehold_world::{
-    Address, Doc, EntityId, Entry, Map, Set, UnitId, UtcMillis, Zone,
+    Address, Doc, EntityId, Set, UnitId, UtcMillis, Zone,
     entity::{Body, Due, Presence, Soul, Timers},
     escrow::ExchangeMail,
     parcel::Parcel,
-    stored::{Desk, Key},
+    stored::Desk,
 };
 use serde_json::{Value, json};
 
@@ -56,16 +56,23 @@ pub fn write(mut backup: Reader<impl Read>, mut to: impl Write) -> anyhow::Resul
     put(world(&backup.summit))?;
     while let Some(items) = backup.next_page()? {
         for item in items {
-            let damaged = |what: String| ("damaged", json!({ "address": what }));
             match item {
                 Item::Claimed(unit) => drop(claimed.insert(unit)),
-                Item::Image(id, image) => unit(id, &image, claimed.contains(&id), now)
-                    .unwrap_or_else(|Damaged| vec![damaged(id.to_string())])
-                    .into_iter()
-                    .try_for_each(&mut put)?,
+                Item::Image(id, image) => {
+                    let read = |image: Option<&[u8]>| unit(id, image, claimed.contains(&id), now);
+                    let lines = read(Some(&image)).unwrap_or_else(|Damaged| {
+                        let known = Remains::in_image(&image).and_then(|remains| read(remains.readable).ok());
+                        vec![damaged(Some(id.into()), &damaged_unit(id, &image), known.unwrap_or_default())]
+                    });
+                    lines.into_iter().try_for_each(&mut put)?;
+                }
                 Item::Parcel(_, envelope) | Item::Parked(_, envelope, _) => {
-                    let Some(&to) = envelope.route.first() else { continue };
-                    let line = parcel(to, &envelope).unwrap_or_else(|Damaged| Some(damaged(to.to_string())));
+                    let line = match envelope.open() {
+                        Ok(opened) => {
+                            opened.and_then(|(to, opened)| parcel(to, opened, envelope.carries.is_some()))
+                        }
+                        Err(cause) => Some(damaged(envelope.route.first().copied(), &cause, Vec::new())),
+                    };
                     line.into_iter().try_for_each(&mut put)?;
                 }
                 Item::Location(..) | Item::Wake(..) | Item::Faults(..) | Item::Blame(..) => {}
@@ -85,36 +92,38 @@ fn world(Summit { world, calendar, marks, .. }: &Summit) -> Line {
     ("world", fields)
 }
 
-fn unit(unit: UnitId, image: &[u8], is_loaded: bool, now: UtcMillis) -> Result<Vec<Line>, Damaged> {
-    let (mut lines, mut souls, mut bodies) = (Vec::new(), Vec::<(_, Soul)>::new(), Map::default());
-    for (key, value) in read_image(Some(image))? {
-        match unpack(key)? {
-            Key::Entry(object) => {
-                let entry: Entry = unpack(value)?;
-                if !entry.is_expired(now) {
-                    let fields = json!({ "chunk": unit.to_string(), "object": Wide(object.0), "entry": ShownEntry(&entry) });
-                    lines.push(("entry", fields));
-                }
-            }
-            Key::Soul(id) => souls.push((id, unpack(value)?)),
-            Key::Body(id) => drop(bodies.insert(id, unpack(value)?)),
-            Key::Desk => lines.extend(record(unit, &unpack(value)?)),
-            // Chunks have only copies.
-            Key::Zone(name) if unit == UnitId::Zone(name) => {
-                let Zone { space, shape, admit, map } = unpack(value)?;
-                let map = map.as_ref().map(value_of);
-                lines.push((
-                    "zone",
-                    json!({ "name": name, "space": space, "shape": shape, "admit": admit, "map": map }),
-                ));
-            }
-            Key::Zone(_) | Key::Outcome(_) | Key::Demand | Key::Time => {}
+fn damaged(address: Option<Address>, cause: &StoreError, last_known: Vec<Line>) -> Line {
+    let typed = |(kind, mut fields): Line| {
+        fields["type"] = kind.into();
+        fields
+    };
+    let fields = json!({
+        "address": address.map(|address| address.to_string()), "cause": cause.to_string(),
+        "last_known": Vec::from_iter(last_known.into_iter().map(typed)),
+    });
+    ("damaged", fields)
+}
+
+fn unit(unit: UnitId, image: Option<&[u8]>, is_loaded: bool, now: UtcMillis) -> Result<Vec<Line>, Damaged> {
+    let line = |part| match part {
+        Part::Entry(object, entry) if !entry.is_expired(now) => Some((
+            "entry",
+            json!({ "chunk": unit.to_string(), "object": Wide(object.0), "entry": ShownEntry(&entry) }),
+        )),
+        Part::Entity(id, soul, body) => Some(entity(id, unit.into(), soul.presence(is_loaded), &soul, &body)),
+        Part::Desk(desk) => record(unit, &desk),
+        // Chunks have only copies.
+        Part::Zone(name, zone) if unit == UnitId::Zone(name) => {
+            let Zone { space, shape, admit, map } = *zone;
+            let map = map.as_ref().map(value_of);
+            Some((
+                "zone",
+                json!({ "name": name, "space": space, "shape": shape, "admit": admit, "map": map }),
+            ))
         }
-    }
-    for (id, soul) in souls {
-        lines.push(entity(id, unit.into(), soul.presence(is_loaded), &soul, bodies.get(&id).ok_or(Damaged)?));
-    }
-    Ok(lines)
+        Part::Entry(..) | Part::Zone(..) | Part::Outcome(..) | Part::Demand(_) | Part::Time(_) => None,
+    };
+    Ok(read_unit(image)?.into_iter().filter_map(line).collect())
 }
 
 fn entity(id: EntityId, unit: Address, presence: Presence, soul: &Soul, body: &Body) -> Line {
@@ -146,18 +155,14 @@ fn record(unit: UnitId, desk: &Desk) -> Option<Line> {
 }
 
 /// Only those that hold something of the game's.
-fn parcel(to: Address, envelope: &Envelope) -> Result<Option<Line>, Damaged> {
-    // A pardon has no body.
-    let parcel = (!envelope.body.is_empty()).then(|| unpack(&envelope.body)).transpose()?;
-    Ok(match parcel {
-        Some(Parcel::Arrive(it)) if envelope.carries.is_some() => {
-            Some(entity(it.id, to, Presence::InTransit, &it.soul, &it.body))
-        }
-        Some(Parcel::Message { from, message, .. }) => Some((
+fn parcel(to: Address, parcel: Parcel, carries: bool) -> Option<Line> {
+    match parcel {
+        Parcel::Arrive(it) if carries => Some(entity(it.id, to, Presence::InTransit, &it.soul, &it.body)),
+        Parcel::Message { from, message, .. } => Some((
             "message",
             json!({ "from": from.to_string(), "to": to.to_string(), "message": value_of(&message) }),
         )),
-        Some(Parcel::Exchange(id, mail)) => match *mail {
+        Parcel::Exchange(id, mail) => match *mail {
             ExchangeMail::Taken(_, goods) | ExchangeMail::Goods(goods, _) => Some((
                 "goods",
                 json!({ "exchange": Wide(id.0), "to": to.to_string(), "goods": value_of(&goods) }),
@@ -165,7 +170,7 @@ fn parcel(to: Address, envelope: &Envelope) -> Result<Option<Line>, Damaged> {
             _ => None,
         },
         _ => None,
-    })
+    }
 }
 
 fn timers(timers: &Timers) -> Value {

@@ -4,14 +4,19 @@ use std::{
     fs::{self, File},
     io::{self, Read, Seek, Write},
     path::Path,
+    pin::pin,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, ensure};
-use futures::TryStreamExt;
+use futures::{Stream, StreamExt, TryStreamExt};
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use leasehold_cli::Connection;
-use leasehold_store::backup::{BackupError, Reader};
+use leasehold_store::{
+    DiskStore, WallClock,
+    backup::{self, BackupError, Reader},
+};
 use tempfile::NamedTempFile;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(2);
@@ -57,13 +62,26 @@ pub fn read<'a>(mut file: &'a File, doing: &'static str) -> Result<Reader<impl R
     Reader::new(Watched(file, Progress::new(doing, Some(file.metadata()?.len()))))
 }
 
-pub async fn download(connection: &Connection, mut file: &File) -> anyhow::Result<()> {
+pub async fn download(connection: &Connection, file: &File) -> anyhow::Result<()> {
     let failed = "the world at --server gave no whole backup";
-    let mut progress = Progress::new("copying", None);
-    let mut parts = connection.servers()?.backup().await.context(failed)?;
-    while let Some(part) = parts.try_next().await.context(failed)? {
-        file.write_all(&part.body).context("cannot write the backup")?;
-        progress.add(part.body.len());
+    let parts = connection.servers()?.backup().await.context(failed)?;
+    copy(parts.map(|part| Ok(part.context(failed)?.body)), file).await
+}
+
+pub async fn rescue(folder: &Path, file: &File) -> anyhow::Result<()> {
+    let failed = || format!("cannot rescue the world in {}", folder.display());
+    let store = DiskStore::open_unchecked(folder, WallClock::system()).with_context(failed)?;
+    copy(backup::take(Arc::new(store)).map(|part| part.with_context(failed)), file).await
+}
+
+async fn copy(
+    parts: impl Stream<Item = anyhow::Result<impl AsRef<[u8]>>>,
+    mut file: &File,
+) -> anyhow::Result<()> {
+    let (mut parts, mut progress) = (pin!(parts), Progress::new("copying", None));
+    while let Some(part) = parts.try_next().await? {
+        file.write_all(part.as_ref()).context("cannot write the backup")?;
+        progress.add(part.as_ref().len());
     }
     Ok(())
 }

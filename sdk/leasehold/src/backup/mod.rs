@@ -27,6 +27,9 @@ pub enum Command {
     Backup {
         /// A file that is there is replaced only by a backup that is whole
         file: PathBuf,
+        /// In place of a running world, save what can be read of a copy of a --data folder that is refused as damaged
+        #[arg(long, value_name = "DIR")]
+        rescue: Option<PathBuf>,
         #[command(flatten)]
         connection: Connection,
     },
@@ -55,7 +58,7 @@ pub struct Restore {
     /// A running store role as http(s)://host:port, or a postgres:// URL
     #[arg(long, value_name = "URL")]
     store: Option<Secret>,
-    /// Restore even if units were damaged in the store that it was taken from. They stay unusable
+    /// Restore even if units or parcels were damaged in the store that it was taken from. They stay unusable
     #[arg(long, value_parser = clap::builder::FalseyValueParser::new())]
     allow_damaged: bool,
     /// Print JSON
@@ -68,7 +71,7 @@ pub struct Restore {
 impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Backup { file, connection } => back_up(&file, &connection).await,
+            Self::Backup { file, rescue, connection } => back_up(&file, rescue.as_deref(), &connection).await,
             Self::Restore(restore) => restore.run().await,
             Self::Export { backup, output, connection } => {
                 match export(backup.as_deref(), output.as_deref(), &connection).await {
@@ -80,11 +83,17 @@ impl Command {
     }
 }
 
-async fn back_up(path: &Path, connection: &Connection) -> anyhow::Result<ExitCode> {
+async fn back_up(path: &Path, rescue: Option<&Path>, connection: &Connection) -> anyhow::Result<ExitCode> {
     let (interrupted, draft) = (interruption()?, Draft::beside(path)?);
+    let copy = async {
+        match rescue {
+            Some(folder) => files::rescue(folder, draft.file()).await,
+            None => files::download(connection, draft.file()).await,
+        }
+    };
     // Returning drops the draft, which a signal's own ending would leave behind.
     tokio::select! {
-        downloaded = files::download(connection, draft.file()) => downloaded?,
+        copied = copy => copied?,
         () = interrupted => bail!("interrupted; {} is as it was", path.display()),
     }
     let summary = Summary::check(draft.file()).context("the backup that came cannot be used")?;
@@ -93,7 +102,7 @@ async fn back_up(path: &Path, connection: &Connection) -> anyhow::Result<ExitCod
         aside.add_extension("damaged");
         draft.keep_as(&aside)?;
         bail!(
-            "{} units are damaged in the store, and `leasehold audit` names them; this backup is kept as {}",
+            "{} units or parcels are damaged in the store, and `leasehold export` names them; this backup is kept as {}",
             summary.damaged,
             aside.display()
         );
@@ -107,7 +116,7 @@ impl Restore {
         let (file, summary) = open_checked(&self.file)?;
         ensure!(
             summary.damaged == 0 || self.allow_damaged,
-            "{} units in {} are damaged, so nothing was written; use an earlier backup, or --allow-damaged",
+            "{} units or parcels in {} are damaged, so nothing was written; use an earlier backup, or --allow-damaged",
             summary.damaged,
             self.file.display()
         );

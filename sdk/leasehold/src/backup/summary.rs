@@ -4,7 +4,7 @@ use std::{fs::File, process::ExitCode};
 
 use indicatif::HumanBytes;
 use leasehold_cli::{Output, Wide, date};
-use leasehold_store::{Item, Summit, backup::BackupError, format::read_image};
+use leasehold_store::{Item, Summit, backup::BackupError, contents::read_unit};
 use leasehold_world::{UtcMillis, WorldId};
 use serde_json::json;
 
@@ -18,7 +18,7 @@ pub struct Summary {
     units: u64,
     entities: u64,
     parcels: u64,
-    /// Units that were so in the store already.
+    /// Units and parcels that were so in the store already.
     pub damaged: u64,
 }
 
@@ -38,10 +38,13 @@ impl Summary {
         match item {
             Item::Image(_, image) => {
                 self.units += 1;
-                self.damaged += u64::from(read_image(Some(image)).is_err());
+                self.damaged += u64::from(read_unit(Some(image)).is_err());
             }
             Item::Location(..) => self.entities += 1,
-            Item::Parcel(..) | Item::Parked(..) => self.parcels += 1,
+            Item::Parcel(_, envelope) | Item::Parked(_, envelope, _) => {
+                self.parcels += 1;
+                self.damaged += u64::from(envelope.open().is_err());
+            }
             Item::Claimed(_) | Item::Wake(..) | Item::Faults(..) | Item::Blame(..) => {}
         }
     }
