@@ -30,7 +30,7 @@ impl v1::Clock {
     /// Game milliseconds at a later reading of the server's clock.
     pub fn world_ms_at(&self, now_ms: u64) -> u64 {
         let speed = if self.is_skipping() { 0.0 } else { self.speed };
-        self.world_ms + (now_ms.saturating_sub(self.now_ms) as f64 * speed) as u64
+        self.world_ms.saturating_add((now_ms.saturating_sub(self.now_ms) as f64 * speed) as u64)
     }
 }
 

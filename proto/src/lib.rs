@@ -14,6 +14,7 @@ pub mod scope;
 mod session;
 pub mod tls;
 pub mod token;
+mod transact;
 mod usage;
 
 pub use clock::ServerClock;
@@ -28,6 +29,8 @@ pub const SCAN_TIMEOUT: std::time::Duration = std::time::Duration::from_hours(1)
 /// Generated from the `.proto` files.
 pub mod v1 {
     tonic::include_proto!("leasehold.v1");
+
+    pub use crate::transact::TransactRequest;
 
     /// For gRPC reflection.
     pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");

@@ -73,7 +73,9 @@ impl Calendar {
     pub fn at(&self, now: UtcMillis) -> WorldTime {
         let (early, late) = (self.runs_from.0.saturating_sub(now.0), now.0.saturating_sub(self.runs_from.0));
         WorldTime(
-            (self.time.0 + (late as f64 * self.speed) as u64)
+            self.time
+                .0
+                .saturating_add((late as f64 * self.speed) as u64)
                 .saturating_sub((early as f64 * self.earlier_speed) as u64),
         )
     }

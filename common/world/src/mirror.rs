@@ -152,7 +152,8 @@ impl Mirror {
         };
         if gone.to.is_some_and(|to| self.chunks.contains_key(&to)) {
             let sighting = &mut self.slots[slot].sighting;
-            (sighting.hop, sighting.motion, sighting.audience) = (gone.hop + 1, gone.motion, gone.audience);
+            (sighting.hop, sighting.motion, sighting.audience) =
+                (gone.hop.saturating_add(1), gone.motion, gone.audience);
             self.limbo.insert(gone.id, now + LIMBO);
         } else {
             self.remove(gone.id);

@@ -1,4 +1,6 @@
-use serde::{Deserialize, Serialize};
+use std::{fmt, marker::PhantomData};
+
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{
     ChunkId, Content, Entry, Name, ObjectId, Version,
@@ -39,9 +41,32 @@ impl Expect {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Transaction {
     /// All are tested before any change is made.
+    #[serde(deserialize_with = "at_most_one_too_many")]
     pub conditions: Vec<(ObjectId, Expect)>,
     /// `None` makes the object untouched. Each object may be named once.
+    #[serde(deserialize_with = "at_most_one_too_many")]
     pub changes: Vec<(ObjectId, Option<Content>)>,
+}
+
+/// A list that is past the limit is still rejected for that, but does not take the memory.
+fn at_most_one_too_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Vec<T>, D::Error> {
+    struct Items<T>(PhantomData<T>);
+    impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Items<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list")
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Vec<T>, A::Error> {
+            let mut kept = Vec::new();
+            while let Some(item) = items.next_element()? {
+                kept.extend((kept.len() <= TRANSACTION_ITEMS).then_some(item));
+            }
+            Ok(kept)
+        }
+    }
+    from.deserialize_seq(Items(PhantomData))
 }
 
 /// One operation on one chunk.
@@ -151,7 +176,7 @@ impl Verdict {
                 Outcome::Applied(to.map(|content| Entry { version, content }))
             }
             (Self::Applied(first), Op::Transact(Transaction { changes, .. })) => Outcome::Transacted(
-                (changes.into_iter().zip(first.0..))
+                (changes.into_iter().zip(first.0..=u64::MAX))
                     .filter_map(|((object, to), version)| {
                         Some((object, Entry { version: Version(version), content: to? }))
                     })
