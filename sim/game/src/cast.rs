@@ -1,6 +1,6 @@
-use leasehold_world::{Bounds, DVec3, UtcMillis, limits::CAST_CHUNKS};
+use leasehold_world::{DVec3, UtcMillis, limits::CAST_CHUNKS};
 
-use crate::{Context, Game, Seen};
+use crate::{Context, Game, Seen, spawn};
 
 /// A line, or with a radius a swept sphere. Start from [`Ray::new`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,10 +33,10 @@ impl<G: Game> Context<'_, G> {
     /// does. This step's own entity is left out.
     pub fn cast(&self, ray: Ray) -> Vec<Hit<G>> {
         let (longest, widest) = (CAST_CHUNKS * self.plan().grid.chunk_size, self.plan().ghost_range);
-        let is_allowed = Bounds::around(ray.from, 0.0).is_within_limit()
-            && ray.from.distance(ray.to) <= longest
-            && (0.0..=widest).contains(&ray.radius);
-        assert!(is_allowed, "a ray may be {longest} long, with a radius of {widest}, at most");
+        spawn::check_position(ray.from);
+        spawn::check_radius(ray.radius, widest);
+        let length = ray.from.distance(ray.to);
+        assert!(length <= longest, "the ray's length is {length:?}, and the limit is {longest}");
         let direction = (ray.to - ray.from).normalize_or_zero();
         let hits = self.host.cast(self.space(), ray).into_iter();
         hits.filter(|(_, found)| found.as_ref().is_none_or(|(seen, _)| Some(seen.id) != self.me.entity))

@@ -6,7 +6,7 @@ use leasehold_world::{
     UnitId, UtcMillis, WorldTime, Zone,
     demand::{BadNeed, Coverage, Need},
     entity::{Body, Due, Purpose, Standing, Timer, Timers},
-    limits::{MESSAGE_BYTES, SMALL_VALUE_BYTES, TIMERS, ZONE_CHUNKS},
+    limits::{COORDINATE, MESSAGE_BYTES, SMALL_VALUE_BYTES, TIMERS, ZONE_CHUNKS},
     news::NearEvent,
     parcel::{Parcel, Post, Traveller, Way},
 };
@@ -14,6 +14,8 @@ use leasehold_world::{
 use crate::{EntityContext, Game, Parts, Random, Seen, Site, Spawn, erased::Host, spawn, value};
 
 const PACKED_CHUNK_BYTES: usize = 16;
+/// On x and z. Any chunk may be loaded and ask about itself, and the furthest of the widest is within this.
+const QUERY_REACH: f64 = 1e13;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this worker does not hold {0}, so nothing was done")]
@@ -215,6 +217,7 @@ impl<'a, G: Game> Context<'a, G> {
     /// It reaches no further than they can see.
     pub fn emit_near(&mut self, point: DVec3, radius: f64, event: &G::Event) {
         let chunk = spawn::locate(self.plan(), self.space(), self.space(), point);
+        spawn::check_radius(radius, COORDINATE);
         self.host.emit_near(
             chunk,
             NearEvent { point, radius, event: value::encode("an event", event, SMALL_VALUE_BYTES) },
@@ -224,11 +227,23 @@ impl<'a, G: Game> Context<'a, G> {
     /// The live entities in a box of this step's space: all of this worker's, and ghosts of other workers'
     /// out to the ghost range.
     pub fn in_box(&self, bounds: Bounds) -> Vec<Seen<G>> {
+        for corner in [bounds.min, bounds.max] {
+            let is_sound = corner.is_finite() && corner.x.abs().max(corner.z.abs()) <= QUERY_REACH;
+            assert!(
+                is_sound,
+                "a query reaches {:?}, which is not within ±{QUERY_REACH:?}",
+                corner.to_array()
+            );
+        }
+        if bounds.min.cmpgt(bounds.max).any() {
+            return Vec::new();
+        }
         self.host.look(self.space(), bounds).into_iter().map(Seen::new).collect()
     }
 
     /// As [`in_box`](Self::in_box), for a sphere, nearest first.
     pub fn within(&self, centre: DVec3, radius: f64) -> Vec<Seen<G>> {
+        spawn::check_radius(radius, COORDINATE);
         let mut found = self.in_box(Bounds::around(centre, radius));
         found.retain(|seen| seen.distance(centre) <= radius);
         found.sort_by(|a, b| a.distance(centre).total_cmp(&b.distance(centre)));

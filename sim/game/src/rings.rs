@@ -1,7 +1,12 @@
 use std::time::Duration;
 
 use leasehold_plan::Plan;
-use leasehold_world::{Bounds, Capabilities, ChunkId, DVec3, Space, limits::PLAYER_CHUNKS};
+use leasehold_world::{
+    Bounds, Capabilities, ChunkId, DVec3, Space,
+    limits::{COORDINATE, PLAYER_CHUNKS},
+};
+
+use crate::spawn;
 
 /// What one player needs. See [`Game::player_demand`](crate::Game::player_demand).
 #[derive(Clone, Debug, Default)]
@@ -34,6 +39,8 @@ impl Rings {
 
     /// It panics if they reach too many chunks.
     pub fn around(&self, plan: &Plan, space: Space, position: DVec3) -> PlayerDemand {
+        spawn::check_position(position);
+        self.rings.iter().for_each(|(radius, _)| spawn::check_radius(*radius, COORDINATE));
         let outermost = self.rings.last().map_or(0.0, |(radius, _)| *radius);
         let side = 2.0 * outermost / plan.grid.chunk_size + 2.0;
         assert!(side * side <= PLAYER_CHUNKS as f64, "a ring of radius {outermost} reaches too many chunks");

@@ -1,6 +1,8 @@
+use std::f64::consts::TAU;
+
 use leasehold_plan::Plan;
 use leasehold_world::{
-    Bounds, ChunkId, DVec3, Name, Rejection, Space,
+    Bounds, ChunkId, DVec3, GridError, Name, Rejection, Space,
     entity::{Audience, Motion, Soul, Standing},
     limits::{COORDINATE, NAME_LIST_BYTES, PRIVATE_STATE_BYTES, PUBLIC_STATE_BYTES},
 };
@@ -48,7 +50,11 @@ impl<G: Game> Spawn<G> {
 
     pub(crate) fn build(self, plan: &Plan, home: Space, standing: Standing) -> (Soul, Motion) {
         let (space, largest) = (self.space.unwrap_or(home), plan.largest_radius());
-        let motion = Motion { position: self.position, velocity: self.velocity, heading: self.heading };
+        let motion = Motion {
+            position: self.position,
+            velocity: self.velocity,
+            heading: self.heading.rem_euclid(TAU),
+        };
         locate(plan, home, space, self.position);
         check_velocity(plan, self.velocity);
         check_heading(self.heading);
@@ -56,7 +62,8 @@ impl<G: Game> Spawn<G> {
         check_names(&self.groups);
         assert!(
             (0.0..=largest).contains(&self.radius),
-            "a radius must be from 0 to {largest}, a quarter of ghost_range"
+            "the radius is {:?}, and must be from 0 to {largest}, a quarter of ghost_range",
+            self.radius
         );
         assert!(!self.is_transient || standing != Standing::Stored, "an avatar cannot be transient");
         let soul = Soul {
@@ -122,20 +129,30 @@ pub(crate) fn require_reachable(plan: &Plan, home: Space, chunk: ChunkId) -> Res
 }
 
 pub(crate) fn locate(plan: &Plan, home: Space, space: Space, position: DVec3) -> ChunkId {
+    check_position(position);
     let chunk = plan.grid.chunk_of(space, position);
     require_reachable(plan, home, chunk).unwrap_or_else(|error| panic!("{error}"));
+    chunk
+}
+
+pub(crate) fn check_position(position: DVec3) {
     assert!(
         Bounds::around(position, 0.0).is_within_limit(),
-        "the position {position} is not within ±{COORDINATE}"
+        "the position {:?} is not within ±{COORDINATE}",
+        position.to_array()
     );
-    chunk
+}
+
+pub(crate) fn check_radius(radius: f64, limit: f64) {
+    assert!((0.0..=limit).contains(&radius), "{}", GridError::Radius { given: radius, limit });
 }
 
 pub(crate) fn check_velocity(plan: &Plan, velocity: DVec3) {
     let limit = plan.reach() * f64::from(plan.tick_hz);
     assert!(
         velocity.length() <= limit,
-        "the velocity {velocity} is past the limit of {limit}, half of ghost_range a tick"
+        "the velocity {:?} is past the limit of {limit}, half of ghost_range a tick",
+        velocity.to_array()
     );
 }
 

@@ -146,7 +146,8 @@ pub(crate) fn message<G: Game>(doc: &Doc) -> G::Message {
 pub(crate) fn input<G: Game>(doc: &Doc, expects_newer: bool) -> serde_json::Result<G::Input> {
     let input = serde_json::from_str(doc.json());
     match &input {
-        Ok(input) if expects_newer => refuse_any(&find_unknown::<G>(doc, input)),
+        // A field that the type skips can still be nested too deeply to compare, or hold a number like 1e999.
+        Ok(input) if expects_newer => refuse_any(&Unknown::in_json(doc.json(), input, false)?),
         Err(error) if expects_newer && error.is_data() => wait(error),
         _ => {}
     }
