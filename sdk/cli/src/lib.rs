@@ -24,6 +24,8 @@ use leasehold_client::{
 };
 pub use output::{Output, ShownEntry, Wide, date, is_closed_pipe};
 pub use secret::Secret;
+#[doc(hidden)]
+pub use state::read_lines as read_apply_lines;
 
 /// As long as a command that watches or holds a demand is likely to run, and so to connect again.
 const OWN_TOKEN_LIFETIME: Duration = Duration::from_hours(24);

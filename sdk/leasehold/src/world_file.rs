@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use leasehold_game::erased::Rules;
 use leasehold_plan::{Plan, WorldFileError};
 use serde_json::json;
@@ -30,20 +31,24 @@ impl WorldOption {
 }
 
 fn compile(path: Option<&Path>, rules: &dyn Rules) -> anyhow::Result<Result<Plan, WorldFileError>> {
-    let (name, text) = match path {
-        Some(path) => {
-            (path.display().to_string(), read_text(path).with_context(|| path.display().to_string())?)
-        }
+    let (name, bytes) = match path {
+        Some(path) => (path.display().to_string(), read(path).with_context(|| path.display().to_string())?),
         None => ("the built-in world".into(), rules.built_in_world().into()),
     };
-    Ok(Plan::compile(&name, &text, rules.registry().catalog()))
+    Ok(Plan::compile_bytes(&name, &bytes, rules.registry().catalog()))
 }
 
-fn read_text(path: &Path) -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(WORLD_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= WORLD_FILE_BYTES, "a world file may have {WORLD_FILE_BYTES} bytes at most");
-    Ok(io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(&*bytes))?)
+/// A file that starts with a byte order mark comes as UTF-8, without it.
+fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let (mut saved, mut bytes) = (Vec::new(), Vec::new());
+    fs::File::open(path)?.take(WORLD_FILE_BYTES + 1).read_to_end(&mut saved)?;
+    ensure!(saved.len() as u64 <= WORLD_FILE_BYTES, "a world file may have {WORLD_FILE_BYTES} bytes at most");
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(&*saved)
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 #[derive(Debug, Subcommand)]

@@ -2,6 +2,7 @@
 
 mod dependencies;
 mod faults;
+mod geometry;
 mod ladder;
 mod participants;
 mod profiles;
@@ -16,7 +17,7 @@ use std::str::FromStr;
 use faults::Faults;
 pub use faults::WorldFileError;
 use leasehold_world::{
-    EntryRule, Grid, Name, Set, Shape, Space, Zone,
+    EntryRule, Grid, Name, Set, Space, Zone,
     fidelity::Edition,
     limits::{CLOCK_SPEED, RECORD_KIND_BYTES},
 };
@@ -65,11 +66,23 @@ struct WorldFile {
 struct ZoneTable {
     name: Spanned<Name>,
     space: Option<Spanned<String>>,
-    shape: Shape,
+    shape: geometry::ShapeTable,
     admit: Option<EntryRule>,
 }
 
 impl Plan {
+    /// As [`compile`](Self::compile), for what should be UTF-8.
+    pub fn compile_bytes(file: &str, bytes: &[u8], catalog: &Catalog) -> Result<Self, WorldFileError> {
+        let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        // UTF-16 that has no byte order mark is mostly valid UTF-8, with a zero in every other byte.
+        let Some(at) = text.find('\0').or((text.len() < bytes.len()).then_some(text.len())) else {
+            return Self::compile(file, text, catalog);
+        };
+        let mut faults = Faults::default();
+        faults.add(at..at, "this is not UTF-8 text; save the file as UTF-8");
+        Err(faults.into_error(file, text))
+    }
+
     /// `file` is only for messages.
     pub fn compile(file: &str, text: &str, catalog: &Catalog) -> Result<Self, WorldFileError> {
         let mut faults = Faults::default();
@@ -158,7 +171,8 @@ fn compile(file: WorldFile, catalog: &Catalog, faults: &mut Faults) -> Plan {
 fn compile_zones(plan: &mut Plan, tables: Vec<ZoneTable>, faults: &mut Faults) {
     let mut names = Set::default();
     for ZoneTable { name, space, shape, admit } in tables {
-        let zone = Zone { space: known_space(plan, space.as_ref(), faults), shape, admit, map: None };
+        let zone =
+            Zone { space: known_space(plan, space.as_ref(), faults), shape: shape.into(), admit, map: None };
         faults.take(name.span(), zone.check().map_err(|error| format!("zone \"{name}\": {error}")));
         if !names.insert(*name.get_ref()) {
             faults.add(name.span(), format!("there is already a zone named \"{name}\""));
@@ -178,7 +192,7 @@ fn known_space(plan: &Plan, text: Option<&Spanned<String>>, faults: &mut Faults)
     space
 }
 
-fn bounded<T: Copy + PartialOrd + std::fmt::Display>(
+fn bounded<T: Copy + PartialOrd + std::fmt::Display + std::fmt::Debug>(
     faults: &mut Faults,
     key: &str,
     written: Option<Spanned<T>>,
@@ -190,6 +204,6 @@ fn bounded<T: Copy + PartialOrd + std::fmt::Display>(
     if (least..=most).contains(&value) {
         return value;
     }
-    faults.add(written.span(), format!("{key} is {value}, and must be from {least} to {most}"));
+    faults.add(written.span(), format!("{key} is {value:?}, and must be from {least} to {most}"));
     default
 }

@@ -13,6 +13,9 @@ use super::{
 };
 use crate::{Catalog, Kind, NodeSpec, Plan, Profile, Rung, TERRAIN};
 
+/// More than fit in a plan. A line of the file makes kilobytes of a profile, so those past this are not made.
+const PROFILES: usize = 1024;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProfileTable {
@@ -25,7 +28,10 @@ pub struct ProfileTable {
 pub fn compile(plan: &mut Plan, tables: Vec<ProfileTable>, catalog: &Catalog, faults: &mut Faults) {
     let standard =
         ProfileTable { id: Spanned::new(0..0, Name::new("standard")), tiers: None, participant: Vec::new() };
-    for table in std::iter::once(standard).chain(tables) {
+    if let Some(surplus) = tables.get(PROFILES) {
+        faults.add(surplus.id.span(), format!("a world may have {PROFILES} profiles at most"));
+    }
+    for table in std::iter::once(standard).chain(tables.into_iter().take(PROFILES)) {
         if plan.profiles.iter().any(|profile| profile.id == *table.id.get_ref()) {
             faults.add(table.id.span(), format!("there is already a profile with the id \"{}\"", table.id));
         }

@@ -2,7 +2,7 @@ use leasehold_world::{ChunkId, Name};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Faults, known_space};
+use super::{Faults, geometry::Exactly, known_space};
 use crate::{
     Plan, Region,
     region::{Area, STANDARD_PROFILE},
@@ -20,8 +20,8 @@ pub struct RegionTable {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct AreaTable {
-    from: [i32; 2],
-    to: [i32; 2],
+    from: Exactly<i32, 2>,
+    to: Exactly<i32, 2>,
 }
 
 /// `default` is the default region's name and profile.
@@ -40,7 +40,7 @@ pub fn compile(
         }
         let space = known_space(plan, table.space.as_ref(), faults);
         let areas = table.areas.iter().map(|written| {
-            let AreaTable { from, to } = written.get_ref();
+            let AreaTable { from: Exactly(from), to: Exactly(to) } = written.get_ref();
             let area = Area {
                 low: ChunkId { space, x: from[0].min(to[0]), z: from[1].min(to[1]) },
                 high: ChunkId { space, x: from[0].max(to[0]), z: from[1].max(to[1]) },

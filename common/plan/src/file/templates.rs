@@ -5,21 +5,22 @@ use leasehold_world::{
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::Faults;
+use super::{Faults, geometry::Exactly};
 use crate::{Plan, Template, region::DEFAULT_REGION};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TemplateTable {
     name: Spanned<Name>,
-    chunks: Option<[u32; 2]>,
-    entrance: DVec3,
+    chunks: Option<Exactly<u32, 2>>,
+    entrance: Exactly<f64, 3>,
     region: Option<Spanned<Name>>,
 }
 
 pub fn compile(plan: &mut Plan, tables: Vec<TemplateTable>, faults: &mut Faults) {
     for TemplateTable { name, chunks, entrance, region } in tables {
-        let (span, name, chunks) = (name.span(), name.into_inner(), chunks.unwrap_or([1, 1]));
+        let (span, name, chunks) = (name.span(), name.into_inner(), chunks.map_or([1, 1], |chunks| chunks.0));
+        let entrance = DVec3::from(entrance);
         let is_inside = |(at, side): (f64, u32)| (0.0..f64::from(side) * plan.grid.chunk_size).contains(&at);
         if plan.templates.iter().any(|other| other.name == name) {
             faults.add(span, format!("there is already a template named \"{name}\""));

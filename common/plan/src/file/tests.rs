@@ -304,7 +304,7 @@ fn a_template_has_an_edge_an_entrance_inside_it_and_a_region() {
             format!("{text}[[template]]\nname = \"crypt\"\nentrance = [1, 0, 1]"),
             "w:13: there is already a template named \"crypt\"",
         ),
-        ("start_speed = -1".into(), "w:1: start_speed is -1, and must be from 0 to 86400"),
+        ("start_speed = -1".into(), "w:1: start_speed is -1.0, and must be from 0 to 86400"),
         ("spaces = [\"crypt.1\"]".into(), "w:1: a name with a dot is an instance's; declare a [[template]]"),
     ] {
         assert_eq!(faults(&edited), fault);

@@ -29,7 +29,7 @@ pub async fn run(servers: &Servers, file: Option<PathBuf>, output: Output) -> an
         None => Box::new(io::stdin()),
     };
     let (read, mut lines) = mpsc::channel(LINES_IN_FLIGHT);
-    let reader = thread::spawn(move || read_lines(source, &read));
+    let reader = thread::spawn(move || read_lines(source, |line| read.blocking_send(line).is_ok()));
     let (results, to_print) = mpsc::channel(4);
     let printer = tokio::task::spawn_blocking(move || print_results(to_print, output));
 
@@ -76,7 +76,8 @@ pub async fn run(servers: &Servers, file: Option<PathBuf>, output: Output) -> an
     Ok(if all_ended_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn read_lines(source: impl Read, lines: &mpsc::Sender<Result<Order, String>>) -> io::Result<()> {
+/// Gives each line that is not blank to `take`, until that says to stop.
+pub fn read_lines(source: impl Read, mut take: impl FnMut(Result<Order, String>) -> bool) -> io::Result<()> {
     let mut source =
         BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source));
     let mut text = Vec::new();
@@ -85,15 +86,17 @@ fn read_lines(source: impl Read, lines: &mpsc::Sender<Result<Order, String>>) ->
         if (&mut source).take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut text)? == 0 {
             break;
         }
+        // Files that were joined end to end each bring their own byte order mark.
+        let line = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).trim_ascii_end();
         let order = if text.len() > LINE_BYTES && !text.ends_with(b"\n") {
             source.skip_until(b'\n')?;
             Err(format!("it is longer than the limit of {LINE_BYTES} bytes"))
-        } else if text.trim_ascii().is_empty() {
+        } else if line.is_empty() {
             continue;
         } else {
-            line::parse(text.trim_ascii_end())
+            line::parse(line)
         };
-        if lines.blocking_send(order.map_err(|cause| format!("line {number}: {cause}"))).is_err() {
+        if !take(order.map_err(|cause| format!("line {number}: {cause}"))) {
             break;
         }
     }

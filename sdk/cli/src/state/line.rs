@@ -19,6 +19,25 @@ pub const EXAMPLES: &str = r#"Lines for one chunk apply in the order given:
 /// Above this, a number written with a point may have been rounded.
 const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
 
+const KEYS: [&str; 11] = [
+    "op",
+    "chunk",
+    "object",
+    "value",
+    "expect",
+    "expect_version",
+    "to",
+    "payload",
+    "payload_text",
+    "ttl",
+    "expires_at_ms",
+];
+
+/// So that an error stays short, whatever it quotes.
+fn excerpt(text: impl ToString) -> String {
+    text.to_string().chars().take(200).collect()
+}
+
 /// The fields that have not been used yet.
 #[derive(Deserialize)]
 struct Fields(#[serde(with = "serde_with::rust::maps_duplicate_key_is_error")] BTreeMap<String, Value>);
@@ -34,7 +53,9 @@ impl Fields {
                 _ => value.to_string(),
             },
         };
-        text.parse().map(Some).map_err(|error| format!("\"{key}\" is {value:.80}: {error}"))
+        text.parse()
+            .map(Some)
+            .map_err(|error| format!("\"{key}\" is {}: {}", excerpt(&value), excerpt(error)))
     }
 
     fn require<T: FromStr<Err: std::fmt::Display>>(&mut self, key: &str) -> Result<T, String> {
@@ -75,12 +96,19 @@ impl Fields {
 }
 
 pub(super) fn parse(line: &[u8]) -> Result<Order, String> {
+    // UTF-16 that has no byte order mark is mostly valid UTF-8, with a zero in every other byte.
+    if line.contains(&0) || str::from_utf8(line).is_err() {
+        return Err("it is not UTF-8 text; save the file as UTF-8".into());
+    }
     let mut fields: Fields = serde_json::from_slice(line).map_err(|error| {
         format!(
             "it is not one JSON object: {}",
             error.to_string().replace(" at line 1 column ", " at column ")
         )
     })?;
+    if let Some(key) = fields.0.keys().find(|key| !KEYS.contains(&key.as_str())) {
+        return Err(format!("{:?} is not a key; the keys are {}", excerpt(key), KEYS.join(", ")));
+    }
     let name = fields.require::<String>("op")?.to_ascii_lowercase();
     let (chunk, object) = (fields.require("chunk")?, ObjectId(fields.require("object")?));
     let change = match name.as_str() {
@@ -88,7 +116,7 @@ pub(super) fn parse(line: &[u8]) -> Result<Order, String> {
         "clear" => Some((Expect::Anything, None)),
         "set" => Some((Expect::Anything, Some(fields.require("value")?))),
         "cas" => Some((fields.expectation()?, fields.require::<ValueOrNone>("to")?.0)),
-        _ => return Err(format!("\"op\" is {name:.80?}, and must be get, set, clear or cas")),
+        _ => return Err(format!("\"op\" is {:?}, and must be get, set, clear or cas", excerpt(&name))),
     };
     let (op, ttl) = match change {
         None => (Op::Get(object), None),
@@ -98,7 +126,7 @@ pub(super) fn parse(line: &[u8]) -> Result<Order, String> {
         }
     };
     match fields.0.keys().next() {
-        Some(key) => Err(format!("{key:.80?} does not belong in this \"{name}\"")),
+        Some(key) => Err(format!("{key:?} does not belong in this \"{name}\"")),
         None => Ok(Order { chunk, op, ttl }),
     }
 }
@@ -128,7 +156,7 @@ mod tests {
             (r#""op": "cas", "object": 1, "expect": 1"#, "\"to\" is missing"),
             (r#""op": "set", "object": 1, "value": 1, "expect": 0"#, "\"expect\" does not belong"),
             (r#""op": "set", "object": 1, "value": 1, "expect": null"#, "\"expect\" does not belong"),
-            (r#""op": "set", "object": 1, "value": 1, "tll": "1s""#, "\"tll\" does not belong"),
+            (r#""op": "set", "object": 1, "value": 1, "tll": "1s""#, "\"tll\" is not a key"),
             (
                 r#""op": "set", "object": 1, "value": 1, "value": 2"#,
                 "it is not one JSON object: invalid entry: found duplicate key",

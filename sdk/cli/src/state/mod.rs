@@ -6,6 +6,7 @@ mod line;
 use std::{fmt, io, path::PathBuf, process::ExitCode, str::FromStr, time::Duration};
 
 use anyhow::bail;
+pub use apply::read_lines;
 use clap::{ArgGroup, Args, Subcommand};
 use leasehold_client::{
     Area, ChunkId, Content, Entry, EntryEvent, Expect, ObjectId, Op, Outcome, Pipeline, Servers, Version,
@@ -109,7 +110,7 @@ impl From<ValueOrNone> for Expect {
 
 /// An operation whose expiry still has to be worked out from the server's clock.
 #[derive(Debug, PartialEq)]
-struct Order {
+pub struct Order {
     chunk: ChunkId,
     op: Op,
     ttl: Option<Duration>,
