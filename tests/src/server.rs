@@ -1,5 +1,8 @@
 //! The `leasehold` binary as the tests run it: with the demo, or with a game that they can command.
 
+#[path = "../fixtures/keepsake.rs"]
+mod keepsake;
+
 use std::{
     env::{var, var_os},
     process::ExitCode,
@@ -25,6 +28,7 @@ fn main() -> ExitCode {
         (_, Some(folder), _) => leasehold::main(Bazaar { traps: Some(folder.into()), ..Bazaar::default() }),
         (.., Ok("1")) => leasehold::main(First),
         (.., Ok("2")) => leasehold::main(Second::<1>),
+        _ if var_os("LEASEHOLD_TEST_KEEPSAKE").is_some() => leasehold::main(keepsake::Keepsake),
         _ => leasehold::main(leasehold_demo::Demo),
     }
 }
