@@ -2,7 +2,7 @@
 
 use std::{cmp::Ordering, future::pending, pin::pin, sync::Arc};
 
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
 use leasehold_proto::{
     BadMessage,
     v1::{self, player_message::Kind},
@@ -66,6 +66,10 @@ impl Gateway {
             turns,
         };
         let now = self.now().unwrap_or_default();
+        // Its client may have given up while this gateway stalled, and be playing through another by now.
+        if let Some(None | Some(Err(_))) = messages.as_mut().peek().now_or_never() {
+            return messages.next().await.transpose().map(drop);
+        }
         let seat = Seat::take(self, |hub, cluster| hub.add_player(player, &cluster.table, now))?;
         // Inputs are numbered from what the avatar has committed, so they are read only once that is known.
         let hung_up = async {

@@ -14,7 +14,7 @@ use tonic::{
 use crate::tls::{MEMBER_NAME, Tls};
 
 /// Rises with any change to a packed message that an older build would misread.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 pub const PROTOCOL_HEADER: &str = "leasehold-protocol";
 
 pub const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(1);

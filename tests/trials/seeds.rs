@@ -19,10 +19,10 @@ pub struct Options {
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
     let (began, mut total, mut passed, mut failed) = (Instant::now(), Tally::default(), 0, Vec::new());
-    let tell = |passed: u64, Tally { faults, operations, acts, simulated, recovery, .. }: Tally| {
+    let tell = |passed: u64, Tally { faults, operations, acts, skips, simulated, recovery, .. }: Tally| {
         println!(
             "{passed} seeds passed in {:.0?}: {faults} faults, {operations} operations checked, {acts} acts, \
-             {:.1} simulated hours, longest recovery {recovery:.1?}",
+             {skips} skips, {:.1} simulated hours, longest recovery {recovery:.1?}",
             began.elapsed(),
             simulated.as_secs_f64() / 3600.0,
         );

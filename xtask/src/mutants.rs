@@ -21,17 +21,14 @@ struct Mutant {
 }
 
 const MUTANTS: [Mutant; 5] = [
+    // The commits of a worker whose units were taken over are not refused. Its heartbeats still are.
     Mutant {
         name: "the seal",
         file: "common/store/src/roster.rs",
         before: "self.last_call = now;",
-        code: "let (time, format) = (self.times(UtcMillis::default()), self.format);
-            match call {
-                Call::Heartbeat { incarnation } if !self.seats.contains_key(incarnation) =>
-                    return Ok(Some(Reply::Heartbeat(time))),
-                Call::Commit { commit } if !self.seats.contains_key(&commit.incarnation) =>
-                    return Ok(Some(Reply::Commit(Receipt { time, format, ..Receipt::default() }))),
-                _ => {}
+        code: "if let Call::Commit { commit } = call && !self.seats.contains_key(&commit.incarnation) {
+                let (time, format) = (self.times(UtcMillis::default()), self.format);
+                return Ok(Some(Reply::Commit(Receipt { time, format, ..Receipt::default() })));
             }",
     },
     Mutant {
@@ -50,8 +47,7 @@ const MUTANTS: [Mutant; 5] = [
         name: "the read barrier",
         file: "worker/src/machine/requests.rs",
         before: "self.requests.decided += 1;",
-        code: "let is_settled = self.in_flight.as_ref().is_none_or(|sent| !sent.commit.writes());
-            if !writes && is_settled && self.journal.bytes() == 0 {
+        code: "if !writes {
                 let Requests { refusals: at_once, verdicts, .. } = &mut self.requests;
                 at_once.push(caller, request.sequence, Fate::Decided, verdicts.as_slice());
                 return Ok(());

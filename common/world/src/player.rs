@@ -23,7 +23,7 @@ pub struct Attach {
     pub player: Arc<str>,
     pub session: Session,
     pub intent: Intent,
-    /// When the gateway last sent it, and so knew its client to be waiting.
+    /// When the gateway last sent it, which it does only while the connection is open.
     pub asked_at: UtcMillis,
     pub deadline: UtcMillis,
     /// For a benchmark's player, the space that it walks in.

@@ -35,8 +35,12 @@ impl Reconciler {
         keys.extend(std::iter::from_fn(|| self.unwritten_ends.pop()).take(CHANGES_PER_WRITE - keys.len()));
         let keys = Vec::from_iter(keys);
         let changes: Vec<_> = keys.iter().map(|key| (key.to_string(), self.wanted(*key))).collect();
-        self.unconfirmed
-            .extend(keys.iter().zip(&changes).filter(|(_, (_, value))| value.is_some()).map(|(key, _)| key));
+        for (key, (_, value)) in keys.iter().zip(&changes) {
+            match value {
+                Some(_) => self.unconfirmed.insert(*key),
+                None => self.unconfirmed.swap_remove(key),
+            };
+        }
         (!keys.is_empty()).then_some((keys, changes))
     }
 
@@ -67,6 +71,38 @@ impl Reconciler {
             Key::Takeover(worker) => self.history.takeover(worker),
             Key::Barrier(region) => self.planner.is_barred(region).then(String::new),
             Key::Leader | Key::Presence(_) | Key::Candidate(_) => unreachable!("their owners write these"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        sync::Arc,
+        time::{Duration, Instant},
+    };
+
+    use leasehold_cluster::{directory::Update, table::PublishedWorld};
+    use leasehold_plan::Plan;
+    use leasehold_store::{Member, Roster};
+    use leasehold_world::{Incarnation, WorldId};
+
+    use super::*;
+
+    #[test]
+    fn a_write_that_a_restore_takes_back_before_it_is_seen_is_made_again() {
+        let plan: Arc<Plan> = Arc::new("".parse().unwrap());
+        let (world, mut table) = (PublishedWorld::new(WorldId(1), 1, &*plan), Table::default());
+        let worker = Member { incarnation: Incarnation(7), name: "w".into(), address: "a".into() };
+        let members = vec![(worker, Duration::ZERO)];
+        let roster =
+            Roster { world: None, format: 0, members, time: Default::default(), all_have_caught_up: true };
+        let mut reconciler = Reconciler::new((plan, world), 0, &table, roster, Instant::now());
+        for _ in 0..2 {
+            assert!(reconciler.next_write().unwrap().0.contains(&Key::Worker(Incarnation(7))));
+            assert_eq!(reconciler.next_write(), None);
+            let changed = table.apply(Update::Reset(Vec::new()));
+            reconciler.on_table(&table, changed.into_iter());
         }
     }
 }

@@ -191,7 +191,7 @@ pub(crate) struct Connection {
     network: Network,
     near: Host,
     far: Host,
-    pub broken: CancellationToken,
+    broken: CancellationToken,
 }
 
 impl Connection {
@@ -233,6 +233,18 @@ impl Connection {
         self.carry_back(replies).chain(stream::once(error).filter_map(std::future::ready)).boxed()
     }
 
+    /// As [`carry_back`](Self::carry_back), but one at a time and with no delay, so that nothing is buffered.
+    pub fn pass_back<T: Send + 'static>(self, items: BoxStream<'static, T>) -> BoxStream<'static, T> {
+        let broken = self.broken.clone().cancelled_owned();
+        let items = async_stream::stream! {
+            for await item in items {
+                self.await_passage(self.far, self.near).await;
+                yield item;
+            }
+        };
+        items.take_until(broken).boxed()
+    }
+
     /// Items keep their order, and those that are ready together travel together.
     fn carry<T: Send + 'static>(
         &self,
@@ -255,6 +267,12 @@ impl Connection {
     async fn travel(&self, from: Host, to: Host) {
         let delay = self.network.state().delay();
         sleep(delay).await;
+        self.await_passage(from, to).await;
+        let state = &mut *self.network.state();
+        state.started.elapsed().hash(&mut state.deliveries);
+    }
+
+    async fn await_passage(&self, from: Host, to: Host) {
         let given_up_at = Instant::now() + KEEPALIVE_INTERVAL + KEEPALIVE_TIMEOUT;
         while self.network.state().holds_back(from, to) {
             let mended = self.network.mended().notified();
@@ -264,7 +282,5 @@ impl Connection {
                 self.broken.cancel();
             }
         }
-        let state = &mut *self.network.state();
-        state.started.elapsed().hash(&mut state.deliveries);
     }
 }

@@ -102,10 +102,8 @@ impl Drop for Node {
                 let was_told_to = ended.is_ok() && self.stop.is_cancelled();
                 assert!(was_told_to || std::thread::panicking(), "{} ended: {ended:?}", self.name);
             }
-            None => {
-                task.abort();
-                self.network.cut_all(host);
-            }
+            None => task.abort(),
         }
+        self.network.cut_all(host);
     }
 }

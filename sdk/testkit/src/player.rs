@@ -62,8 +62,7 @@ impl Player {
             }
         });
         let end = stream::once(serving).filter_map(async |served| served.map(|()| None).expect("no panic"));
-        let incoming =
-            ReceiverStream::new(incoming).chain(end).take_until(connection.broken.cancelled_owned()).boxed();
+        let incoming = connection.pass_back(ReceiverStream::new(incoming).chain(end).boxed());
         Self {
             scene: Scene::default(),
             events: Vec::new(),

@@ -1,4 +1,4 @@
-use leasehold_tests::seeds::{run, run_all};
+use leasehold_tests::seeds::{Tally, run, run_all};
 
 /// Each has failed, for a fault of the product or of the simulation.
 const FAILED_ONCE: &[u64] = &[
@@ -8,13 +8,16 @@ const FAILED_ONCE: &[u64] = &[
 
 #[test]
 fn the_promises_hold_under_each_seeds_faults() {
-    let (mut operations, mut acts) = (0, 0);
+    let mut total = Tally::default();
     run_all(FAILED_ONCE.iter().copied().chain(0..300), 2, |seed, result| {
         let tally = result.unwrap_or_else(|failure| panic!("seed {seed} fails: {failure}"));
-        (operations, acts) = (operations + tally.operations, acts + tally.acts);
+        total.add(tally);
         true
     });
-    assert!(operations > 3000 && acts > 1500, "only {operations} operations and {acts} acts were checked");
+    assert!(
+        total.operations > 3000 && total.acts > 1500 && total.skips > 10,
+        "too little was tried: {total:?}"
+    );
 }
 
 #[test]

@@ -78,11 +78,7 @@ impl Books {
                 purse.mined,
                 self.quarry.get(&id).copied().unwrap_or(0),
             );
-            objections.compare(
-                &format!("{id} has had hours until"),
-                purse.next_hour.unwrap_or(time.hours() + 1),
-                time.hours() + 1,
-            );
+            objections.compare(&format!("{id} has had hours until"), purse.next_hour, Some(time.hours() + 1));
             // Zone events come with ticks, and a tent may have none.
             if entity.space == "overworld" {
                 objections.compare(&format!("{id} is in the zone"), purse.zone, zone_of(entity));

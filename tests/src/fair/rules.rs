@@ -34,6 +34,11 @@ fn receive(cx: &mut Context<'_, Fair>, goods: Word) {
     });
 }
 
+fn start_counting_hours(cx: &mut Context<'_, Fair>) {
+    let next = cx.world_time().hours() + 1;
+    edit(cx, |purse| _ = purse.next_hour.get_or_insert(next));
+}
+
 fn await_turn(cx: &mut EntityContext<'_, Fair>, longest_ms: u64) {
     let (pause, turn) =
         (Duration::from_millis(cx.random().random_range(0..=longest_ms)), cx.private().turns + 1);
@@ -92,6 +97,7 @@ impl Game for Fair {
     }
 
     fn joined(&self, cx: &mut EntityContext<'_, Self>) {
+        start_counting_hours(cx);
         cx.send(GROUNDS[0], &Word::Greet);
     }
 
@@ -104,6 +110,7 @@ impl Game for Fair {
     }
 
     fn spawned(&self, cx: &mut EntityContext<'_, Self>) {
+        start_counting_hours(cx);
         await_turn(cx, 20);
     }
 

@@ -30,6 +30,7 @@ pub struct Tally {
     pub operations: u64,
     /// Peddlers' turns and players' inputs.
     pub acts: u64,
+    pub skips: u64,
     pub simulated: Duration,
     /// From the end of the last fault until every chunk had taken a write.
     pub recovery: Duration,
@@ -43,6 +44,7 @@ impl Tally {
         self.faults += other.faults;
         self.operations += other.operations;
         self.acts += other.acts;
+        self.skips += other.skips;
         self.simulated += other.simulated;
         self.recovery = self.recovery.max(other.recovery);
         self.fingerprint ^= other.fingerprint;

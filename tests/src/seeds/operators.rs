@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use super::roles::Roles;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const CALL_LIMIT: Duration = Duration::from_secs(2);
 
 async fn pause(random: &mut Random) {
     sleep(Duration::from_millis(random.random_range(1..2000))).await;
@@ -23,7 +23,7 @@ pub async fn demand_once(roles: &Roles<'_>, random: &mut Random) -> bool {
             scope.demand(Need::new(Name::new("wilderness"), Capabilities::FULL).in_chunks(chunks)).await;
         Some(demand.ok()?.revision().wait().await)
     };
-    let readiness = timeout(PATIENCE, hold).await.ok().flatten();
+    let readiness = timeout(CALL_LIMIT, hold).await.ok().flatten();
     assert!(!matches!(readiness, Some(Readiness::Failed(_))), "a sound demand is {readiness:?}");
     readiness == Some(Readiness::Ready)
 }
@@ -43,7 +43,7 @@ pub async fn skip_time(roles: &Roles<'_>, mut random: Random) {
             hours => Change::SkipHours(hours),
         };
         if let Ok(leader) = roles.any_gateway(&mut random).leader() {
-            timeout(PATIENCE, leader.time(TimeRequest { change: Some(change), ..Default::default() }))
+            timeout(CALL_LIMIT, leader.time(TimeRequest { change: Some(change), ..Default::default() }))
                 .await
                 .ok();
         }

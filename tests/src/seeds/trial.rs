@@ -13,7 +13,12 @@ use leasehold_testkit::Cluster;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Tally, operators, roles::Roles, scenario::Scenario, visitor::Visitor};
+use super::{
+    Tally, operators,
+    roles::{Role, Roles},
+    scenario::Scenario,
+    visitor::Visitor,
+};
 use crate::{
     PATIENCE, eventually,
     fair::{self, Books, GROUNDS},
@@ -42,9 +47,10 @@ pub async fn run(cluster: &Cluster, scenario: &Scenario) -> Tally {
         let _ends_roaming = closing.drop_guard_ref();
         endure(&roles, scenario).await;
         let calm_since = Instant::now();
-        let (summary, ()) = futures::join!(history.finish(), fair::close(&mut pipeline));
+        futures::join!(history.advance(), fair::close(&mut pipeline));
+        let recovery = calm_since.elapsed();
         until("every role is ready", async || roles.are_ready()).await;
-        (summary, calm_since.elapsed())
+        (history.finish().await, recovery)
     };
     let ((summary, recovery), _) = futures::join!(storm, roaming);
 
@@ -71,7 +77,11 @@ pub async fn run(cluster: &Cluster, scenario: &Scenario) -> Tally {
     }
 
     fair::clear_grounds(&mut pipeline).await;
-    require_nothing_left_over(cluster).await;
+    require_nothing_left_over(
+        cluster,
+        scenario.roles.iter().filter(|role| matches!(role, Role::Worker(_))).count(),
+    )
+    .await;
     let entities = entities(&roles, &mut random).await;
     assert_eq!(books.objections(&entities), [""; 0]);
     for visitor in &visitors {
@@ -86,6 +96,7 @@ pub async fn run(cluster: &Cluster, scenario: &Scenario) -> Tally {
         faults: scenario.incidents.len() as u64,
         operations: summary.checked,
         acts: purses.map(|purse| u64::from(purse.turns) + purse.errands.values().sum::<u64>()).sum(),
+        skips: cluster.store().roster().await.expect("the store is in memory").time.calendar.skips(),
         simulated: began.elapsed(),
         recovery,
         fingerprint: cluster.network().fingerprint(),
@@ -138,18 +149,23 @@ async fn counts(cluster: &Cluster) -> Counts {
     cluster.store().counts().await.expect("the store is in memory")
 }
 
-/// No claim, lease, parcel or journal, and no record of anything that has ended.
-async fn require_nothing_left_over(cluster: &Cluster) {
+/// No claim, parcel or journal, no key but those of live roles, and no record of an exchange or demand.
+async fn require_nothing_left_over(cluster: &Cluster, workers: usize) {
     let deadline = Instant::now() + PATIENCE;
     loop {
         let Counts { claims, parcels, journal_records, .. } = counts(cluster).await;
         let keys = cluster.directory().contents().await;
-        let leases = Vec::from_iter(keys.iter().filter(|(key, _)| key.starts_with("leases/")));
-        if claims + parcels + journal_records == 0 && leases.is_empty() {
+        let is_lasting = |key: &str| {
+            ["world", "leader", "candidates/", "present/"].iter().any(|kind| key.starts_with(kind))
+        };
+        let (listed, keys): (Vec<_>, Vec<_>) =
+            keys.iter().filter(|(key, _)| !is_lasting(key)).partition(|(key, _)| key.starts_with("workers/"));
+        if claims + parcels + journal_records == 0 && keys.is_empty() && listed.len() == workers {
             break;
         }
-        let left =
-            format_args!("{claims} claims, {parcels} parcels, {journal_records} records and {leases:?}");
+        let left = format_args!(
+            "{claims} claims, {parcels} parcels, {journal_records} records, {keys:?} and {listed:?}"
+        );
         assert!(Instant::now() < deadline, "left over are {left}");
         sleep(LOOK_INTERVAL).await;
     }

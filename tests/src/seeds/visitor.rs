@@ -22,11 +22,20 @@ const USUAL_LAG: Duration = Duration::from_secs(1);
 /// An entity that went while its chunk changed workers is shown for a while, in case it turns up next door.
 const LONGEST_LAG: Duration = Duration::from_secs(6);
 
+/// The only reasons for a close that faults excuse.
+const SESSION_ENDS: [&str; 3] = ["has ended", "logged in elsewhere", "cannot be placed"];
+const CONNECTION_ENDS: [&str; 2] = ["not answered in time", "not running yet"];
+
+fn is_among(closed: &impl ToString, reasons: &[&str]) -> bool {
+    reasons.iter().any(|reason| closed.to_string().contains(reason))
+}
+
 #[derive(Default)]
 struct Session {
     secret: Option<u64>,
     errands: Vec<Act>,
     committed: u64,
+    has_left: bool,
 }
 
 pub struct Visitor<'a> {
@@ -37,12 +46,14 @@ pub struct Visitor<'a> {
     sessions: Vec<Session>,
     player: Option<Player>,
     heard_at: Instant,
+    /// Faults are over, so nothing may end its connection.
+    is_resting: bool,
 }
 
 impl<'a> Visitor<'a> {
     pub fn new(roles: &'a Roles<'a>, name: String) -> Self {
         let (random, sessions) = (roles.cluster.random(), vec![Session::default()]);
-        Self { roles, name, random, sessions, player: None, heard_at: Instant::now() }
+        Self { roles, name, random, sessions, player: None, heard_at: Instant::now(), is_resting: false }
     }
 
     pub fn name(&self) -> &str {
@@ -57,19 +68,30 @@ impl<'a> Visitor<'a> {
             match (self.random.random_range(0..20), &mut self.player) {
                 (0, _) => self.player = None,
                 (1, _) => self.start_session(),
-                (2, Some(player)) => player.leave(),
+                (2, Some(player)) => {
+                    player.leave();
+                    self.session().has_left = true;
+                }
                 _ => {
                     let act = acts.choose(&mut self.random).copied().unwrap_or(Act::Walk);
                     self.session().errands.push(act);
                 }
             }
         }
-        // A new session, since a leave that was sent in the last one may be yet to arrive.
-        self.start_session();
+        // The connection is kept if it can be, since its view is the one that the faults have tried.
+        if self.session().has_left {
+            self.start_session();
+        }
         let deadline = Instant::now() + PATIENCE;
-        while self.session().committed == 0 {
+        loop {
+            let Session { errands, committed, .. } = self.session();
+            if errands.last() != Some(&Act::Rest) {
+                errands.push(Act::Rest);
+            } else if *committed == errands.len() as u64 {
+                self.is_resting = true;
+                return;
+            }
             assert!(Instant::now() < deadline, "{} cannot play again", self.name);
-            self.session().errands = vec![Act::Rest];
             self.read_until(Instant::now() + RECONNECT_DELAY).await;
         }
     }
@@ -148,7 +170,12 @@ impl<'a> Visitor<'a> {
                     continue;
                 }
                 Err(_) if self.heard_at.elapsed() < SILENCE_LIMIT => continue,
-                Ok(Some(Err(_closed))) => self.start_session(),
+                ended if self.is_resting => panic!("{} was cut off after the faults: {ended:?}", self.name),
+                Ok(Some(Err(closed))) if is_among(&closed, &SESSION_ENDS) => self.start_session(),
+                Ok(Some(Err(closed))) => {
+                    assert!(is_among(&closed, &CONNECTION_ENDS), "{} was closed: {closed}", self.name);
+                    self.player = None;
+                }
                 Ok(None) | Err(_) => self.player = None,
             }
             sleep(RECONNECT_DELAY).await;

@@ -108,6 +108,15 @@ fn a_teleport_whose_reservation_lapses_or_whose_rules_change_ends_where_it_began
 }
 
 #[test]
+fn a_chunk_that_sleeps_on_a_teleport_wakes_to_end_it() {
+    let mut engine = engine();
+    engine.state.insert(MOVER, state::Entity::new(HOME.into(), soul().into(), body(SPOT), UtcMillis(0)));
+    assert_eq!(engine.wake_time(HOME.into()).utc, None);
+    engine.state.teleport(MOVER, Spot { space: HOME.space, position: SPOT * 19.0 });
+    assert_eq!(engine.wake_time(HOME.into()).utc, Some(UtcMillis(15_000)));
+}
+
+#[test]
 fn older_state_is_migrated_and_state_that_cannot_be_is_kept_and_parked() {
     let mut engine = engine();
     let stored = [(1, "\"7\""), (1, "\"seven\""), (3, "[7]")];
