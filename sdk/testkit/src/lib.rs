@@ -8,7 +8,7 @@ mod node;
 mod player;
 mod store;
 
-use std::{ops::Deref, sync::Arc};
+use std::{ops::Deref, sync::Arc, time::Duration};
 
 pub use directory::{DirectoryHost, DirectorySnapshot};
 use far::{Far, FarLinks};
@@ -192,16 +192,20 @@ impl Cluster {
 
     /// A client of that gateway, across the network.
     pub fn pipeline<T>(&self, gateway: &Gateway) -> Pipeline<T> {
-        self.pipeline_of([gateway])
+        self.pipeline_of([gateway], DEFAULT_TIMEOUT)
     }
 
     /// A client that turns to the next gateway when one fails. It follows their restarts.
-    pub fn pipeline_of<'a, T>(&self, gateways: impl IntoIterator<Item = &'a Gateway>) -> Pipeline<T> {
+    pub fn pipeline_of<'a, T>(
+        &self,
+        gateways: impl IntoIterator<Item = &'a Gateway>,
+        timeout: Duration,
+    ) -> Pipeline<T> {
         let links = gateways.into_iter().map(|gateway| {
             let (gateways, far) = (self.gateways.clone(), gateway.host);
             Arc::new(self.far(Host::CLIENTS, far, move || gateways.lock()[&far].clone())) as Arc<dyn Exchange>
         });
-        Pipeline::new(links.collect(), SenderId(self.network.random()), DEFAULT_TIMEOUT)
+        Pipeline::new(links.collect(), SenderId(self.network.random()), timeout)
     }
 
     /// An owner's scope on that gateway, across the network.

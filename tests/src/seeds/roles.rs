@@ -1,6 +1,6 @@
 //! The simulated processes, which faults end and start again.
 
-use std::{cell::RefCell, collections::BTreeMap};
+use std::{cell::RefCell, collections::BTreeMap, time::Duration};
 
 use leasehold::{Random, RngExt};
 use leasehold_client::Pipeline;
@@ -90,9 +90,9 @@ impl<'a> Roles<'a> {
     }
 
     /// It starts with any gateway.
-    pub fn pipeline(&self) -> Pipeline<()> {
+    pub fn pipeline(&self, timeout: Duration) -> Pipeline<()> {
         let gateways = self.gateways.borrow();
         let first = self.cluster.random().random_range(..gateways.len());
-        self.cluster.pipeline_of(gateways.values().cycle().skip(first).take(gateways.len()))
+        self.cluster.pipeline_of(gateways.values().cycle().skip(first).take(gateways.len()), timeout)
     }
 }

@@ -7,7 +7,7 @@ use futures::{
     future::{OptionFuture, join_all, join3},
 };
 use leasehold::{ChunkId, Random, RngExt};
-use leasehold_client::{Pipeline, StoredEntity};
+use leasehold_client::{DEFAULT_TIMEOUT, Pipeline, StoredEntity};
 use leasehold_store::Counts;
 use leasehold_testkit::Cluster;
 use tokio::time::{Instant, sleep};
@@ -29,13 +29,17 @@ use crate::{
 /// Only the clients keep it loaded.
 const LONELY: ChunkId = ChunkId::overworld(40, 0);
 const LOOK_INTERVAL: Duration = Duration::from_millis(400);
+/// Shorter than a failover, so that some outcomes stay unknown.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub async fn run(cluster: &Cluster, scenario: &Scenario) -> Tally {
     let (began, mut random) = (Instant::now(), cluster.random());
     let roles = Roles::start_all(cluster, &scenario.roles, scenario.world_file());
-    let (mut pipeline, (clients, pause)) = (roles.pipeline(), scenario.clients);
+    let (mut pipeline, (clients, pause)) = (roles.pipeline(SHORT_TIMEOUT), scenario.clients);
     fair::open(&mut pipeline, &scenario.programme).await;
-    let pipelines = (0..clients).map(|_| roles.pipeline()).collect();
+    let pipelines = (0..clients)
+        .map(|_| roles.pipeline(if random.random() { SHORT_TIMEOUT } else { DEFAULT_TIMEOUT }))
+        .collect();
     let history = History::start(pipelines, vec![GROUNDS[1], LONELY], random.random(), pause);
     let mut visitors =
         Vec::from_iter((0..scenario.players).map(|index| Visitor::new(&roles, format!("p{index}"))));
