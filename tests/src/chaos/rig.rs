@@ -3,8 +3,9 @@
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
 use futures::StreamExt;
+use leasehold::UnitId;
 use leasehold_proto::grpc::Dialer;
-use leasehold_store::{Counts, PostgresStore, RemoteStore, Store};
+use leasehold_store::{Counts, PostgresStore, RemoteStore, Scanned, Store};
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -185,7 +186,7 @@ impl Rig {
             (("store".into(), Measure::Size), store_bytes),
             (("etcd".into(), Measure::Size), etcd_status.await.db_size().cast_unsigned()),
         ];
-        readings.push((("store".into(), Measure::Records), self.counts().await.records));
+        readings.push((("store".into(), Measure::Records), self.records().await));
         // By role, since a process has more while it leads or holds much.
         let mut descriptors = BTreeMap::new();
         for process in self.cluster.processes() {
@@ -211,6 +212,21 @@ impl Rig {
     async fn counts(&self) -> Counts {
         let store = self.store();
         eventually("the store answers", async || store.counts().await.ok()).await
+    }
+
+    /// Without those of instances, since each that is freed keeps one for good.
+    async fn records(&self) -> u64 {
+        let store = self.store();
+        eventually("the store is read", async || {
+            let (scan, mut records) = (store.open_scan().await.ok()?, 0);
+            let counts =
+                |item: &&Scanned| matches!(item, Scanned::Image(unit, _) if !matches!(unit, UnitId::Instance(_)));
+            while let page @ [_, ..] = &store.scan_page(scan).await.ok()?[..] {
+                records += page.iter().filter(counts).count() as u64;
+            }
+            Some(records)
+        })
+        .await
     }
 
     /// No claim, lease, parcel or journal, and no record of anything that has ended.
