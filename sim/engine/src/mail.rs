@@ -51,10 +51,17 @@ impl Engine {
         }
         self.state.backlogs.taking = Some(to);
         let taken = match (parcel, me.entity) {
-            (Parcel::Request { op, .. }, _) if !op.is_read() && self.feeds_full_inbox(me.unit) => Err(Waits),
+            (Parcel::Request { op, .. }, _)
+                if !op.is_read()
+                    && self.feeds_full_inbox(me.unit)
+                    && self.state.backlogs.may_wait_longer() =>
+            {
+                Err(Waits)
+            }
             (Parcel::Late(happening), Some(id)) => {
                 // First, since the entity may have gone elsewhere afterwards.
-                self.state.change_soul(id).late_hooks -= 1;
+                let soul = self.state.change_soul(id);
+                soul.late_hooks = soul.late_hooks.saturating_sub(1);
                 let taken = self.try_to_take(me, Parcel::Happened(happening));
                 taken.inspect_err(|_| self.state.change_soul(id).late_hooks += 1)
             }
@@ -62,6 +69,15 @@ impl Engine {
         };
         self.state.backlogs.taking = None;
         taken.map_or(Delivery::NotNow, |()| Delivery::Taken)
+    }
+
+    /// A parcel for it cannot be read. That may have been a late hook, which it must not wait for.
+    pub fn give_up_late_hooks(&mut self, to: Address) {
+        if let Address::Entity(id) = to
+            && self.state.entities.get(&id).is_some_and(|entity| entity.soul.late_hooks > 0)
+        {
+            self.state.change_soul(id).late_hooks = 0;
+        }
     }
 
     /// A hook that has to wait goes to the entity's inbox, which a transient one lacks.

@@ -303,7 +303,11 @@ impl Machine {
         self.prepare_some();
         self.skip_some();
         self.tick_some();
-        self.take_player_calls();
+        if self.has_player_calls() {
+            // A turn of their own, which a slow tick would otherwise use up each time.
+            self.set_now(Instant::now());
+            self.take_player_calls();
+        }
         if now >= self.chores_at {
             self.chores_at = now + CHORE_INTERVAL;
             self.refuse_overdue();

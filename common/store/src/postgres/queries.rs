@@ -1,6 +1,9 @@
 //! The calls that need only a statement or two.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
 
 use leasehold_proto::pack;
 use leasehold_world::{
@@ -137,19 +140,28 @@ pub async fn awaited(on: &mut Connection) -> Result<Vec<UnitId>, Failure> {
         UNION ALL (SELECT unit FROM wake_times WHERE world <= $2 ORDER BY world LIMIT $3 / 2)
         UNION ALL (SELECT unit FROM waiting WHERE holder IS NULL LIMIT $3)";
     let [rows] = on.run([(awaited, &[&utc, &world, &(PAGE_ROWS as i64)])]).await?;
-    let readable = |row: &Row| {
-        row.unit()
-            .inspect_err(|damage| tracing::error!("a wake time or a parcel is passed over: {damage}"))
-            .ok()
+    // It is asked twice a second, and the row stays until somebody mends it.
+    static SAID_IN_MINUTE: AtomicU64 = AtomicU64::new(0);
+    let minute = now.utc.0 / 60_000;
+    let readable = |row: &Row| match row.unit() {
+        Err(damage) if SAID_IN_MINUTE.swap(minute, Ordering::Relaxed) != minute => {
+            tracing::error!("a wake time or a parcel is passed over: {damage}");
+            None
+        }
+        read => read.ok(),
     };
     Ok(rows.iter().filter_map(readable).collect::<Set<_>>().into_iter().collect())
 }
 
 pub async fn backlogs(on: &mut Connection) -> Result<Vec<(Address, usize)>, Failure> {
     let full =
-        "SELECT receiver, least(count(*), $2) AS parcels FROM inboxes GROUP BY 1 HAVING count(*) >= $1";
+        "SELECT receiver, parcels FROM waiting, LATERAL (
+            SELECT count(*) AS parcels FROM (SELECT FROM inboxes WHERE inboxes.receiver = waiting.receiver LIMIT $2) AS first
+        ) AS counted WHERE parcels >= $1";
     let [rows] = on.run([(full, &[&(INBOX_PARCELS as i64), &(COUNTED_PARCELS as i64)])]).await?;
-    rows.iter().map(|row| Ok((row.unpacked("receiver")?, row.number("parcels")? as usize))).collect()
+    // Nothing can send to a damaged key.
+    let full = |row: &Row| Some((row.unpacked("receiver").ok()?, row.number("parcels").ok()? as usize));
+    Ok(rows.iter().filter_map(full).collect())
 }
 
 pub async fn counts(on: &mut Connection) -> Result<Counts, Failure> {
