@@ -93,7 +93,7 @@ fn holds_goods(item: &Scanned) -> bool {
         Scanned::Image(unit @ UnitId::Exchange(_), image) => entities::desk(*unit, image)
             .is_ok_and(|desk| desk.escrow.is_some_and(|escrow| escrow.held.is_some())),
         Scanned::Parcel(envelope) => {
-            matches!(envelope.open(), Ok(Some((_, Parcel::Exchange(_, mail)))) if mail.holds_goods())
+            matches!(envelope.open(), Ok((_, Parcel::Exchange(_, mail))) if mail.holds_goods())
         }
         _ => false,
     }

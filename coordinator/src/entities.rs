@@ -64,7 +64,7 @@ pub fn find(item: &Scanned) -> Result<Vec<Found>, StoreError> {
             parts(unit, image)?.filter_map(found).collect()
         }
         Scanned::Parcel(ref envelope @ Envelope { carries: Some(id), .. }) => match envelope.open()? {
-            Some((Address::Unit(unit), Parcel::Arrive(traveller))) => {
+            (Address::Unit(unit), Parcel::Arrive(traveller)) => {
                 let soul = Arc::unwrap_or_clone(traveller.soul);
                 vec![Found { id, unit, is_in_transit: true, soul, body: traveller.body }]
             }

@@ -9,4 +9,6 @@ static CHOSEN: std::sync::LazyLock<&targets::Target> = std::sync::LazyLock::new(
     targets::TARGETS.iter().find(|target| target.name == name).expect("there is such a target")
 });
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = CHOSEN.run(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    CHOSEN.run(bytes);
+});

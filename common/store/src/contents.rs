@@ -78,17 +78,15 @@ pub fn read_parcel(body: &[u8]) -> Result<(Parcel, Unpacker<'_>), Damaged> {
 }
 
 impl Envelope {
-    /// Its receiver and its parcel. A pardon has none.
-    pub fn open(&self) -> Result<Option<(Address, Parcel)>, StoreError> {
+    /// Its receiver and its parcel. It must not be a pardon, which has none.
+    pub fn open(&self) -> Result<(Address, Parcel), StoreError> {
         let damaged = |what| StoreError::Damaged(what);
         let to = *self.route.first().ok_or_else(|| damaged("the route of a parcel".into()))?;
-        if self.body.is_empty() {
-            return Ok(None);
-        }
+
         let (parcel, _) = read_parcel(&self.body).map_err(|Damaged| match self.carries {
             Some(entity) => damaged(format!("the parcel that carries entity {entity} to {to}")),
             None => damaged(format!("a parcel for {to}")),
         })?;
-        Ok(Some((to, parcel)))
+        Ok((to, parcel))
     }
 }

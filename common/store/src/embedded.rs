@@ -26,8 +26,8 @@ pub enum OpenError {
     #[error("another process is using it; stop that process, or choose another --data folder")]
     InUse,
     #[error(
-        "its file is damaged ({0}); restore a backup into a new folder, or save what can still be read with \
-         `leasehold backup FILE --rescue DIR`"
+        "its file is damaged ({0}); restore a backup into a new folder, or copy this one and save what can \
+         still be read with `leasehold backup FILE --rescue COPY`"
     )]
     Damaged(String),
     #[error(transparent)]

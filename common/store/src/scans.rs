@@ -79,6 +79,7 @@ impl Item {
             Self::Claimed(unit) => Some(Scanned::Claimed(unit)),
             Self::Image(unit, image) => Some(Scanned::Image(unit, image)),
             Self::Location(entity, unit) => Some(Scanned::Location(entity, unit)),
+            Self::Parcel(ParcelNumber::PARDON, _) => None,
             Self::Parcel(_, envelope) | Self::Parked(_, envelope, _) => Some(Scanned::Parcel(envelope)),
             Self::Wake(..) | Self::Faults(..) | Self::Blame(..) => None,
         }

@@ -209,3 +209,12 @@ fn a_damaged_redb_file_is_refused_with_advice_and_can_be_rescued() {
             && exported.contains("guest:ada")
     );
 }
+
+#[test]
+fn a_rescue_never_passes_for_a_whole_backup() {
+    let folder = TempDir::new().unwrap();
+    let [data, saved] = ["data", "saved"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    fixtures::put_redb_file(data.as_ref(), &fixtures::redb_file(FORMAT_VERSION));
+    assert_refused(run(&["backup", &saved, "--rescue", &data]), "missing or misplaced");
+    assert!(!fs::exists(&saved).unwrap() && fs::exists(format!("{saved}.damaged")).unwrap());
+}

@@ -77,8 +77,7 @@ pub async fn scan(store: &Arc<dyn Store>) -> Result<(Summit, Vec<Item>), StoreEr
 /// Every stored value, decoded, but for the wall clock.
 pub fn contents((mut summit, items): (Summit, Vec<Item>)) -> Vec<Value> {
     summit.marks.time = UtcMillis(0);
-    let parcel =
-        |envelope: &Envelope| json!([envelope.route, envelope.carries, envelope.open().unwrap().unwrap().1]);
+    let parcel = |envelope: &Envelope| json!([envelope.route, envelope.carries, envelope.open().unwrap().1]);
     let lines = items.iter().flat_map(|item| match item {
         Item::Image(unit, image) => {
             read_unit(Some(image)).unwrap().iter().map(|part| json!({ unit.to_string(): part })).collect()

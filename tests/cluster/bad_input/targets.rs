@@ -269,6 +269,7 @@ fn checkpoint(body: &[u8]) -> bool {
 fn parcel(body: &[u8]) -> bool {
     let envelope = Envelope { route: vec![HOME.into()], body: rotten(body).into(), ..Envelope::default() };
     assert!(envelope.open().is_err());
+    assert!(Envelope { body: Default::default(), ..envelope }.open().is_err());
     read_parcel(&closed(body)).is_ok_and(|(parcel, _)| is_stable(&parcel))
 }
 

@@ -3,7 +3,7 @@ use leasehold_tests::seeds::{Tally, run, run_all};
 /// Each has failed, for a fault of the product or of the simulation.
 const FAILED_ONCE: &[u64] = &[
     195, 849, 1314, 1476, 1480, 1770, 2019, 2199, 2373, 2401, 2814, 3619, 3648, 3786, 4268, 4279, 4311, 4615,
-    4692, 5530, 5626, 5798, 6063, 6288, 6731, 9061, 10741,
+    4692, 5530, 5626, 5798, 6063, 6288, 6731, 9061, 10741, 58417,
 ];
 
 #[test]

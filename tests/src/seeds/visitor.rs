@@ -68,7 +68,7 @@ impl<'a> Visitor<'a> {
             match (self.random.random_range(0..20), &mut self.player) {
                 (0, _) => self.player = None,
                 (1, _) => self.start_session(),
-                (2, Some(player)) => {
+                (2, Some(player)) if player.scene.joined.is_some() => {
                     player.leave();
                     self.session().has_left = true;
                 }

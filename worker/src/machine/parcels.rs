@@ -100,6 +100,7 @@ impl Machine {
                 let route = vec![to, unit.into()];
                 let envelope = Envelope { route, body: stored.body.clone(), ..Envelope::default() };
                 self.journal.park(envelope, "it is damaged".into());
+                self.engine.give_up_late_hooks(to);
                 Delivery::Taken
             }
         }

@@ -8,7 +8,7 @@ use std::{
 
 use leasehold_cli::{ShownEntry, Wide};
 use leasehold_store::{
-    Item, StoreError, Summit,
+    Item, ParcelNumber, StoreError, Summit,
     backup::Reader,
     contents::{Part, damaged_unit, read_unit},
     format::{Damaged, Remains},
@@ -66,11 +66,10 @@ pub fn write(mut backup: Reader<impl Read>, mut to: impl Write) -> anyhow::Resul
                     });
                     lines.into_iter().try_for_each(&mut put)?;
                 }
+                Item::Parcel(ParcelNumber::PARDON, _) => {}
                 Item::Parcel(_, envelope) | Item::Parked(_, envelope, _) => {
                     let line = match envelope.open() {
-                        Ok(opened) => {
-                            opened.and_then(|(to, opened)| parcel(to, opened, envelope.carries.is_some()))
-                        }
+                        Ok((to, opened)) => parcel(to, opened, envelope.carries.is_some()),
                         Err(cause) => Some(damaged(envelope.route.first().copied(), &cause, Vec::new())),
                     };
                     line.into_iter().try_for_each(&mut put)?;

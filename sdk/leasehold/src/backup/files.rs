@@ -9,12 +9,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
-use futures::{Stream, StreamExt, TryStreamExt};
+use anyhow::{Context, anyhow, ensure};
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use leasehold_cli::Connection;
 use leasehold_store::{
-    DiskStore, WallClock,
+    DiskStore, StoreError, WallClock,
     backup::{self, BackupError, Reader},
 };
 use tempfile::NamedTempFile;
@@ -70,8 +70,15 @@ pub async fn download(connection: &Connection, file: &File) -> anyhow::Result<()
 
 pub async fn rescue(folder: &Path, file: &File) -> anyhow::Result<()> {
     let failed = || format!("cannot rescue the world in {}", folder.display());
-    let store = DiskStore::open_unchecked(folder, WallClock::system()).with_context(failed)?;
-    copy(backup::take(Arc::new(store)).map(|part| part.with_context(failed)), file).await
+    let store = Arc::new(DiskStore::open_unchecked(folder, WallClock::system()).with_context(failed)?);
+    let parts = backup::take(store.clone()).map(|part| match part {
+        Err(error @ StoreError::Unavailable(_)) => {
+            let cause = store.failure().now_or_never().unwrap_or_else(|| error.to_string());
+            Err(anyhow!(cause).context(failed()))
+        }
+        part => part.with_context(failed),
+    });
+    copy(parts, file).await
 }
 
 async fn copy(

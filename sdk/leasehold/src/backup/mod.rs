@@ -97,15 +97,18 @@ async fn back_up(path: &Path, rescue: Option<&Path>, connection: &Connection) ->
         () = interrupted => bail!("interrupted; {} is as it was", path.display()),
     }
     let summary = Summary::check(draft.file()).context("the backup that came cannot be used")?;
-    if summary.damaged > 0 {
+    // Damage to keys cannot be seen, so a rescue never passes for a whole backup, or replaces one.
+    if summary.damaged > 0 || rescue.is_some() {
         let mut aside = path.to_owned();
         aside.add_extension("damaged");
         draft.keep_as(&aside)?;
-        bail!(
-            "{} units or parcels are damaged in the store, and `leasehold export` names them; this backup is kept as {}",
-            summary.damaged,
-            aside.display()
-        );
+        let finding = match summary.damaged {
+            0 => "no record is damaged, but a rescue cannot tell if any is missing or misplaced".into(),
+            count => format!(
+                "{count} units or parcels are damaged in the store, and `leasehold export` names them"
+            ),
+        };
+        bail!("{finding}; this backup is kept as {}", aside.display());
     }
     draft.keep_as(path)?;
     summary.print(connection.output(), "saved")

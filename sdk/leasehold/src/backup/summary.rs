@@ -4,7 +4,7 @@ use std::{fs::File, process::ExitCode};
 
 use indicatif::HumanBytes;
 use leasehold_cli::{Output, Wide, date};
-use leasehold_store::{Item, Summit, backup::BackupError, contents::read_unit};
+use leasehold_store::{Item, ParcelNumber, Summit, backup::BackupError, contents::read_unit};
 use leasehold_world::{UtcMillis, WorldId};
 use serde_json::json;
 
@@ -41,6 +41,7 @@ impl Summary {
                 self.damaged += u64::from(read_unit(Some(image)).is_err());
             }
             Item::Location(..) => self.entities += 1,
+            Item::Parcel(ParcelNumber::PARDON, _) => {}
             Item::Parcel(_, envelope) | Item::Parked(_, envelope, _) => {
                 self.parcels += 1;
                 self.damaged += u64::from(envelope.open().is_err());
