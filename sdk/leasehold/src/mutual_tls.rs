@@ -25,6 +25,7 @@ pub struct TlsOptions {
 pub struct RoleTls {
     pub files: Option<Tls>,
     /// Whether the certificate is that of a store, coordinator or worker.
+    #[cfg_attr(not(feature = "etcd"), expect(dead_code, reason = "only the cluster roles ask"))]
     pub is_member: bool,
 }
 
