@@ -21,14 +21,18 @@ struct Mutant {
 }
 
 const MUTANTS: [Mutant; 5] = [
-    // The commits of a worker whose units were taken over are not refused. Its heartbeats still are.
+    // A worker whose units were taken over is never refused, and so goes on answering.
     Mutant {
         name: "the seal",
         file: "common/store/src/roster.rs",
         before: "self.last_call = now;",
-        code: "if let Call::Commit { commit } = call && !self.seats.contains_key(&commit.incarnation) {
-                let (time, format) = (self.times(UtcMillis::default()), self.format);
-                return Ok(Some(Reply::Commit(Receipt { time, format, ..Receipt::default() })));
+        code: "let (time, format) = (self.times(UtcMillis::default()), self.format);
+            match call {
+                Call::Heartbeat { incarnation } if !self.seats.contains_key(incarnation) =>
+                    return Ok(Some(Reply::Heartbeat(time))),
+                Call::Commit { commit } if !self.seats.contains_key(&commit.incarnation) =>
+                    return Ok(Some(Reply::Commit(Receipt { time, format, ..Receipt::default() }))),
+                _ => {}
             }",
     },
     Mutant {
@@ -57,7 +61,8 @@ const MUTANTS: [Mutant; 5] = [
         name: "the parcel's deletion",
         file: "worker/src/machine/parcels.rs",
         before: "self.journal.next.consumed.extend(",
-        code: "consumed.clear();",
+        // Only now and then, since parcels that came for ever would swamp the simulation.
+        code: "if self.engine.now().0 % 8 == 0 { consumed.clear(); }",
     },
 ];
 

@@ -1,6 +1,6 @@
 //! Workers, coordinators and gateways as seen from another host.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use futures::{
@@ -68,13 +68,14 @@ impl<T: ?Sized + Send + Sync + 'static> Far<T> {
 pub struct FarLinks {
     pub network: Network,
     pub host: Host,
-    pub roles: Arc<LocalLinks>,
+    /// Weak, because a coordinator in it has links too.
+    pub roles: Weak<LocalLinks>,
 }
 
 impl FarLinks {
     fn to<T: ?Sized + 'static>(&self, address: &str, find: fn(&LocalLinks, &str) -> Arc<T>) -> Arc<Far<T>> {
         let (roles, far, address) = (self.roles.clone(), Host::of(address), address.to_owned());
-        let target = Arc::new(move || find(&roles, &address));
+        let target = Arc::new(move || find(&roles.upgrade().unwrap_or_default(), &address));
         Arc::new(Far { network: self.network.clone(), near: self.host, far, target })
     }
 }

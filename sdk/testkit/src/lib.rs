@@ -232,7 +232,7 @@ impl Cluster {
     }
 
     fn links(&self, host: Host) -> Arc<dyn Links> {
-        Arc::new(FarLinks { network: self.network.clone(), host, roles: self.roles.clone() })
+        Arc::new(FarLinks { network: self.network.clone(), host, roles: Arc::downgrade(&self.roles) })
     }
 
     fn far<T>(&self, near: Host, far: Host, target: impl Fn() -> Arc<T> + Send + Sync + 'static) -> Far<T> {

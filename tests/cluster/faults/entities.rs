@@ -6,7 +6,7 @@ use leasehold_client::{ChunkId, EntityId, Outcome, Scene, SceneEvent};
 use leasehold_cluster::directory::SESSION_LIFETIME;
 use leasehold_proto::MAX_TIMEOUT;
 use leasehold_tests::{
-    until,
+    eventually, until,
     yard::{Command, MINE, NOTES},
 };
 use tokio::time::{Instant, sleep, sleep_until};
@@ -56,9 +56,15 @@ async fn shuttles_and_their_ore_are_conserved_while_either_side_of_a_border_is_p
     assert!(crossed > count as u64 / 2, "{crossed}");
     shuttles.finish(&cluster).await;
 
-    let audit = cluster.command(&["audit", "--json"]).output().await.unwrap();
     let expected = serde_json::json!({ "ok": true, "entities": count, "in_transit": 0, "in_escrow": 0, "parked": 0, "problems": [] });
-    assert_eq!(serde_json::from_slice::<serde_json::Value>(&audit.stdout).unwrap(), expected);
+    // One that has stopped just past a border may be yet to cross.
+    let report = eventually("none is in transit", async || {
+        let audit = cluster.command(&["audit", "--json"]).output().await.unwrap();
+        let report: serde_json::Value = serde_json::from_slice(&audit.stdout).unwrap();
+        (report["in_transit"] == 0).then_some(report)
+    })
+    .await;
+    assert_eq!(report, expected);
 }
 
 fn things(scene: &Scene) -> Vec<EntityId> {

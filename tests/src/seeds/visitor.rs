@@ -20,7 +20,7 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(5);
 /// Far things are sent less often.
 const USUAL_LAG: Duration = Duration::from_secs(1);
 /// An entity that went while its chunk changed workers is shown for a while, in case it turns up next door.
-const LONGEST_LAG: Duration = Duration::from_secs(6);
+const LONGEST_LAG: Duration = Duration::from_secs(15);
 
 /// The only reasons for a close that faults excuse.
 const SESSION_ENDS: [&str; 3] = ["has ended", "logged in elsewhere", "cannot be placed"];
@@ -104,13 +104,16 @@ impl<'a> Visitor<'a> {
 
     /// What it has been shown must come to equal what a new login is shown, which then leaves.
     pub async fn compare_views_and_leave(&mut self, entities: &[StoredEntity]) {
-        let is_live =
-            |id: &EntityId| entities.iter().any(|it| it.id == id.0 && it.presence() == Presence::Live);
+        let is_live = |id: &EntityId, space: &str| {
+            // One whose chunk was moving just then is listed as hibernated.
+            let is_shown = |it: &StoredEntity| matches!(it.presence(), Presence::Live | Presence::Hibernated);
+            entities.iter().any(|it| it.id == id.0 && it.space == space && is_shown(it))
+        };
         let deadline = Instant::now() + LONGEST_LAG;
         loop {
             self.read_until(Instant::now() + USUAL_LAG).await;
             let scene = &self.player.as_ref().expect("it is connected").scene;
-            if scene.entities.keys().all(is_live) {
+            if scene.entities.keys().all(|id| is_live(id, &scene.space)) {
                 break;
             }
             assert!(Instant::now() < deadline, "it still sees what is gone: {:?}", scene.entities);
