@@ -145,7 +145,13 @@ impl Servers {
         let late = || LinkError::Broken("no answer came in time".into());
         let mut failure = late();
         for channel in &self.channels {
-            failure = match timeout(self.timeout, call(channel)).await {
+            let attempt = async {
+                match call(channel).await {
+                    Err(status) if leasehold_proto::grpc::was_still_queued(&status) => call(channel).await,
+                    answer => answer,
+                }
+            };
+            failure = match timeout(self.timeout, attempt).await {
                 Ok(Ok(response)) => return Ok(response.into_inner()),
                 Ok(Err(status)) => status.into(),
                 Err(_) => late(),

@@ -105,8 +105,8 @@ impl<'a> Visitor<'a> {
     /// What it has been shown must come to equal what a new login is shown, which then leaves.
     pub async fn compare_views_and_leave(&mut self, entities: &[StoredEntity]) {
         let is_live = |id: &EntityId, space: &str| {
-            // One whose chunk was moving just then is listed as hibernated.
-            let is_shown = |it: &StoredEntity| matches!(it.presence(), Presence::Live | Presence::Hibernated);
+            // One that was between workers just then is listed as hibernated or in transit.
+            let is_shown = |it: &StoredEntity| !matches!(it.presence(), Presence::Away | Presence::Stowed);
             entities.iter().any(|it| it.id == id.0 && it.space == space && is_shown(it))
         };
         let deadline = Instant::now() + LONGEST_LAG;
