@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use etcd_client::GetOptions;
-use leasehold_client::{Area, ChunkId, ObjectId, Space, StoreStatus, WatchEvent};
+use leasehold_client::{Area, ChunkId, ObjectId, Outcome, Space, StoreStatus, WatchEvent};
 use leasehold_tests::{Cluster, Shape, free_address, until};
 
 use crate::{cluster, counters::Counters};
@@ -130,4 +130,19 @@ async fn roles_refuse_another_seed_chunk_size_or_world() {
         assert_eq!(stray.exit().await.code(), Some(1));
         assert!(stray.log().contains("--etcd"), "{}", stray.log());
     }
+}
+
+#[tokio::test]
+async fn what_a_sealed_incarnation_demanded_ends_with_it() {
+    let (mut cluster, chunk) = (cluster(Shape::default()).await, ChunkId::overworld(3, 3));
+    let client = cluster.client();
+    let is_read = async || client.get(chunk, ObjectId(1)).await == Outcome::Read(None);
+    until("it is read", is_read).await;
+    let holder = cluster.holder(chunk).await;
+    until("its holder demands it", is_read).await;
+    cluster.workers[holder].freeze();
+    cluster.await_workers(1).await;
+    cluster.workers[holder].thaw();
+    cluster.await_workers(2).await;
+    until("no lease is left", async || cluster.leases().await.is_empty()).await;
 }
