@@ -61,9 +61,9 @@ impl From<Status> for LinkError {
         let root = causes().last().map_or_else(|| status.message().to_owned(), ToString::to_string);
         if causes().any(|cause| cause.is::<tonic::ConnectError>()) {
             Self::Unsent(format!("cannot connect: {root}"))
-        } else if was_still_queued(&status) {
-            Self::Unsent(root)
-        } else if matches!(status.code(), Code::FailedPrecondition | Code::InvalidArgument) {
+        } else if was_still_queued(&status)
+            || matches!(status.code(), Code::FailedPrecondition | Code::InvalidArgument)
+        {
             Self::Unsent(root)
         } else if matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied) {
             Self::Denied(root)
