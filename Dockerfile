@@ -2,7 +2,7 @@
 # Your own game, from its folder:
 #               docker build --tag my-game:1 --build-arg BINARY=my-game --file path/to/this/Dockerfile .
 
-FROM docker.io/library/rust:1.95-bookworm AS build
+FROM docker.io/library/rust:1.100-bookworm AS build
 # etcd's client needs protoc.
 RUN apt-get update && apt-get install --yes --no-install-recommends protobuf-compiler
 ENV PROTOC=/usr/bin/protoc CARGO_TARGET_DIR=/target CARGO_PROFILE_RELEASE_DEBUG=false

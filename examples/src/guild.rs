@@ -111,7 +111,7 @@ fn dig(cx: &mut EntityContext<'_, Guilds>) {
 impl Game for Guilds {
     const GENERATOR_VERSION: u32 = 1;
     const WORLD: &'static str = r#"records = ["guild"]"#;
-    const SERVER_ONLY: &'static [RangeInclusive<u64>] = &[BURIED_GOLD.0..=BURIED_GOLD.0];
+    const SERVER_ONLY: Option<RangeInclusive<u64>> = Some(BURIED_GOLD.0..=BURIED_GOLD.0);
     type Terrain = ();
     type Public = ();
     /// The gold in its purse.

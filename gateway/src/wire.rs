@@ -4,7 +4,7 @@
 //! again as the writes themselves.
 
 use std::{
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind},
     net::Shutdown,
     pin::Pin,
     sync::Arc,
@@ -93,10 +93,10 @@ impl Outlet for Wire {
     }
 
     fn send(&self, frame: &[u8]) {
-        let mut message = SmallVec::<[u8; 1024]>::new();
+        let mut message = SmallVec::<u8, 1024>::new();
         let header = FrameHeader { opcode: OpCode::Data(Data::Binary), ..FrameHeader::default() };
         header.format(frame.len() as u64, &mut message).expect("memory is writable");
-        message.write_all(frame).expect("memory is writable");
+        message.extend_from_slice_copy(frame);
         self.write(&message);
     }
 }

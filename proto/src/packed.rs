@@ -1,12 +1,27 @@
 //! Runs of postcard values in one buffer: the form of batches, journal records and checkpoints.
 
+use std::convert::Infallible;
+
 use bytes::Bytes;
-use postcard::ser_flavors::Flavor;
+use postcard::{DecodeError, DeserializerError, UnexpectedEnd, ser_flavors::Flavor};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("malformed bytes: {0}")]
-pub struct Malformed(#[from] postcard::Error);
+pub enum Malformed {
+    #[error("malformed bytes: they end too early")]
+    Short,
+    #[error("malformed bytes: they hold a value that is not valid")]
+    Invalid,
+}
+
+impl From<DeserializerError<UnexpectedEnd, Infallible>> for Malformed {
+    fn from(error: DeserializerError<UnexpectedEnd, Infallible>) -> Self {
+        match error {
+            DeserializerError::Decode(DecodeError::Pop(_)) => Self::Short,
+            _ => Self::Invalid,
+        }
+    }
+}
 
 pub fn pack(value: &impl Serialize) -> Bytes {
     let mut packer = Packer::default();
@@ -23,15 +38,17 @@ pub struct Packer(Vec<u8>);
 
 impl Flavor for &mut Packer {
     type Output = ();
+    type PushError = Infallible;
+    type FinalizeError = Infallible;
 
     #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+    fn try_push(&mut self, byte: u8) -> Result<(), Infallible> {
         self.0.push(byte);
         Ok(())
     }
 
     #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+    fn try_extend(&mut self, bytes: &[u8]) -> Result<(), Infallible> {
         // Most runs are one-byte numbers, for which a call to memcpy is the larger cost.
         match bytes {
             [byte] => self.0.push(*byte),
@@ -40,7 +57,7 @@ impl Flavor for &mut Packer {
         Ok(())
     }
 
-    fn finalize(self) -> postcard::Result<()> {
+    fn finalize(self) -> Result<(), Infallible> {
         Ok(())
     }
 }

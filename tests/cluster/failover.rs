@@ -34,10 +34,10 @@ async fn killing_any_process_or_all_at_once_loses_nothing_and_repeats_nothing() 
     assert_ne!(cluster.leader().await, leader);
     cluster.coordinators[leader].restart();
 
-    for gateway in 0..2 {
-        cluster.gateways[gateway].kill();
+    for gateway in &mut cluster.gateways {
+        gateway.kill();
         load.advance().await;
-        cluster.gateways[gateway].restart();
+        gateway.restart();
     }
 
     for _ in 0..3 {

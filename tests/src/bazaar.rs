@@ -172,7 +172,7 @@ impl Bazaar {
 impl Game for Bazaar {
     const GENERATOR_VERSION: u32 = 1;
     const WORLD: &'static str = "chunk_size = 16\nview_radius = 32\nrecords = [\"guild\"]";
-    const SERVER_ONLY: &'static [RangeInclusive<u64>] = &[SECRET.0..=SECRET.0];
+    const SERVER_ONLY: Option<RangeInclusive<u64>> = Some(SECRET.0..=SECRET.0);
     type Terrain = ();
     type Public = ();
     type Private = Purse;

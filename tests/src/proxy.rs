@@ -116,7 +116,7 @@ impl Drop for Proxy {
 
 async fn accept(listener: TcpListener, target: String, state: watch::Sender<State>) {
     let mut connections = JoinSet::new();
-    for number in 0.. {
+    for number in 0..=u64::MAX {
         let (client, _) = listener.accept().await.expect("the test has descriptors left");
         while connections.try_join_next().is_some() {}
         state.send_modify(|state| state.accepted += 1);

@@ -7,11 +7,11 @@ use crate::{UtcMillis, Version};
 
 /// The game's own bytes on an entry. Empty means none. Short ones cost no allocation.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Payload(SmallVec<[u8; 16]>);
+pub struct Payload(SmallVec<u8, 16>);
 
 impl From<&[u8]> for Payload {
     fn from(bytes: &[u8]) -> Self {
-        Self(SmallVec::from_slice(bytes))
+        Self(bytes.into())
     }
 }
 

@@ -18,35 +18,43 @@ macro_rules! number {
 
 number!(
     /// One generated object of a chunk. The game chooses the numbers.
-    ObjectId, "{}"
+    ObjectId,
+    "{}"
 );
 number!(
     /// Names one write. Versions only rise within a chunk, with gaps.
-    Version, "{}"
+    Version,
+    "{}"
 );
 number!(
     /// Issued by the store each time a unit is claimed. It only rises.
-    Epoch, "{}"
+    Epoch,
+    "{}"
 );
 number!(
     /// One life of one worker.
-    Incarnation, "{:016x}"
+    Incarnation,
+    "{:016x}"
 );
 number!(
     /// Tells one world's store and lease directory from another's.
-    WorldId, "{:016x}"
+    WorldId,
+    "{:016x}"
 );
 number!(
     /// Names one exchange, and is never given to another.
-    ExchangeId, "{}"
+    ExchangeId,
+    "{}"
 );
 number!(
     /// Names one job through all its attempts, and is never given to another.
-    JobId, "{}"
+    JobId,
+    "{}"
 );
 number!(
     /// Milliseconds since 1970 on the server's clock.
-    UtcMillis, "{}"
+    UtcMillis,
+    "{}"
 );
 
 impl UtcMillis {

@@ -233,7 +233,9 @@ impl Engine {
 
     /// Whether players and watchers may be sent this entry.
     pub fn is_public(&self, chunk: ChunkId, object: ObjectId) -> bool {
-        !steps::rules_in(&self.rules, chunk.space).server_only().iter().any(|range| range.contains(&object.0))
+        !steps::rules_in(&self.rules, chunk.space)
+            .server_only()
+            .is_some_and(|range| range.contains(&object.0))
     }
 
     /// What players, placements and named demands need loaded.

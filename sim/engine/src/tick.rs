@@ -135,7 +135,7 @@ impl Engine {
         if std::mem::replace(&mut unit.ticked, tick) < tick {
             self.tick_unit(slot, Sender { unit: id, entity: None }, beat);
         }
-        for member in SmallVec::<[_; 32]>::from_iter(self.state.units[slot].members.iter().copied()) {
+        for member in SmallVec::<_, 32>::from_iter(self.state.units[slot].members.iter().copied()) {
             if self.state.spent > CAUSE_BYTES {
                 return false;
             }

@@ -144,7 +144,7 @@ impl<G: Game> Rules for G {
         UnitState { version: G::STATE_VERSION, doc: value::migrated::<G>(&stored.private) }
     }
 
-    fn server_only(&self) -> &'static [RangeInclusive<u64>] {
+    fn server_only(&self) -> Option<RangeInclusive<u64>> {
         G::SERVER_ONLY
     }
 

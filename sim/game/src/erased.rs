@@ -196,7 +196,7 @@ pub trait Rules: Send + Sync {
     fn upgrade(&self, soul: &mut Soul);
     fn upgrade_ghost(&self, ghost: &mut Sighting);
     fn upgrade_unit(&self, unit: UnitId, state: &UnitState) -> UnitState;
-    fn server_only(&self) -> &'static [RangeInclusive<u64>];
+    fn server_only(&self) -> Option<RangeInclusive<u64>>;
     fn make_physics(&self, space: Space) -> Option<Box<dyn AnyPhysics>>;
     /// Unwinds as a step that was given this message would.
     fn read_message(&self, message: &Doc);

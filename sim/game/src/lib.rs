@@ -87,7 +87,7 @@ pub trait Game: Send + Sync + Sized + 'static {
     const PAGE: &'static [(&'static str, &'static [u8])] = &[];
 
     /// The objects whose entries players and watchers are never sent. Game code and the API still read them.
-    const SERVER_ONLY: &'static [RangeInclusive<u64>] = &[];
+    const SERVER_ONLY: Option<RangeInclusive<u64>> = None;
 
     /// What the generator makes for one chunk. It is never stored.
     type Terrain: Send + Sync + 'static;

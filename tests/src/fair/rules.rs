@@ -242,13 +242,13 @@ impl Game for Fair {
     }
 
     fn zone(&self, cx: &mut EntityContext<'_, Self>, zone: Name, event: ZoneEvent) {
-        let (known, expected) = (cx.private().zone, Some(zone).filter(|_| event != ZoneEvent::Enter));
+        let (known, expected) = (cx.private().zone, (event != ZoneEvent::Enter).then_some(zone));
         if known != expected || event != ZoneEvent::Stay {
             edit(cx, |purse| {
                 purse.require(known == expected, || {
                     format!("{event:?} {zone} came while it was in {known:?}")
                 });
-                purse.zone = Some(zone).filter(|_| event != ZoneEvent::Exit);
+                purse.zone = (event != ZoneEvent::Exit).then_some(zone);
             });
         }
     }
