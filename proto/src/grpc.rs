@@ -49,17 +49,19 @@ pub fn traced<T>(message: T) -> Request<T> {
     request
 }
 
+fn causes(status: &Status) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(status.source(), |&cause| cause.source())
+}
+
 /// Its connection closed before it went out, as when the server stops. The next call makes a new one.
 pub fn was_still_queued(status: &Status) -> bool {
-    let causes = std::iter::successors(status.source(), |&cause| cause.source());
-    causes.filter_map(|cause| cause.downcast_ref()).any(hyper::Error::is_canceled)
+    causes(status).filter_map(|cause| cause.downcast_ref()).any(hyper::Error::is_canceled)
 }
 
 impl From<Status> for LinkError {
     fn from(status: Status) -> Self {
-        let causes = || std::iter::successors(status.source(), |&cause| cause.source());
-        let root = causes().last().map_or_else(|| status.message().to_owned(), ToString::to_string);
-        if causes().any(|cause| cause.is::<tonic::ConnectError>()) {
+        let root = causes(&status).last().map_or_else(|| status.message().to_owned(), ToString::to_string);
+        if causes(&status).any(|cause| cause.is::<tonic::ConnectError>()) {
             Self::Unsent(format!("cannot connect: {root}"))
         } else if was_still_queued(&status)
             || matches!(status.code(), Code::FailedPrecondition | Code::InvalidArgument)

@@ -1,8 +1,15 @@
 use std::collections::HashSet;
 
 use etcd_client::GetOptions;
+use futures::{StreamExt, stream};
 use leasehold_client::{Area, ChunkId, ObjectId, Outcome, Space, StoreStatus, WatchEvent};
+use leasehold_cluster::{
+    Delta,
+    links::{GrpcLinks, Links, Owner, Report},
+};
+use leasehold_proto::grpc::Dialer;
 use leasehold_tests::{Cluster, Shape, free_address, until};
+use leasehold_world::Capabilities;
 
 use crate::{cluster, counters::Counters};
 
@@ -144,5 +151,18 @@ async fn what_a_sealed_incarnation_demanded_ends_with_it() {
     cluster.await_workers(1).await;
     cluster.workers[holder].thaw();
     cluster.await_workers(2).await;
+    until("no lease is left", async || cluster.leases().await.is_empty()).await;
+}
+
+#[tokio::test]
+async fn demand_ends_when_its_owner_stops_listening_though_its_process_lives_on() {
+    let cluster = cluster(Shape::default()).await;
+    let units = vec![(ChunkId::overworld(3, 3).into(), Some(vec![Capabilities::NONE]))];
+    let reports = stream::iter([Report::Hello(Owner::Gateway, 0), Report::Units(Delta(units))]);
+    let leader = GrpcLinks(Dialer::default()).coordinator(&cluster.coordinators[0].address);
+    let mut answers = leader.attend(reports.chain(stream::pending()).boxed());
+    answers.next().await.unwrap().unwrap();
+    until("it is leased", async || !cluster.leases().await.is_empty()).await;
+    drop(answers);
     until("no lease is left", async || cluster.leases().await.is_empty()).await;
 }

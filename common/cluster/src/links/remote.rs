@@ -18,6 +18,8 @@ use leasehold_world::{
     Space,
     demand::{Answer, AskId},
 };
+use serde::{Serialize, de::DeserializeOwned};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{CoordinatorLink, Feed, Links, Nobody, Report, Survey, Uplink, Whereabouts, WorkerLink};
 use crate::Delta;
@@ -72,8 +74,8 @@ impl Exchange for RemoteWorker {
 #[async_trait]
 impl WorkerLink for RemoteWorker {
     fn replicate(&self, uplink: BoxStream<'static, Uplink>) -> Replies<Feed> {
-        let (mut client, packed) = (self.replication.clone(), pack_all(uplink));
-        grpc::replies(async move { client.replicate(packed).await }).map(|feed| feed?.open()).boxed()
+        let (mut client, (packed, hang_up)) = (self.replication.clone(), pack_all(uplink));
+        open_all(grpc::replies(async move { client.replicate(packed).await }), hang_up)
     }
 
     async fn wake(&self) -> Result<(), LinkError> {
@@ -114,8 +116,8 @@ impl RemoteCoordinator {
 #[async_trait]
 impl CoordinatorLink for RemoteCoordinator {
     fn attend(&self, reports: BoxStream<'static, Report>) -> Replies<Delta<AskId, Answer>> {
-        let (mut client, packed) = (self.kept.clone(), pack_all(reports));
-        grpc::replies(async move { client.attend(packed).await }).map(|answers| answers?.open()).boxed()
+        let (mut client, (packed, hang_up)) = (self.kept.clone(), pack_all(reports));
+        open_all(grpc::replies(async move { client.attend(packed).await }), hang_up)
     }
 
     fn regions(&self, request: v1::ListRegionsRequest) -> Replies<v1::RegionPage> {
@@ -180,8 +182,23 @@ impl CoordinatorLink for RemoteCoordinator {
     }
 }
 
-fn pack_all<T: serde::Serialize + 'static>(
+/// The requests of a call that streams both ways. They end when the guard is dropped.
+fn pack_all<T: Serialize + 'static>(
     values: BoxStream<'static, T>,
-) -> impl futures::Stream<Item = Packed> + Send + 'static {
-    values.map(|value| Packed::of(&value))
+) -> (impl futures::Stream<Item = Packed> + Send + 'static, DropGuard) {
+    let hung_up = CancellationToken::new();
+    (
+        values.map(|value| Packed::of(&value)).take_until(hung_up.clone().cancelled_owned()),
+        hung_up.drop_guard(),
+    )
+}
+
+/// Dropping the replies hangs up. hyper keeps a call open for as long as its requests last, and the server
+/// would keep all that belongs to it.
+fn open_all<T: DeserializeOwned>(replies: Replies<Packed>, hang_up: DropGuard) -> Replies<T> {
+    let open = move |reply: Result<Packed, LinkError>| {
+        let _held = &hang_up;
+        reply?.open()
+    };
+    replies.map(open).boxed()
 }
