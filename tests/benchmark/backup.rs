@@ -1,36 +1,25 @@
-//! How long the commands take that copy a whole world.
+//! How long the commands take that copy a whole world, and how long it takes to start again.
 
 use std::time::{Duration, Instant};
 
-use anyhow::ensure;
-use leasehold_client::{ChunkId, Content, ObjectId, Op, Transaction};
-use leasehold_tests::{Cluster, PATIENCE, Shape};
+use leasehold_client::ObjectId;
+use leasehold_tests::{Cluster, Process, Shape, until};
 use tokio::process::Command;
 
-use crate::{Options, figures, median};
+use crate::{
+    Options, figures, median,
+    writing::{far_chunk, fill},
+};
 
-const ENTRIES_PER_CHUNK: u64 = 250;
-const CHUNKS_IN_FLIGHT: i32 = 500;
+const ENTRIES_PER_CHUNK: usize = 250;
 
-async fn fill(world: &Cluster, chunks: i32) -> anyhow::Result<()> {
-    let mut pipeline = world.servers().with_timeout(PATIENCE).pipeline();
-    for index in 0..chunks + CHUNKS_IN_FLIGHT {
-        if index < chunks {
-            let entry =
-                |object| (ObjectId(object), Some(Content::new(rand::random()).with_payload(vec![7; 16])));
-            let changes = (0..ENTRIES_PER_CHUNK).map(entry).collect();
-            let op = Op::Transact(Transaction { changes, ..Transaction::default() });
-            pipeline.submit(ChunkId::overworld(1000 + index % 100, index / 100), op, ());
-        }
-        if index >= CHUNKS_IN_FLIGHT {
-            let outcome = pipeline.next().await;
-            ensure!(
-                outcome.as_ref().is_some_and(|((), outcome)| outcome.is_applied()),
-                "a write failed: {outcome:?}"
-            );
-        }
-    }
-    Ok(())
+/// Kills every Leasehold process, and gives the time from their start until an entry has been read.
+async fn restart(world: &mut Cluster) -> Duration {
+    world.processes().for_each(Process::kill);
+    let (started, client) = (Instant::now(), world.client());
+    world.processes().for_each(Process::restart);
+    until("it is read", async || client.get(far_chunk(0), ObjectId(0)).await.entry().is_some()).await;
+    started.elapsed()
 }
 
 async fn timed(command: &mut Command) -> anyhow::Result<Duration> {
@@ -41,19 +30,22 @@ async fn timed(command: &mut Command) -> anyhow::Result<Duration> {
 pub async fn run(options: &Options) -> anyhow::Result<()> {
     println!("\nCopying a world, median of {}\n", options.runs);
     println!(
-        "| Store | Entries | File | `backup` | `restore` | `export` |\n| --- | --: | --: | --: | --: | --: |"
+        "| Store | Entries | File | `backup` | `restore` | `export` | Restart |\n| --- | --: | --: | --: | --: | --: | --: |"
     );
     for (store, postgres) in [("redb", false), ("PostgreSQL", true)] {
         for chunks in [2000, 20_000] {
             let shape = Shape { postgres, ..Shape::default() };
             let mut world = Cluster::start(&options.binary, shape.clone()).await;
             let (file, lines) = (world.path("world.backup"), world.path("world.jsonl"));
-            let [mut backups, mut restores, mut exports] = [const { Vec::new() }; 3];
-            fill(&world, chunks).await?;
+            let [mut backups, mut restores, mut exports, mut restarts] = [const { Vec::new() }; 4];
+            fill(&world, chunks, ENTRIES_PER_CHUNK).await?;
             for _ in 0..options.runs {
                 backups.push(timed(&mut world.command(&["backup", &file])).await?);
             }
-            world.processes().for_each(leasehold_tests::Process::kill);
+            for _ in 0..options.runs {
+                restarts.push(restart(&mut world).await);
+            }
+            world.processes().for_each(Process::kill);
             for _ in 0..options.runs {
                 let (empty, leasehold) =
                     (Cluster::unstarted(&options.binary, &shape).await, || Command::new(&options.binary));
@@ -62,11 +54,11 @@ pub async fn run(options: &Options) -> anyhow::Result<()> {
                 exports.push(timed(leasehold().args(["export", &file, "--output", &lines])).await?);
             }
             let (entries, megabytes) =
-                (chunks as u64 * ENTRIES_PER_CHUNK, std::fs::metadata(&file)?.len() / 1_000_000);
-            let [backup, restore, export] =
-                [backups, restores, exports].map(|times| median(times).as_secs_f64());
+                (chunks * ENTRIES_PER_CHUNK, std::fs::metadata(&file)?.len() / 1_000_000);
+            let [backup, restore, export, restart] =
+                [backups, restores, exports, restarts].map(|times| median(times).as_secs_f64());
             println!(
-                "| {store} | {entries} | {megabytes} MB | {backup:.2} s | {restore:.2} s | {export:.2} s |"
+                "| {store} | {entries} | {megabytes} MB | {backup:.2} s | {restore:.2} s | {export:.2} s | {restart:.2} s |"
             );
         }
     }

@@ -16,7 +16,7 @@ fn square(side: i32, index: i32) -> ChunkId {
     ChunkId::overworld(1000 + index / side, index % side)
 }
 
-fn need(capabilities: Capabilities, chunks: impl IntoIterator<Item = ChunkId>) -> Need {
+pub fn need(capabilities: Capabilities, chunks: impl IntoIterator<Item = ChunkId>) -> Need {
     Need::new(Name::new("wilderness"), capabilities).in_chunks(chunks)
 }
 
@@ -30,7 +30,7 @@ async fn start(options: &Options, is_dev: bool) -> anyhow::Result<(Cluster, Scop
     Ok((world, scope))
 }
 
-async fn ready(scope: &Scope, need: Need) -> anyhow::Result<Demand> {
+pub async fn ready(scope: &Scope, need: Need) -> anyhow::Result<Demand> {
     let demand = scope.demand(need).await?;
     let readiness = demand.revision().wait().await;
     ensure!(readiness == Readiness::Ready, "a demand is {readiness}");

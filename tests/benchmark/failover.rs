@@ -1,22 +1,26 @@
+//! How long writes wait when a worker or the leader fails.
+
 use std::{
     collections::HashSet,
+    pin::pin,
     time::{Duration, Instant},
 };
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use leasehold_client::{ChunkId, Content, ObjectId, Op, Pipeline};
-use leasehold_tests::{Cluster, Shape};
+use leasehold_tests::{Cluster, Proxies, Shape, Way};
+use tokio::time::sleep;
 
-use crate::Options;
+use crate::{Options, goals::Goal, median};
 
 /// Half of them are on the worker that fails.
 const CHUNKS: i32 = 2000;
-const TRIALS_PER_RUN: usize = 4;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq)]
 enum Fault {
     Killed,
     Frozen,
+    Partitioned,
 }
 
 /// Keeps one write in flight on every chunk. Each is tagged with when it was sent.
@@ -32,46 +36,114 @@ impl Load {
         self.pipeline.submit(chunk, op, (chunk, Instant::now()));
     }
 
+    /// Gives the chunk of the next write that ends, and when it was sent. It is cancel safe.
+    async fn next(&mut self) -> anyhow::Result<(ChunkId, Instant)> {
+        let ((chunk, sent), outcome) = self.pipeline.next().await.context("no write is in flight")?;
+        ensure!(outcome.is_applied(), "a write failed: {outcome:?}");
+        self.write(chunk);
+        Ok((chunk, sent))
+    }
+
     /// Runs until every chunk has taken a write that was sent after `since`.
     async fn await_all_written(&mut self, since: Instant) -> anyhow::Result<()> {
         let mut written = HashSet::new();
-        while written.len() < CHUNKS as usize
-            && let Some(((chunk, sent), outcome)) = self.pipeline.next().await
-        {
-            ensure!(outcome.is_applied(), "a write failed: {outcome:?}");
+        while written.len() < CHUNKS as usize {
+            let (chunk, sent) = self.next().await?;
             written.extend((sent > since).then_some(chunk));
-            self.write(chunk);
         }
         Ok(())
     }
+
+    async fn longest_wait_during<T>(
+        &mut self,
+        event: impl Future<Output = T>,
+    ) -> anyhow::Result<(Duration, T)> {
+        let (mut event, mut longest) = (pin!(event), Duration::ZERO);
+        loop {
+            tokio::select! {
+                written = self.next() => longest = written?.1.elapsed().max(longest),
+                output = &mut event => return Ok((longest, output)),
+            }
+        }
+    }
+}
+
+/// Writes for a time that varies, so that a fault meets journals of different lengths.
+async fn warm_load(cluster: &Cluster) -> anyhow::Result<Load> {
+    let mut load = Load { pipeline: cluster.servers().pipeline(), writes: 0 };
+    (0..CHUNKS).for_each(|index| load.write(ChunkId::overworld(index / 40, index % 40)));
+    load.await_all_written(Instant::now() + Duration::from_millis(rand::random_range(2000..4000))).await?;
+    Ok(load)
 }
 
 async fn outage(options: &Options, fault: Fault) -> anyhow::Result<Duration> {
-    let mut cluster = Cluster::start(&options.binary, Shape::default()).await;
-    let mut load = Load { pipeline: cluster.servers().pipeline(), writes: 0 };
-    (0..CHUNKS).for_each(|index| load.write(ChunkId::overworld(index / 40, index % 40)));
-    // For a time that varies, so that the fault meets journals of different lengths.
-    load.await_all_written(Instant::now() + Duration::from_millis(rand::random_range(2000..4000))).await?;
+    let is_proxied = fault == Fault::Partitioned;
+    let shape = Shape { workers: if is_proxied { 1 } else { 2 }, ..Shape::default() };
+    let mut cluster = Cluster::start(&options.binary, shape).await;
+    let proxies = if is_proxied { Some(cluster.add_proxied_worker().await) } else { None };
+    cluster.await_workers(2).await;
+    let mut load = warm_load(&cluster).await?;
     let start = Instant::now();
-    match fault {
-        Fault::Killed => cluster.workers[0].kill(),
-        Fault::Frozen => cluster.workers[0].freeze(),
+    match (fault, &proxies) {
+        (_, Some(Proxies { etcd, store, inbound })) => {
+            [etcd, store, inbound].iter().for_each(|proxy| proxy.discard(Way::Both));
+        }
+        (Fault::Killed, _) => cluster.workers[0].kill(),
+        _ => cluster.workers[0].freeze(),
     }
     load.await_all_written(Instant::now()).await?;
     Ok(start.elapsed())
 }
 
-pub async fn run(options: &Options) -> anyhow::Result<()> {
-    let trials = options.runs * TRIALS_PER_RUN;
-    println!("\nFrom the fault until all {CHUNKS} chunks have taken a new write, {trials} trials\n");
-    println!("| One of two workers is | Median | Longest |\n| --- | --: | --: |");
-    for fault in [Fault::Killed, Fault::Frozen] {
+/// The longest wait of a write to a held chunk, before and while there is no leader, and the time until a cold
+/// chunk has taken a write.
+async fn lose_leader(options: &Options) -> anyhow::Result<[Duration; 3]> {
+    let mut cluster = Cluster::start(&options.binary, Shape { coordinators: 2, ..Shape::default() }).await;
+    let (leader, client) = (cluster.leader().await, cluster.client());
+    let mut load = warm_load(&cluster).await?;
+    let usual = load.longest_wait_during(sleep(Duration::from_secs(2))).await?.0;
+    let start = Instant::now();
+    cluster.coordinators[leader].kill();
+    let (longest, outcome) =
+        load.longest_wait_during(client.set(ChunkId::overworld(-99, -99), ObjectId(1), 1)).await?;
+    ensure!(outcome.is_applied(), "the cold chunk's write failed: {outcome:?}");
+    Ok([usual, longest, start.elapsed()])
+}
+
+/// Gives the longest, in milliseconds.
+fn print_row(what: &str, times: Vec<Duration>) -> f64 {
+    let (trials, longest) = (times.len(), times.iter().max().map_or(0, Duration::as_millis));
+    println!("| {what} | {trials} | {} ms | {longest} ms |", median(times).as_millis());
+    longest as f64
+}
+
+pub async fn run(options: &Options) -> anyhow::Result<Vec<Goal>> {
+    println!("\nFailover, with a write in flight on each of {CHUNKS} chunks\n");
+    println!("| Wait | Trials | Median | Longest |\n| --- | --: | --: | --: |");
+    let mut goals = Vec::new();
+    for (fault, work, trials_per_run, limit) in [
+        (Fault::Killed, "Worker killed, until all chunks are written", 6, 500.0),
+        (Fault::Frozen, "Worker frozen, until all chunks are written", 2, 3000.0),
+        (Fault::Partitioned, "Worker partitioned, until all chunks are written", 2, 3000.0),
+    ] {
         let mut outages = Vec::new();
-        for _ in 0..trials {
-            outages.push(outage(options, fault).await?.as_millis());
+        for _ in 0..options.runs * trials_per_run {
+            outages.push(outage(options, fault).await?);
         }
-        outages.sort_unstable();
-        println!("| {fault:?} | {} ms | {} ms |", outages[trials / 2], outages[trials - 1]);
+        goals.push(Goal::under(work, print_row(work, outages), limit, "ms"));
     }
-    Ok(())
+    let mut columns = [const { Vec::new() }; 3];
+    for _ in 0..options.runs * 2 {
+        columns.iter_mut().zip(lose_leader(options).await?).for_each(|(column, time)| column.push(time));
+    }
+    let [usual, held, cold] = columns;
+    print_row("No fault: the slowest write in 2 s", usual);
+    // A pause that a player would notice is longer than a tick.
+    for (work, times, limit) in [
+        ("Leader killed: the slowest write to a held chunk", held, 50.0),
+        ("Leader killed, until a new lease is used", cold, 3000.0),
+    ] {
+        goals.push(Goal::under(work, print_row(work, times), limit, "ms"));
+    }
+    Ok(goals)
 }

@@ -1,13 +1,20 @@
 //! Runs the benchmarks beside the peer on the same cores, and prints the figures as Markdown.
 
 mod backup;
+mod capacity;
 mod cas;
 mod demand;
 mod failover;
 mod fanout;
 mod features;
+mod goals;
 mod moves;
+mod scale;
+mod simulated;
 mod sleep;
+mod updates;
+mod wide;
+mod writing;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
@@ -17,14 +24,19 @@ use leasehold_tests::Cluster;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
-    Backup,
     Cas,
-    Demand,
-    Failover,
     Fanout,
+    Capacity,
+    Swarm,
+    Failover,
+    Wide,
     Features,
+    Demand,
     Moves,
+    Backup,
     Sleep,
+    Scale,
+    Simulated,
 }
 
 #[derive(Debug, Parser)]
@@ -40,6 +52,9 @@ struct Options {
     runs: usize,
     #[command(flatten)]
     features: features::Selection,
+    /// Only these rows of `wide`
+    #[arg(long = "shape", value_delimiter = ',')]
+    shapes: Vec<wide::Row>,
     /// All of them, if none is named
     parts: Vec<Part>,
 }
@@ -54,31 +69,25 @@ fn main() -> anyhow::Result<ExitCode> {
 
 #[tokio::main(flavor = "current_thread")]
 async fn run(options: Options) -> anyhow::Result<()> {
-    let wanted = |part| options.parts.is_empty() || options.parts.contains(&part);
-    if wanted(Part::Backup) {
-        backup::run(&options).await?;
+    let mut goals = Vec::new();
+    for part in if options.parts.is_empty() { Part::value_variants() } else { &options.parts } {
+        match part {
+            Part::Cas => goals.extend(cas::run(&options).await?),
+            Part::Fanout => goals.extend(fanout::run(&options).await?),
+            Part::Capacity => goals.extend(capacity::run(&options).await?),
+            Part::Swarm => goals.extend(features::swarm::run().await?),
+            Part::Failover => goals.extend(failover::run(&options).await?),
+            Part::Wide => wide::run(&options).await?,
+            Part::Features => features::run(&options).await?,
+            Part::Demand => demand::run(&options).await?,
+            Part::Moves => moves::run(&options).await?,
+            Part::Backup => backup::run(&options).await?,
+            Part::Sleep => sleep::run(&options).await?,
+            Part::Scale => scale::run(&options).await?,
+            Part::Simulated => tokio::task::spawn_blocking(simulated::run).await??,
+        }
     }
-    if wanted(Part::Cas) {
-        cas::run(&options).await?;
-    }
-    if wanted(Part::Demand) {
-        demand::run(&options).await?;
-    }
-    if wanted(Part::Failover) {
-        failover::run(&options).await?;
-    }
-    if wanted(Part::Fanout) {
-        fanout::run(&options).await?;
-    }
-    if wanted(Part::Features) {
-        features::run(&options).await?;
-    }
-    if wanted(Part::Moves) {
-        moves::run(&options).await?;
-    }
-    if wanted(Part::Sleep) {
-        sleep::run(&options).await?;
-    }
+    goals::print(&goals);
     Ok(())
 }
 

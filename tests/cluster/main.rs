@@ -27,7 +27,7 @@ mod telemetry;
 mod upgrades;
 mod watching;
 
-use leasehold_tests::{Cluster, Shape, counters};
+use leasehold_tests::{Cluster, Shape, counters, http};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_leasehold-under-test");
 
@@ -37,9 +37,4 @@ async fn cluster(shape: Shape) -> Cluster {
 
 async fn dev() -> Cluster {
     Cluster::dev(BINARY, 2).await
-}
-
-fn http() -> reqwest::Client {
-    leasehold_proto::tls::provider();
-    reqwest::Client::builder().no_proxy().build().unwrap()
 }

@@ -43,3 +43,8 @@ pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>)
 pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     eventually(what, async || holds().await.then_some(())).await;
 }
+
+pub fn http() -> reqwest::Client {
+    leasehold_proto::tls::provider();
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}

@@ -4,6 +4,7 @@ use std::{
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     sync::atomic::{AtomicU32, Ordering},
+    time::Duration,
 };
 
 use nix::{
@@ -98,6 +99,14 @@ impl Process {
         let listed =
             Command::new("ps").args(["-o", "rss=", "-p", &self.id().to_string()]).output().expect("ps runs");
         1024 * String::from_utf8_lossy(&listed.stdout).trim().parse::<u64>().expect("the process is running")
+    }
+
+    /// In user code and in the kernel, to a hundredth of a second. It needs Linux.
+    pub fn cpu_time(&self) -> Duration {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).expect("the process is running");
+        let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+        let ticks = fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().expect("it is a number"));
+        Duration::from_millis(10 * ticks.sum::<u64>())
     }
 
     fn signal(&mut self, signal: Signal) {

@@ -7,10 +7,12 @@ use std::{
         atomic::{AtomicBool, Ordering},
     },
     task::Poll,
+    time::{Duration, Instant},
 };
 
 use futures::{FutureExt, task::AtomicWaker};
 use leasehold_cluster::Health;
+use parking_lot::Mutex;
 use tokio::task::{JoinHandle, unconstrained};
 use tokio_util::sync::CancellationToken;
 
@@ -30,6 +32,7 @@ pub struct Node {
     /// `None` once it has drained.
     task: Option<JoinHandle<()>>,
     freezer: Arc<Freezer>,
+    busy: Arc<Mutex<Duration>>,
     stop: CancellationToken,
     health: Health,
 }
@@ -46,23 +49,34 @@ impl Node {
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
         let (stop, freezer) = (CancellationToken::new(), Arc::<Freezer>::default());
-        let (role, gate) = (role(stop.clone()), freezer.clone());
+        let (role, gate, busy) = (role(stop.clone()), freezer.clone(), Arc::<Mutex<Duration>>::default());
+        let total = busy.clone();
         let task = tokio::spawn(async move {
             let mut role = pin!(role);
             let ended = poll_fn(|context| {
                 gate.thawed.register(context.waker());
-                if gate.frozen.load(Ordering::Relaxed) { Poll::Pending } else { role.as_mut().poll(context) }
+                if gate.frozen.load(Ordering::Relaxed) {
+                    return Poll::Pending;
+                }
+                let (start, polled) = (Instant::now(), role.as_mut().poll(context));
+                *total.lock() += start.elapsed();
+                polled
             });
             if let Err(error) = ended.await {
                 panic!("the role stopped: {error}");
             }
         });
         network.set_condition(Host::of(name), None);
-        Self { name: name.into(), network: network.clone(), task: Some(task), freezer, stop, health }
+        Self { name: name.into(), network: network.clone(), task: Some(task), freezer, busy, stop, health }
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// How much real time its code has taken.
+    pub fn busy_time(&self) -> Duration {
+        *self.busy.lock()
     }
 
     pub fn set_frozen(&self, frozen: bool) {

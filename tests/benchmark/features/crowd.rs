@@ -50,10 +50,15 @@ pub struct Crowd {
 impl Crowd {
     /// They stand in a square, at the same density whatever their number.
     pub async fn join(world: &Cluster, count: usize) -> anyhow::Result<Self> {
+        Self::join_apart(world, count, 1).await
+    }
+
+    /// They stand `stride` places of the grid apart.
+    pub async fn join_apart(world: &Cluster, count: usize, stride: usize) -> anyhow::Result<Self> {
         let ((report, heard), side) = (unbounded_channel(), count.isqrt());
         let (mut members, mut connections) = (Vec::new(), JoinSet::new());
         let log_in = async |index| {
-            let name = guest_name(index % side, index / side);
+            let name = guest_name(index % side * stride, index / side * stride);
             let mut player = Player::join(&world.player_urls[0], Login::guest(&name)).await?;
             while player.scene().avatar().is_none() {
                 player.next().await?;

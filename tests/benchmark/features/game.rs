@@ -27,8 +27,8 @@ pub struct Private {
     pub coins: u64,
     /// Deliveries, results of jobs, or wounds.
     pub received: u64,
-    /// Where a body started.
-    pub first_x: f64,
+    /// Where a body started, or what a runner circles.
+    pub home: DVec3,
     pub vanishes_at: UtcMillis,
 }
 
@@ -66,6 +66,8 @@ pub enum Call {
     /// Adds to a record's balance, and gives the new one.
     Grant(u64),
     Populate(motion::Population),
+    /// So many runners, around the chunk's first corner.
+    Ring(usize),
     Fire(bool),
     Tally,
 }
@@ -146,6 +148,7 @@ impl Game for Sampler {
         Ok(match serde_json::from_value(request)? {
             Call::Grant(amount) => json!(add_to_balance(cx, amount)),
             Call::Populate(population) => json!(population.spawn(cx)),
+            Call::Ring(count) => json!(motion::spawn_ring(cx, count)),
             Call::Fire(is_on) => json!(cx.edit_state(|is_firing: &mut bool| *is_firing = is_on)),
             Call::Tally => json!(motion::Tally::of_this_worker()),
         })

@@ -5,6 +5,7 @@ pub mod game;
 mod loads;
 mod measure;
 mod motion;
+pub mod swarm;
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
@@ -22,6 +23,7 @@ enum Row {
     Jobs,
     Physics,
     Projectiles,
+    Border,
     Bans,
 }
 
@@ -47,6 +49,7 @@ impl Row {
             Self::Jobs => ("A job that waits 100 ms", "jobs outstanding", 100),
             Self::Physics => ("A body for one tick", "bodies", 1000),
             Self::Projectiles => ("A projectile for one tick", "in flight", 400),
+            Self::Border => ("An entity on a border between workers, for one tick", "in the crowd", 200),
             Self::Bans => ("A ban, until the close", "players", 100),
         }
     }
@@ -61,6 +64,7 @@ impl Row {
             Self::Jobs => at_both_sizes::<loads::Jobs>(usual).await,
             Self::Physics => at_both_sizes::<loads::Bodies>(usual).await,
             Self::Projectiles => at_both_sizes::<loads::Projectiles>(usual).await,
+            Self::Border => at_both_sizes::<loads::Border>(usual).await,
             Self::Bans => at_both_sizes::<loads::Bans>(usual).await,
         }
     }

@@ -1,4 +1,4 @@
-//! The game's moving things: bodies under physics, and projectiles with their targets.
+//! The game's moving things: bodies under physics, projectiles with their targets, walkers and runners.
 
 use std::{
     f64::consts::TAU,
@@ -22,6 +22,8 @@ pub const IN_FLIGHT_PER_CHUNK: usize = SHOTS_PER_TICK * 20 * FLIGHT.as_secs() as
 const SHOT_SPEED: f64 = 20.0;
 const REWIND_MS: u64 = 150;
 const RADIUS: f64 = 0.5;
+/// Runners go well past where they are handed over, and stay within the range of ghosts.
+const RING_RADIUS: f64 = 14.0;
 
 // Counting in the world would add commits to what is measured.
 static STEPS: AtomicU64 = AtomicU64::new(0);
@@ -29,7 +31,7 @@ static HITS: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tally {
-    /// Each is one body or projectile for one tick.
+    /// Each is one moving thing for one tick.
     pub steps: u64,
     pub hits: u64,
 }
@@ -40,11 +42,14 @@ impl Tally {
     }
 }
 
-/// Solid entities on an even grid over one chunk.
+/// Entities on an even grid over one chunk.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Population {
     Bodies,
     Targets,
+    /// They turn and move on every tick, and pass through each other.
+    Walkers,
+    SolidWalkers,
 }
 
 impl Population {
@@ -56,6 +61,7 @@ impl Population {
         match self {
             Self::Bodies => ("body", 10),
             Self::Targets => ("target", 5),
+            Self::Walkers | Self::SolidWalkers => ("walker", 10),
         }
     }
 
@@ -64,8 +70,9 @@ impl Population {
         for index in 0..self.per_chunk() {
             let [x, z] = [index % side, index / side].map(|cell| (cell as f64 + 0.5) / side as f64);
             let position = within_chunk(cx, x, z);
-            let private = Private { first_x: position.x, ..Private::default() };
-            cx.spawn(Spawn { radius: RADIUS, private, ..Spawn::new(kind, position) });
+            let private = Private { home: position, ..Private::default() };
+            let radius = if matches!(self, Self::Walkers) { 0.0 } else { RADIUS };
+            cx.spawn(Spawn { radius, private, ..Spawn::new(kind, position) });
         }
     }
 }
@@ -94,6 +101,21 @@ impl Physics<Sampler> for Drift {
     }
 }
 
+pub fn spawn_ring(cx: &mut Context<'_, Sampler>, count: usize) {
+    let home = within_chunk(cx, 0.0, 0.0);
+    for _ in 0..count {
+        cx.spawn(Spawn {
+            private: Private { home, ..Private::default() },
+            ..Spawn::new("runner", home + DVec3::ONE)
+        });
+    }
+}
+
+/// It rises by one each second, and differs between entities.
+fn phase(cx: &EntityContext<'_, Sampler>) -> f64 {
+    (cx.now().0 % 1_000_000) as f64 / 1e3 + (cx.id().0 % 1000) as f64
+}
+
 pub fn fire(cx: &mut Context<'_, Sampler>) {
     for _ in 0..SHOTS_PER_TICK {
         let [x, z, turn]: [f64; 3] = cx.random().random();
@@ -113,6 +135,17 @@ pub fn tick_entity(cx: &mut EntityContext<'_, Sampler>) {
         "target" => {
             let seconds = cx.now().0 as f64 / 1e3;
             cx.set_velocity(towards(seconds) * 2.0);
+        }
+        "walker" => {
+            let heading = phase(cx);
+            cx.set_heading(heading);
+            cx.set_velocity(towards(heading));
+            STEPS.fetch_add(1, Relaxed);
+        }
+        "runner" => {
+            let way = cx.private().home + towards(phase(cx)) * RING_RADIUS - cx.position();
+            cx.set_velocity((way / cx.tick_length().as_secs_f64()).clamp_length_max(2.0 * RING_RADIUS));
+            STEPS.fetch_add(1, Relaxed);
         }
         "shot" if cx.now() > cx.private().vanishes_at => cx.despawn(),
         "shot" => fly(cx),

@@ -1,11 +1,11 @@
-//! Physics and projectiles, on a square of chunks that grows with their number. No player watches.
+//! Moving things on a square of chunks. No player watches.
 
 use std::{
     collections::HashMap,
     time::{Duration, Instant},
 };
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use futures::future::try_join_all;
 use leasehold_client::{Capabilities, ChunkId, Demand, Name, Need, Presence, Readiness, Scope};
 use leasehold_tests::{Cluster, PATIENCE};
@@ -20,7 +20,7 @@ use crate::features::{
 
 const POLL: Duration = Duration::from_millis(200);
 
-struct Field {
+pub struct Field {
     chunks: Vec<ChunkId>,
     _held: (Demand, Scope),
 }
@@ -48,7 +48,7 @@ async fn tally(world: &Cluster) -> anyhow::Result<(Tally, Instant)> {
 }
 
 /// Counts the steps that really ran. The counts are read outside the measurement, and scaled to its length.
-async fn time_steps(world: &Cluster) -> anyhow::Result<Work> {
+pub async fn time_steps(world: &Cluster) -> anyhow::Result<Work> {
     let (before, start) = tally(world).await?;
     let work = Work::watch(world, WORK).await?;
     let (after, end) = tally(world).await?;
@@ -58,7 +58,7 @@ async fn time_steps(world: &Cluster) -> anyhow::Result<Work> {
 
 impl Field {
     /// Holds them at full, with a margin for what leaves them.
-    async fn hold(world: &Cluster, count: usize) -> anyhow::Result<Self> {
+    pub async fn hold(world: &Cluster, count: usize) -> anyhow::Result<Self> {
         let (count, side) = (count as i32, count.isqrt() as i32);
         let chunks = (0..count).map(|index| ChunkId::overworld(index % side, index / side)).collect();
         let rows = -1..=(count - 1) / side + 1;
@@ -77,7 +77,7 @@ impl Field {
         try_join_all(self.chunks.iter().map(ask)).await.map(drop)
     }
 
-    async fn populate(&self, world: &Cluster, population: Population) -> anyhow::Result<()> {
+    pub async fn populate(&self, world: &Cluster, population: Population) -> anyhow::Result<()> {
         self.call_all(world, Call::Populate(population)).await?;
         let wanted = self.chunks.len() * population.per_chunk();
         soon(async || {
@@ -113,7 +113,7 @@ impl Load for Bodies {
         soon(async || {
             let bodies = stored_entities(world).await?;
             let strides = Vec::from_iter(
-                bodies.iter().map(|(body, own)| ((body.x - own.first_x) / STRIDE).round() as u64),
+                bodies.iter().map(|(body, own)| ((body.x - own.home.x) / STRIDE).round() as u64),
             );
             let (made, most) = (strides.iter().sum(), tally(world).await?.0.steps);
             ensure!(
@@ -153,5 +153,39 @@ impl Load for Projectiles {
             Ok(())
         })
         .await
+    }
+}
+
+/// A crowd that runs in a ring around a corner where both workers' chunks meet.
+pub struct Border {
+    size: usize,
+    _field: Field,
+}
+
+impl Load for Border {
+    async fn prepare(world: &Cluster, Scale { size, .. }: Scale) -> anyhow::Result<Self> {
+        Ok(Self { size, _field: Field::hold(world, 16).await? })
+    }
+
+    async fn work(&mut self, world: &Cluster) -> anyhow::Result<Work> {
+        let holders: HashMap<_, _> =
+            world.leases().await.into_iter().map(|lease| (lease.unit, lease.worker)).collect();
+        let holder = |x, z| &holders[&ChunkId::overworld(x, z).to_string()];
+        let mut corners = (0..=4).flat_map(|x| (0..=4).map(move |z| (x, z)));
+        let (x, z) =
+            corners.find(|&(x, z)| holder(x, z) != holder(x - 1, z - 1)).context("one worker has all")?;
+        call::<()>(&world.servers(), &ChunkId::overworld(x, z).to_string(), &Call::Ring(self.size), None)
+            .await?;
+        sleep(FLIGHT).await;
+        time_steps(world).await
+    }
+
+    async fn check(&mut self, world: &Cluster) -> anyhow::Result<()> {
+        let workers = world.servers().status().await?.workers;
+        let handovers: u64 = workers.iter().flat_map(|worker| worker.handovers_by_ms.values()).sum();
+        let stored = stored_entities(world).await?.len();
+        ensure!(stored == self.size, "{stored} of {} are left", self.size);
+        ensure!(handovers * 4 >= stored as u64, "only {handovers} have crossed");
+        Ok(())
     }
 }

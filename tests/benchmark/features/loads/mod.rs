@@ -13,7 +13,7 @@ use anyhow::anyhow;
 pub use bans::Bans;
 pub use calls::Calls;
 pub use chat::Chat;
-pub use field::{Bodies, Projectiles};
+pub use field::{Bodies, Border, Field, Projectiles, time_steps};
 use futures::TryStreamExt;
 pub use jobs::Jobs;
 use leasehold_client::{Servers, StoredEntity};
