@@ -21,7 +21,7 @@ pub fn choose(own: &Plan, build: Build, table: &Table) -> (Plan, Option<String>)
     }
     let objection = table.present.iter().find_map(|(worker, catalog)| {
         // A catalog does not say which configurations its build can read, so only this build is known to.
-        let theirs = table.build_of(*worker);
+        let theirs = table.builds.get(worker).copied().unwrap_or_default();
         let objection = (serde_json::from_str::<Catalog>(catalog).unwrap_or_default().objection_to(own))
             .or_else(|| (theirs < build).then(|| format!("it runs an older build ({theirs})")))?;
         let name = table.workers.get(worker).map_or(worker.to_string(), |contact| contact.name.clone());

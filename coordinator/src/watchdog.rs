@@ -25,6 +25,8 @@ struct Standing {
 #[derive(Debug, Default)]
 pub struct Watchdog {
     workers: Map<Incarnation, Standing>,
+    /// Nothing that decides who is eligible has changed since that was last worked out.
+    is_settled: bool,
 }
 
 impl Watchdog {
@@ -55,22 +57,26 @@ impl Watchdog {
     }
 
     pub fn on_stream_opened(&mut self, worker: Incarnation) {
+        self.is_settled = false;
         let standing = self.workers.entry(worker).or_default();
         standing.streams += 1;
         standing.has_attended = true;
     }
 
     pub fn on_stream_closed(&mut self, worker: Incarnation) {
+        self.is_settled = false;
         self.workers.entry(worker).and_modify(|standing| standing.streams -= 1);
     }
 
     /// Gives the one before.
     pub fn set_drain(&mut self, worker: Incarnation, drain: Option<Drain>) -> Option<Drain> {
+        self.is_settled = false;
         std::mem::replace(&mut self.workers.entry(worker).or_default().drain, drain)
     }
 
     /// Gives the workers that joined or were sealed since the last roster, with their names.
     pub fn on_roster(&mut self, members: Vec<(Member, Duration)>) -> Vec<(Incarnation, String)> {
+        self.is_settled = false;
         let mut changed = Vec::new();
         let mut members: Map<_, _> =
             members.into_iter().map(|listed| (listed.0.incarnation, listed)).collect();
@@ -107,11 +113,18 @@ impl Watchdog {
         })
     }
 
-    pub fn eligible(&self, table: &Table) -> Vec<Incarnation> {
+    /// A worker's key in the directory has come or gone.
+    pub fn on_presence(&mut self) {
+        self.is_settled = false;
+    }
+
+    /// The workers that may be given units, unless they are certainly the same as at the last call.
+    pub fn take_eligible(&mut self, table: &Table) -> Option<Vec<Incarnation>> {
+        let was_settled = std::mem::replace(&mut self.is_settled, true);
         let is_eligible = |id: &Incarnation| {
             self.is_well(*id) && self.drain(*id).is_none() && table.present.contains_key(id)
         };
-        self.workers.keys().copied().filter(is_eligible).collect()
+        (!was_settled).then(|| self.workers.keys().copied().filter(is_eligible).collect())
     }
 }
 

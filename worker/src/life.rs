@@ -195,6 +195,7 @@ impl Life<'_> {
         let mut commit = pin!(Fuse::terminated());
         let mut alarm = pin!(sleep_until(Instant::now()));
         let mut stopped = pin!(stop.cancelled().fuse());
+        self.follow_workers();
         self.follow_table();
         while !self.machine.is_drained() {
             if let Some((next, spans)) = self.machine.next_commit(Instant::now()) {
@@ -282,6 +283,9 @@ impl Life<'_> {
             world.require(self.world)?;
             self.machine.set_plan(plan_for(self.worker, self.registry, world)?);
         }
+        if changed.iter().any(|key| matches!(key, Key::Worker(_))) {
+            self.follow_workers();
+        }
         self.follow_table();
         for key in changed {
             if let Key::Lease(UnitId::Chunk(chunk)) = key
@@ -293,10 +297,13 @@ impl Life<'_> {
         Ok(())
     }
 
+    fn follow_workers(&mut self) {
+        self.peers.follow(self.machine.table());
+        self.ghost_feeds.extend(self.neighbours.follow_workers(&self.peers, Some(self.incarnation)));
+    }
+
     fn follow_table(&mut self) {
         let table = self.machine.table();
-        self.peers.follow(table);
-        self.ghost_feeds.extend(self.neighbours.follow_workers(&self.peers, Some(self.incarnation)));
         publish(&self.leader, table.leader_address());
         let is_present = table.present.contains_key(&self.incarnation);
         publish(&self.absent, !is_present);

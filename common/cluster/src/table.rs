@@ -176,6 +176,8 @@ pub struct Table {
     pub workers: Map<Incarnation, Contact>,
     /// Each with its game's catalog, as JSON.
     pub present: Map<Incarnation, String>,
+    /// The build of the game that each present worker runs.
+    pub builds: Map<Incarnation, Build>,
     pub candidates: Map<u64, Candidacy>,
     pub leases: Map<UnitId, Lease>,
     pub barriers: Set<Name>,
@@ -241,13 +243,6 @@ impl Table {
         self.lessee(unit).filter(|holder| self.workers.contains_key(holder))
     }
 
-    /// The build of the game that a present worker runs.
-    pub fn build_of(&self, worker: Incarnation) -> Build {
-        let presence =
-            self.present.get(&worker).and_then(|json| serde_json::from_str::<Presence<()>>(json).ok());
-        presence.map(|presence| presence.build).unwrap_or_default()
-    }
-
     pub fn leader_address(&self) -> Option<String> {
         self.leader.as_ref().map(|leader| leader.contact.address.clone())
     }
@@ -266,7 +261,10 @@ impl Table {
             Key::World => self.world = json(value),
             Key::Leader => self.leader = json(value),
             Key::Worker(id) => put(&mut self.workers, id, json(value)),
-            Key::Presence(id) => put(&mut self.present, id, value.map(Into::into)),
+            Key::Presence(id) => {
+                put(&mut self.present, id, value.map(Into::into));
+                put(&mut self.builds, id, json::<Presence<()>>(value).map(|presence| presence.build));
+            }
             Key::Candidate(life) => put(&mut self.candidates, life, json(value)),
             Key::Drain(id) => put(&mut self.drains, id, json(value)),
             Key::Takeover(id) => put(&mut self.takeovers, id, value.map(Into::into)),

@@ -19,10 +19,11 @@ impl Reconciler {
         if self.unassigned.is_empty() && self.unwritten.len() + self.unwritten_ends.len() < BACKLOG_KEYS {
             self.unassigned.extend(self.unhurried.drain(self.unhurried.len().saturating_sub(BACKLOG_KEYS)..));
         }
-        let eligible = self.watchdog.eligible(table);
-        if eligible != self.eligible {
+        if let Some(eligible) =
+            self.watchdog.take_eligible(table).filter(|eligible| *eligible != self.eligible)
+        {
             self.call_off_moves(|planned| !eligible.contains(&planned.to), now);
-            self.builds = table.present.keys().map(|worker| (*worker, table.build_of(*worker))).collect();
+            self.builds = table.builds.clone();
             self.eligible = eligible;
         }
         self.assign(now);

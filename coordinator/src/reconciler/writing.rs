@@ -13,6 +13,11 @@ impl Reconciler {
     /// Notices what differs from the wanted state, whether by a late write, a restore or another hand.
     pub fn on_table(&mut self, table: &Table, changed: impl Iterator<Item = Key>) {
         let is_own = |key: &Key| !matches!(key, Key::Leader | Key::Presence(_) | Key::Candidate(_));
+        let changed = changed.inspect(|key| {
+            if let Key::Presence(_) = key {
+                self.watchdog.on_presence();
+            }
+        });
         let mut changed = Set::from_iter(changed.filter(is_own));
         // Each reload names the world's key, but none that a restore took back before the watch had shown it.
         if changed.contains(&Key::World) {

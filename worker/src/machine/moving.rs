@@ -52,9 +52,8 @@ impl Machine {
     }
 
     pub(super) fn follow_builds(&mut self) {
-        let takers = self.table.present.keys().filter(|worker| !self.table.drains.contains_key(*worker));
-        self.engine
-            .set_newest_build(takers.map(|worker| self.table.build_of(*worker)).max().unwrap_or_default());
+        let takers = self.table.builds.iter().filter(|(worker, _)| !self.table.drains.contains_key(*worker));
+        self.engine.set_newest_build(takers.map(|(_, build)| *build).max().unwrap_or_default());
     }
 
     pub(super) fn report_outdone(&mut self) {
