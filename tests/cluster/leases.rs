@@ -161,8 +161,10 @@ async fn demand_ends_when_its_owner_stops_listening_though_its_process_lives_on(
     let reports = stream::iter([Report::Hello(Owner::Gateway, 0), Report::Units(Delta(units))]);
     let leader = GrpcLinks(Dialer::default()).coordinator(&cluster.coordinators[0].address);
     let mut answers = leader.attend(reports.chain(stream::pending()).boxed());
-    answers.next().await.unwrap().unwrap();
-    until("it is leased", async || !cluster.leases().await.is_empty()).await;
+    tokio::select! {
+        () = until("it is leased", async || !cluster.leases().await.is_empty()) => {}
+        answer = answers.next() => panic!("nothing was asked, but {answer:?} came"),
+    }
     drop(answers);
     until("no lease is left", async || cluster.leases().await.is_empty()).await;
 }
