@@ -14,7 +14,7 @@ use crate::{BINARY, cluster, dev};
 /// The play and its assertions are in the script, which bounds each of its waits.
 fn start(workspace: &str, script: &str, arguments: &[&str]) -> Child {
     Command::new("node")
-        .args(["--conditions=leasehold-source", "--import", "tsx", script])
+        .args(["--conditions=leasehold-source", script])
         .args(arguments)
         .current_dir(format!("{}/../{workspace}", env!("CARGO_MANIFEST_DIR")))
         .stdin(Stdio::piped())

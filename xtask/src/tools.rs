@@ -6,7 +6,7 @@ use std::{env, path::PathBuf};
 use anyhow::{bail, ensure};
 use xshell::{Shell, cmd};
 
-const OLDEST_NODE: u32 = 20;
+const OLDEST_NODE: u32 = 26;
 
 pub fn target(shell: &Shell) -> PathBuf {
     shell.current_dir().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
@@ -92,13 +92,8 @@ pub fn provide_node(shell: &Shell) -> anyhow::Result<()> {
         let package = format!("nodejs>={OLDEST_NODE}");
         cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge {package}")
             .run()?;
-    } else if can_install_from_debian(shell) {
-        install_from_debian(shell, &["nodejs", "npm"])?;
     }
-    ensure!(
-        has_node(shell),
-        "install Node {OLDEST_NODE} or newer with npm (Debian 12's is too old), or micromamba to fetch it"
-    );
+    ensure!(has_node(shell), "install Node {OLDEST_NODE} or newer with npm, or micromamba to fetch it");
     Ok(())
 }
 

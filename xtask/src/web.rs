@@ -14,13 +14,11 @@ pub fn install(shell: &Shell) -> anyhow::Result<()> {
 pub fn check(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "npm run lint").run()?;
     let scratch = shell.create_temp_dir()?;
-    for workspace in ["clients/typescript", "gateway/dashboard"] {
-        let fresh = scratch.path().join(workspace);
-        cmd!(shell, "npm run generate --workspace {workspace} -- --output {fresh}").run()?;
-        cmd!(shell, "diff --recursive --brief {fresh}/src/generated {workspace}/src/generated")
-            .run()
-            .context("the generated TypeScript is stale: run `npm run generate`, then `npm run build`")?;
-    }
+    let fresh = scratch.path();
+    cmd!(shell, "npm run generate --workspace clients/typescript -- --output {fresh}").run()?;
+    cmd!(shell, "diff --recursive --brief {fresh}/src/generated clients/typescript/src/generated")
+        .run()
+        .context("the generated TypeScript is stale: run `npm run generate`, then `npm run build`")?;
     cmd!(shell, "npm run build --workspace clients/typescript").run()?;
     for workspace in ["demo/web", "gateway/dashboard"] {
         let fresh = scratch.path().join(workspace);

@@ -1,6 +1,6 @@
-import type { PlayerFrame, Scenery } from "./generated/leasehold/v1/play_pb.js";
-import type { ChunkUpdate, Entry as WireEntry } from "./generated/leasehold/v1/world_pb.js";
-import type { ChunkOf, Entry, GameTypes, ViewChange } from "./types.js";
+import type { PlayerFrame, Scenery } from "./generated/leasehold/v1/play_pb.ts";
+import type { ChunkUpdate, Entry as WireEntry } from "./generated/leasehold/v1/world_pb.ts";
+import type { ChunkOf, Entry, GameTypes, ViewChange } from "./types.ts";
 
 interface Slot<G extends GameTypes> {
   chunk: ChunkOf<G> & { entries: Map<bigint, Entry>; scenery: unknown; worker: number | undefined };
@@ -20,12 +20,15 @@ function toEntry({ version, content }: WireEntry): Entry {
 
 /** The entries and scenery of the chunks in view. */
 export class ChunkTable<G extends GameTypes> {
+  readonly #report: (change: ViewChange<G>) => void;
   readonly chunks = new Map<string, ChunkOf<G>>();
   readonly #slots = new Map<string, Slot<G>>();
   /** Still shown, though this connection has sent no snapshot of them yet. */
   readonly #carriedOver = new Set<string>();
 
-  constructor(private readonly report: (change: ViewChange<G>) => void) {}
+  constructor(report: (change: ViewChange<G>) => void) {
+    this.#report = report;
+  }
 
   carryOver(): void {
     for (const id of this.#slots.keys()) this.#carriedOver.add(id);
@@ -71,14 +74,14 @@ export class ChunkTable<G extends GameTypes> {
     }
     slot.waiting.clear();
     slot.shownRevision = revision;
-    if (isNew || changed.length > 0) this.report(["entries", slot.chunk, changed]);
+    if (isNew || changed.length > 0) this.#report(["entries", slot.chunk, changed]);
   }
 
   #setScenery({ chunk: id, json, worker }: Scenery): void {
     const chunk = this.#slots.get(id)?.chunk;
     if (!chunk) return;
     Object.assign(chunk, { scenery: json === "" ? undefined : (JSON.parse(json) as unknown), worker });
-    this.report(["scenery", chunk]);
+    this.#report(["scenery", chunk]);
   }
 
   #add(id: string): Slot<G> {
@@ -97,6 +100,6 @@ export class ChunkTable<G extends GameTypes> {
     this.chunks.delete(id);
     this.#slots.delete(id);
     this.#carriedOver.delete(id);
-    if (chunk) this.report(["forget", chunk]);
+    if (chunk) this.#report(["forget", chunk]);
   }
 }

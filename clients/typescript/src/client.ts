@@ -1,11 +1,11 @@
 import { createNanoEvents, type Emitter, type Unsubscribe } from "nanoevents";
-import { Gateways } from "./gateways.js";
-import { type PlayerFrame, Protocol } from "./generated/leasehold/v1/play_pb.js";
-import { InputQueue, MAX_KEPT_INPUTS, type Settle } from "./input-queue.js";
-import { Link, type SocketConstructor } from "./link.js";
-import { ServerClock } from "./server-clock.js";
-import type { ClientEvents, CloseCause, ConnectionState, GameTypes, Session, WorldTime } from "./types.js";
-import { FrameView, type View } from "./view.js";
+import { Gateways } from "./gateways.ts";
+import { type PlayerFrame, Protocol } from "./generated/leasehold/v1/play_pb.ts";
+import { InputQueue, MAX_KEPT_INPUTS, type Settle } from "./input-queue.ts";
+import { Link } from "./link.ts";
+import { ServerClock } from "./server-clock.ts";
+import type { ClientEvents, CloseCause, ConnectionState, GameTypes, Session, WorldTime } from "./types.ts";
+import { FrameView, type View } from "./view.ts";
 
 const GATEWAY_STOPPING = 1012;
 const REFUSED = 4000;
@@ -20,8 +20,6 @@ export interface ConnectOptions {
   url: string | readonly string[];
   /** A function is asked on each connection, so that it can give a renewed token. */
   identity: { token: string | (() => string) } | { guest: string };
-  /** Needed where there is no global one, as in Node 20. */
-  WebSocket?: SocketConstructor;
   /** Asks for far entities as often as near ones. */
   everyUpdate?: boolean;
   /** How long a connection may go without a frame. */
@@ -37,11 +35,11 @@ export function connect<G extends GameTypes = GameTypes>(options: ConnectOptions
 
 /** One player, over as many connections and sessions as it takes. */
 export class Client<G extends GameTypes = GameTypes> {
+  readonly options: Readonly<ConnectOptions>;
   readonly #events: Emitter = createNanoEvents();
   readonly #view = new FrameView<G>();
   readonly #clock = new ServerClock();
   readonly #gateways: Gateways;
-  readonly #Socket: SocketConstructor;
   #inputs = new InputQueue<G["input"], G["event"]>();
   #state: ConnectionState = { status: "connecting" };
   #link: Link | undefined;
@@ -52,10 +50,8 @@ export class Client<G extends GameTypes = GameTypes> {
 
   readonly view: View<G> = this.#view;
 
-  constructor(readonly options: Readonly<ConnectOptions>) {
-    const Socket = options.WebSocket ?? (globalThis as { WebSocket?: SocketConstructor }).WebSocket;
-    if (!Socket) throw new TypeError('there is no global WebSocket: pass one, such as the "ws" package\'s');
-    this.#Socket = Socket;
+  constructor(options: Readonly<ConnectOptions>) {
+    this.options = options;
     this.#gateways = new Gateways(options.url);
     this.#open();
   }
@@ -150,7 +146,7 @@ export class Client<G extends GameTypes = GameTypes> {
   }
 
   #open(): void {
-    const socket = new this.#Socket(this.#gateways.current);
+    const socket = new WebSocket(this.#gateways.current);
     this.#link = new Link(socket, this.options.silenceMs ?? DEFAULT_SILENCE_MS, {
       opened: () => this.#greet(),
       frame: (frame) => this.#receive(frame),

@@ -1,6 +1,6 @@
-import type { Entered, PlayerFrame } from "./generated/leasehold/v1/play_pb.js";
-import { type Pose, TURN } from "./pose.js";
-import type { Entity, GameTypes, ViewChange } from "./types.js";
+import type { Entered, PlayerFrame } from "./generated/leasehold/v1/play_pb.ts";
+import { type Pose, TURN } from "./pose.ts";
+import type { Entity, GameTypes, ViewChange } from "./types.ts";
 
 const STEPS_PER_UNIT = 100;
 const STEPS_PER_TURN = 1024;
@@ -25,12 +25,15 @@ function toPose({ x, y, z, heading }: Pose): Pose {
 
 /** The entities in view. Handles last for one connection, but entities outlive it. */
 export class EntityTable<G extends GameTypes> {
+  readonly #report: (change: ViewChange<G>) => void;
   readonly entities = new Map<bigint, Entity<G>>();
   readonly #byHandle = new Map<number, Slot<G>>();
   /** Still shown, though this connection has not named them yet. */
   readonly #carriedOver = new Map<bigint, Slot<G>>();
 
-  constructor(private readonly report: (change: ViewChange<G>) => void) {}
+  constructor(report: (change: ViewChange<G>) => void) {
+    this.#report = report;
+  }
 
   carryOver(): void {
     for (const slot of this.#byHandle.values()) this.#carriedOver.set(slot.entity.id, slot);
@@ -85,24 +88,24 @@ export class EntityTable<G extends GameTypes> {
     const entity = { id, kind, player: player || undefined, pose: toPose(steps), public: state };
     this.entities.set(id, entity);
     this.#byHandle.set(handle, { entity, steps, publicJson });
-    this.report(["enter", entity]);
+    this.#report(["enter", entity]);
   }
 
   #remove({ entity }: Slot<G>): void {
     this.entities.delete(entity.id);
-    this.report(["leave", entity]);
+    this.#report(["leave", entity]);
   }
 
   #setPose(slot: Slot<G>, steps: Pose): void {
     slot.steps = steps;
     slot.entity.pose = toPose(steps);
-    this.report(["move", slot.entity]);
+    this.#report(["move", slot.entity]);
   }
 
   #setPublic(slot: Slot<G>, json: string): void {
     if (json === slot.publicJson) return;
     slot.entity.public = JSON.parse(json) as G["public"];
     slot.publicJson = json;
-    this.report(["change", slot.entity]);
+    this.#report(["change", slot.entity]);
   }
 }

@@ -1,8 +1,7 @@
-export { Client, connect, type ConnectOptions } from "./client.js";
-export { Interpolator, type InterpolatorOptions } from "./interpolator.js";
-export type { Socket, SocketConstructor } from "./link.js";
-export type { Pose } from "./pose.js";
-export { Predictor, type PredictorOptions } from "./predictor.js";
+export { Client, connect, type ConnectOptions } from "./client.ts";
+export { Interpolator, type InterpolatorOptions } from "./interpolator.ts";
+export type { Pose } from "./pose.ts";
+export { Predictor, type PredictorOptions } from "./predictor.ts";
 export type {
   Chunk,
   ChunkOf,
@@ -20,5 +19,5 @@ export type {
   Skip,
   WorldMap,
   WorldTime,
-} from "./types.js";
-export type { View } from "./view.js";
+} from "./types.ts";
+export type { View } from "./view.ts";

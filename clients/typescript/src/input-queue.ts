@@ -49,7 +49,7 @@ export class InputQueue<Input, Reply> {
   }
 
   /** Forgets the inputs up to this number, which can get no reply any more. */
-  release(last: bigint = this.#last): void {
+  release(last = this.#last): void {
     while (this.#kept[0] && this.#kept[0].number <= last) this.#kept.shift()?.settle?.(undefined);
   }
 

@@ -1,7 +1,7 @@
-import type { Client } from "./client.js";
-import { distance, type Pose } from "./pose.js";
-import { Track } from "./track.js";
-import type { Entity, GameTypes } from "./types.js";
+import type { Client } from "./client.ts";
+import { distance, type Pose } from "./pose.ts";
+import { Track } from "./track.ts";
+import type { Entity, GameTypes } from "./types.ts";
 
 const EVERY_SECOND_TICK_BEYOND = 50;
 const EVERY_FOURTH_TICK_BEYOND = 75;
@@ -15,13 +15,12 @@ export interface InterpolatorOptions {
 
 /** Smooth poses for other entities, a little in the past. */
 export class Interpolator<G extends GameTypes> {
+  readonly #client: Client<G>;
   readonly #tracks = new WeakMap<Entity<G>, Track>();
   readonly #jitterMs: number;
 
-  constructor(
-    private readonly client: Client<G>,
-    { jitterMs = 60, snapDistance = 10 }: InterpolatorOptions = {},
-  ) {
+  constructor(client: Client<G>, { jitterMs = 60, snapDistance = 10 }: InterpolatorOptions = {}) {
+    this.#client = client;
     this.#jitterMs = jitterMs;
     const { view } = client;
     const begin = (entity: Entity<G>): void => {
@@ -49,14 +48,14 @@ export class Interpolator<G extends GameTypes> {
   }
 
   #playhead(entity: Entity<G> | undefined): number {
-    const [nowMs, delayMs] = [this.client.serverNow(), this.#intervalMs(entity) + this.#jitterMs];
+    const [nowMs, delayMs] = [this.#client.serverNow(), this.#intervalMs(entity) + this.#jitterMs];
     return (entity && this.#tracks.get(entity)?.playhead(nowMs, delayMs)) ?? nowMs - delayMs;
   }
 
   #intervalMs(entity: Entity<G> | undefined): number {
-    const { avatar, session } = this.client.view;
+    const { avatar, session } = this.#client.view;
     const away =
-      entity && avatar && !this.client.options.everyUpdate ? distance(avatar.pose, entity.pose) : 0;
+      entity && avatar && !this.#client.options.everyUpdate ? distance(avatar.pose, entity.pose) : 0;
     const ticks = away > EVERY_FOURTH_TICK_BEYOND ? 4 : away > EVERY_SECOND_TICK_BEYOND ? 2 : 1;
     return ticks * (session?.tickMs ?? 0);
   }

@@ -3,24 +3,13 @@ import {
   type PlayerFrame,
   PlayerFrameSchema,
   PlayerMessageSchema,
-} from "./generated/leasehold/v1/play_pb.js";
+} from "./generated/leasehold/v1/play_pb.ts";
 
 /** The gateway sends no frame until the avatar is placed. */
 export const JOIN_TIMEOUT_MS = 30_000;
 /** After a pause of this program, a timer can fire ahead of frames that have already arrived. */
 export const LAST_LOOK_MS = 500;
 
-/** The part of a WebSocket that is used. Browsers' and the `ws` package's both fit. */
-export interface Socket {
-  binaryType: string;
-  send(data: Uint8Array<ArrayBuffer>): void;
-  close(): void;
-  addEventListener(type: "open" | "error", listener: () => void): void;
-  addEventListener(type: "message", listener: (event: { data: unknown }) => void): void;
-  addEventListener(type: "close", listener: (event: { code: number; reason: string }) => void): void;
-}
-
-export type SocketConstructor = new (url: string) => Socket;
 export type Message = NonNullable<MessageInitShape<typeof PlayerMessageSchema>["kind"]>;
 
 export interface LinkListener {
@@ -32,25 +21,25 @@ export interface LinkListener {
 
 /** One WebSocket, which is given up when frames stop coming. */
 export class Link {
+  readonly #socket: WebSocket;
+  readonly #silenceMs: number;
+  readonly #listener: LinkListener;
   #watchdog: ReturnType<typeof setTimeout> | undefined;
   #hasEnded = false;
 
-  constructor(
-    private readonly socket: Socket,
-    private readonly silenceMs: number,
-    private readonly listener: LinkListener,
-  ) {
+  constructor(socket: WebSocket, silenceMs: number, listener: LinkListener) {
+    this.#socket = socket;
+    this.#silenceMs = silenceMs;
+    this.#listener = listener;
     socket.binaryType = "arraybuffer";
     socket.addEventListener("open", () => listener.opened());
     socket.addEventListener("message", ({ data }) => this.#receive(data));
     socket.addEventListener("close", ({ code, reason }) => this.end(reason || "the connection ended", code));
-    // A close always follows, but Node throws an error that nobody listens to.
-    socket.addEventListener("error", () => undefined);
     this.#expectFrame(JOIN_TIMEOUT_MS);
   }
 
   send(kind: Message): void {
-    this.socket.send(toBinary(PlayerMessageSchema, create(PlayerMessageSchema, { kind })));
+    this.#socket.send(toBinary(PlayerMessageSchema, create(PlayerMessageSchema, { kind })));
   }
 
   /** Does not wait for the closing handshake, which a dead link never finishes. */
@@ -58,13 +47,13 @@ export class Link {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     clearTimeout(this.#watchdog);
-    this.socket.close();
-    this.listener.ended(reason, code);
+    this.#socket.close();
+    this.#listener.ended(reason, code);
   }
 
   #receive(data: unknown): void {
     if (this.#hasEnded) return;
-    this.#expectFrame(this.silenceMs);
+    this.#expectFrame(this.#silenceMs);
     let frame: PlayerFrame;
     try {
       frame = fromBinary(PlayerFrameSchema, new Uint8Array(data as ArrayBuffer));
@@ -72,7 +61,7 @@ export class Link {
       this.end(`a bad frame: ${String(error)}`);
       return;
     }
-    this.listener.frame(frame);
+    this.#listener.frame(frame);
   }
 
   // Only a frame sets the timer, so a hidden tab's throttling can delay the verdict but never cause it.

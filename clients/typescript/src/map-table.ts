@@ -1,7 +1,7 @@
 import { equals } from "@bufbuild/protobuf";
-import type { Scenery } from "./generated/leasehold/v1/play_pb.js";
-import { type Map as WireMap, MapSchema } from "./generated/leasehold/v1/world_pb.js";
-import type { GameTypes, MapOf, ViewChange, WorldMap } from "./types.js";
+import type { Scenery } from "./generated/leasehold/v1/play_pb.ts";
+import { type Map as WireMap, MapSchema } from "./generated/leasehold/v1/world_pb.ts";
+import type { GameTypes, MapOf, ViewChange, WorldMap } from "./types.ts";
 
 function toMap({ name, space, minX, minZ, maxX, maxZ, json }: WireMap): WorldMap {
   const shown = json === "" ? undefined : (JSON.parse(json) as unknown);
@@ -10,22 +10,24 @@ function toMap({ name, space, minX, minZ, maxX, maxZ, json }: WireMap): WorldMap
 
 /** The maps that reach into the chunks in view. Each chunk has its own copy, and the latest to come counts. */
 export class MapTable<G extends GameTypes> {
+  readonly #chunks: ReadonlyMap<string, unknown>;
+  readonly #report: (change: ViewChange<G>) => void;
   readonly maps = new Map<string, MapOf<G>>();
   /** In order of arrival. */
   readonly #byChunk = new Map<string, WireMap[]>();
   #shown = new Map<string, WireMap>();
 
-  constructor(
-    private readonly chunks: ReadonlyMap<string, unknown>,
-    private readonly report: (change: ViewChange<G>) => void,
-  ) {}
+  constructor(chunks: ReadonlyMap<string, unknown>, report: (change: ViewChange<G>) => void) {
+    this.#chunks = chunks;
+    this.#report = report;
+  }
 
   apply(sceneries: readonly Scenery[]): void {
     for (const { chunk, maps } of sceneries) {
       this.#byChunk.delete(chunk);
       if (maps.length > 0) this.#byChunk.set(chunk, maps);
     }
-    for (const chunk of this.#byChunk.keys()) if (!this.chunks.has(chunk)) this.#byChunk.delete(chunk);
+    for (const chunk of this.#byChunk.keys()) if (!this.#chunks.has(chunk)) this.#byChunk.delete(chunk);
 
     const latest = new Map([...this.#byChunk.values()].flat().map((map) => [map.name, map]));
     const changed = [...new Set([...this.#shown.keys(), ...latest.keys()])].filter((name) => {
@@ -38,6 +40,6 @@ export class MapTable<G extends GameTypes> {
       else this.maps.delete(name);
     }
     this.#shown = latest;
-    if (changed.length > 0) this.report(["maps", changed]);
+    if (changed.length > 0) this.#report(["maps", changed]);
   }
 }

@@ -1,6 +1,6 @@
-import type { Client } from "./client.js";
-import { difference, distance, type Pose, shift, ZERO } from "./pose.js";
-import type { GameTypes } from "./types.js";
+import type { Client } from "./client.ts";
+import { difference, distance, type Pose, shift, ZERO } from "./pose.ts";
+import type { GameTypes } from "./types.ts";
 
 export interface PredictorOptions<Input> {
   /** What the server will do with one input. It is replayed on each frame, so it must change nothing. */
@@ -21,16 +21,15 @@ const NO_OFFSET: Offset = { by: ZERO, sinceMs: 0 };
 
 /** The own avatar's pose, with the inputs that the server has yet to apply already played. */
 export class Predictor<G extends GameTypes> {
+  readonly #client: Client<G>;
   readonly #options: Required<PredictorOptions<G["input"]>>;
   #predicted: Pose | undefined;
   /** An input's step is spread evenly over a tick, so that steady walking looks steady. */
   #stride = NO_OFFSET;
   #error = NO_OFFSET;
 
-  constructor(
-    private readonly client: Client<G>,
-    { step, halfLifeMs = 80, snapDistance = 10 }: PredictorOptions<G["input"]>,
-  ) {
+  constructor(client: Client<G>, { step, halfLifeMs = 80, snapDistance = 10 }: PredictorOptions<G["input"]>) {
+    this.#client = client;
     this.#options = { step, halfLifeMs, snapDistance };
     client.on("input", (input) => this.#advance(input));
     client.on("frame", () => this.#reconcile());
@@ -40,12 +39,12 @@ export class Predictor<G extends GameTypes> {
 
   /** Where to draw the avatar now, once it is in view. */
   pose(): Pose | undefined {
-    const nowMs = this.client.localNow();
+    const nowMs = this.#client.localNow();
     return this.#predicted && shift(shift(this.#predicted, this.#strideAt(nowMs)), this.#errorAt(nowMs));
   }
 
   get #tickMs(): number {
-    return this.client.view.session?.tickMs ?? 0;
+    return this.#client.view.session?.tickMs ?? 0;
   }
 
   #step(pose: Pose, input: G["input"]): Pose {
@@ -66,19 +65,19 @@ export class Predictor<G extends GameTypes> {
   #advance(input: G["input"]): void {
     const before = this.#predicted;
     if (!before) return;
-    const sinceMs = this.client.localNow();
+    const sinceMs = this.#client.localNow();
     this.#predicted = this.#step(before, input);
     this.#stride = { by: shift(this.#strideAt(sinceMs), difference(this.#predicted, before)), sinceMs };
   }
 
   #reconcile(): void {
     const before = this.#predicted;
-    const known = this.client.view.avatar?.pose;
+    const known = this.#client.view.avatar?.pose;
     const after =
-      known && this.client.unapplied.reduce<Pose>((pose, input) => this.#step(pose, input), known);
+      known && this.#client.unapplied.reduce<Pose>((pose, input) => this.#step(pose, input), known);
     this.#predicted = after;
     if (before && after && distance(before, after) <= this.#options.snapDistance) {
-      const sinceMs = this.client.localNow();
+      const sinceMs = this.#client.localNow();
       this.#error = { by: shift(this.#errorAt(sinceMs), difference(after, before)), sinceMs };
     } else {
       this.#stride = this.#error = NO_OFFSET;

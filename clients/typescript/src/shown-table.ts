@@ -1,14 +1,17 @@
-import type { Shown } from "./generated/leasehold/v1/play_pb.js";
-import type { GameTypes, ShownOf, ViewChange } from "./types.js";
+import type { Shown } from "./generated/leasehold/v1/play_pb.ts";
+import type { GameTypes, ShownOf, ViewChange } from "./types.ts";
 
 /** The private state that the game shows to this player, by address. */
 export class ShownTable<G extends GameTypes> {
+  readonly #report: (change: ViewChange<G>) => void;
   readonly states = new Map<string, ShownOf<G>>();
   readonly #json = new Map<string, string>();
   /** Still listed, though this connection has not named them yet. */
   #carriedOver = new Set<string>();
 
-  constructor(private readonly report: (change: ViewChange<G>) => void) {}
+  constructor(report: (change: ViewChange<G>) => void) {
+    this.#report = report;
+  }
 
   carryOver(): void {
     this.#carriedOver = new Set(this.states.keys());
@@ -32,6 +35,6 @@ export class ShownTable<G extends GameTypes> {
       this.states.set(address, JSON.parse(json) as ShownOf<G>);
       this.#json.set(address, json);
     }
-    this.report(["shown", address, this.states.get(address)]);
+    this.#report(["shown", address, this.states.get(address)]);
   }
 }

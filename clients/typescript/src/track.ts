@@ -1,4 +1,4 @@
-import { difference, distance, type Pose, shift } from "./pose.js";
+import { difference, distance, type Pose, shift } from "./pose.ts";
 
 const MAX_SAMPLES = 32;
 /** While its delay changes, an entity is played this much faster or slower. */

@@ -1,4 +1,4 @@
-import type { Pose } from "./pose.js";
+import type { Pose } from "./pose.ts";
 
 /** A game's own types, as they are in JSON. The client trusts the server and does not check them. */
 export interface GameTypes {

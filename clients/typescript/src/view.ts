@@ -1,8 +1,8 @@
-import { ChunkTable } from "./chunk-table.js";
-import { EntityTable } from "./entity-table.js";
-import type { Joined, Own, PlayerFrame } from "./generated/leasehold/v1/play_pb.js";
-import { MapTable } from "./map-table.js";
-import { ShownTable } from "./shown-table.js";
+import { ChunkTable } from "./chunk-table.ts";
+import { EntityTable } from "./entity-table.ts";
+import type { Joined, Own, PlayerFrame } from "./generated/leasehold/v1/play_pb.ts";
+import { MapTable } from "./map-table.ts";
+import { ShownTable } from "./shown-table.ts";
 import type {
   ChunkOf,
   Clock,
@@ -14,8 +14,8 @@ import type {
   ShownOf,
   ViewChange,
   WorldTime,
-} from "./types.js";
-import { WorldClock } from "./world-clock.js";
+} from "./types.ts";
+import { WorldClock } from "./world-clock.ts";
 
 /** A new connection fills its view over several frames. What it has not named by then is gone. */
 export const CARRY_OVER_MS = 2000;

@@ -1,5 +1,5 @@
-import type { Clock as WireClock, Skip as WireSkip } from "./generated/leasehold/v1/world_pb.js";
-import type { Clock, Skip, WorldTime } from "./types.js";
+import type { Clock as WireClock, Skip as WireSkip } from "./generated/leasehold/v1/world_pb.ts";
+import type { Clock, Skip, WorldTime } from "./types.ts";
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { FakeGateway, SERVER_START_MS } from "./fake-gateway.js";
+import { FakeGateway, SERVER_START_MS } from "./fake-gateway.ts";
 
 const HOUR_MS = 3_600_000;
 

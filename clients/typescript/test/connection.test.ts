@@ -3,14 +3,16 @@ import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { test } from "node:test";
 import { create, toBinary } from "@bufbuild/protobuf";
-import { WebSocket, WebSocketServer } from "ws";
-import { PlayerFrameSchema, Protocol } from "../src/generated/leasehold/v1/play_pb.js";
-import { connect } from "../src/index.js";
-import { JOIN_TIMEOUT_MS, LAST_LOOK_MS } from "../src/link.js";
-import { AVATAR, FakeGateway } from "./fake-gateway.js";
+import { WebSocketServer } from "ws";
+import { PlayerFrameSchema, Protocol } from "../src/generated/leasehold/v1/play_pb.ts";
+import { connect } from "../src/index.ts";
+import { JOIN_TIMEOUT_MS, LAST_LOOK_MS } from "../src/link.ts";
+import { AVATAR, FakeGateway } from "./fake-gateway.ts";
 
-test("it joins and leaves over a real WebSocket", async (context) => {
-  const server = new WebSocketServer({ host: "127.0.0.1", port: 0, path: "/play" });
+test("over a real WebSocket it tries again when turned away, joins and leaves", async (context) => {
+  let tries = 0;
+  const verifyClient = (): boolean => ++tries > 1;
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0, path: "/play", verifyClient });
   context.after(() => server.close());
   server.on("connection", (socket) => {
     socket.once("message", () => {
@@ -21,15 +23,16 @@ test("it joins and leaves over a real WebSocket", async (context) => {
   });
   await once(server, "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const client = connect({ url, identity: { guest: "Ada" }, WebSocket });
+  const client = connect({ url, identity: { guest: "Ada" } });
   assert.equal((await client.joined()).avatar, AVATAR);
+  assert.equal(tries, 2);
   await client.leave();
   assert.deepEqual(client.state, { status: "closed", cause: "left", reason: "stored" });
 });
 
 test("bad addresses are refused at once", () => {
   for (const url of [[], "ftp://one.test", "one.test:9000"]) {
-    assert.throws(() => connect({ url, identity: { guest: "Ada" }, WebSocket }), TypeError);
+    assert.throws(() => connect({ url, identity: { guest: "Ada" } }), TypeError);
   }
 });
 
@@ -103,8 +106,8 @@ for (const [code, cause] of [
   });
 }
 
-test("leaving while connecting or waiting to retry opens nothing more", async (context) => {
-  for (const isWaiting of [false, true]) {
+for (const isWaiting of [false, true]) {
+  test(`leaving while ${isWaiting ? "waiting to retry" : "connecting"} opens nothing more`, async (context) => {
     const gateway = new FakeGateway(context);
     if (isWaiting) gateway.socket.raise("close", { code: 1006, reason: "" });
     await gateway.client.leave();
@@ -113,9 +116,8 @@ test("leaving while connecting or waiting to retry opens nothing more", async (c
       gateway.sockets.map((socket) => socket.isClosed),
       [true],
     );
-    context.mock.timers.reset();
-  }
-});
+  });
+}
 
 test("a silent link is given up, and what it says later is ignored", (context) => {
   const gateway = new FakeGateway(context);

@@ -7,8 +7,8 @@ import {
   PlayerFrameSchema,
   type PlayerMessage,
   PlayerMessageSchema,
-} from "../src/generated/leasehold/v1/play_pb.js";
-import { type Client, connect, type ConnectOptions, type SocketConstructor } from "../src/index.js";
+} from "../src/generated/leasehold/v1/play_pb.ts";
+import { type Client, connect, type ConnectOptions } from "../src/index.ts";
 
 export interface TestGame {
   input: number | string;
@@ -32,13 +32,15 @@ export function entered(
 }
 
 export class FakeSocket extends EventTarget {
+  readonly url: string;
   binaryType = "blob";
   isClosed = false;
   largestMessage = 0;
   readonly received: PlayerMessage["kind"][] = [];
 
-  constructor(readonly url: string) {
+  constructor(url: string) {
     super();
+    this.url = url;
   }
 
   send(data: Uint8Array): void {
@@ -57,14 +59,13 @@ export class FakeSocket extends EventTarget {
 
 /** A client whose sockets and time are in the test's hands. */
 export class FakeGateway {
+  readonly #context: TestContext;
   readonly sockets: FakeSocket[] = [];
   readonly client: Client<TestGame>;
   #nowMs = 0;
 
-  constructor(
-    private readonly context: TestContext,
-    options: Partial<ConnectOptions> = {},
-  ) {
+  constructor(context: TestContext, options: Partial<ConnectOptions> = {}) {
+    this.#context = context;
     context.mock.timers.enable({ apis: ["setTimeout"] });
     const { sockets } = this;
     class Recorded extends FakeSocket {
@@ -73,10 +74,10 @@ export class FakeGateway {
         sockets.push(this);
       }
     }
+    context.mock.property(globalThis, "WebSocket", Recorded as unknown as typeof WebSocket);
     this.client = connect({
       url: "ws://one.test",
       identity: { guest: "Ada" },
-      WebSocket: Recorded as unknown as SocketConstructor,
       now: () => this.#nowMs,
       ...options,
     });
@@ -94,7 +95,7 @@ export class FakeGateway {
 
   pass(ms: number): void {
     this.#nowMs += ms;
-    this.context.mock.timers.tick(ms);
+    this.#context.mock.timers.tick(ms);
   }
 
   frame(fields: FrameInit = {}): void {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { MAX_KEPT_INPUTS } from "../src/input-queue.js";
-import { FakeGateway } from "./fake-gateway.js";
+import { MAX_KEPT_INPUTS } from "../src/input-queue.ts";
+import { FakeGateway } from "./fake-gateway.ts";
 
 test("inputs wait for the join, and a resume resends all that are not committed", (context) => {
   const gateway = new FakeGateway(context);

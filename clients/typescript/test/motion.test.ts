@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
-import { Interpolator, type Pose, Predictor } from "../src/index.js";
-import { AVATAR, entered, FakeGateway, SERVER_START_MS, type TestGame } from "./fake-gateway.js";
+import { Interpolator, type Pose, Predictor } from "../src/index.ts";
+import { AVATAR, entered, FakeGateway, SERVER_START_MS, type TestGame } from "./fake-gateway.ts";
 
 function assertNear(actual: number | undefined, expected: number): void {
   assert.ok(

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { FakeGateway } from "./fake-gateway.js";
+import { FakeGateway } from "./fake-gateway.ts";
 
 const [WEST, EAST] = ["overworld/0,0", "overworld/1,0"];
 const OUTSIDE = { space: "overworld", region: "wilds", map: "village", doors: 3n };

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { fromBinary } from "@bufbuild/protobuf";
-import { PlayerFrameSchema } from "../src/generated/leasehold/v1/play_pb.js";
-import type { Chunk, Entity, GameTypes } from "../src/index.js";
-import { FrameView } from "../src/view.js";
+import { PlayerFrameSchema } from "../src/generated/leasehold/v1/play_pb.ts";
+import type { Chunk, Entity, GameTypes } from "../src/index.ts";
+import { FrameView } from "../src/view.ts";
 
 const RECORDING = new URL("../../recorded/session.jsonl", import.meta.url);
 

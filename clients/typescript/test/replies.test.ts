@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
-import { MAX_KEPT_INPUTS } from "../src/input-queue.js";
-import { FakeGateway } from "./fake-gateway.js";
+import { MAX_KEPT_INPUTS } from "../src/input-queue.ts";
+import { FakeGateway } from "./fake-gateway.ts";
 
 const WAITING = Symbol("waiting");
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
-import { CARRY_OVER_MS } from "../src/view.js";
-import { FakeGateway } from "./fake-gateway.js";
+import { CARRY_OVER_MS } from "../src/view.ts";
+import { FakeGateway } from "./fake-gateway.ts";
 
 const [GUILD, CHEST] = ["record/guild/ravens", "entity/9"];
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { create } from "@bufbuild/protobuf";
-import { type ChunkUpdate, ChunkUpdateSchema } from "../src/generated/leasehold/v1/world_pb.js";
-import { CARRY_OVER_MS } from "../src/view.js";
-import { entered, FakeGateway } from "./fake-gateway.js";
+import { type ChunkUpdate, ChunkUpdateSchema } from "../src/generated/leasehold/v1/world_pb.ts";
+import { CARRY_OVER_MS } from "../src/view.ts";
+import { entered, FakeGateway } from "./fake-gateway.ts";
 
 const CHUNK = "overworld/-1,2";
 

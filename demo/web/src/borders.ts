@@ -1,17 +1,20 @@
-import { box, type Brush, hsl, label } from "./brush.js";
-import type { Camera } from "./camera.js";
-import { CHUNK_SIZE, type DemoView } from "./rules.js";
+import { box, type Brush, hsl, label } from "./brush.ts";
+import type { Camera } from "./camera.ts";
+import { CHUNK_SIZE, type DemoView } from "./rules.ts";
 
 const HUES = [200, 325, 45, 270, 10, 165];
 
 /** Shows who simulates what. Workers are numbered as they are first seen, so that colours differ clearly. */
 export class Borders {
+  readonly #view: DemoView;
   readonly #numbers = new Map<number, number>();
 
-  constructor(private readonly view: DemoView) {}
+  constructor(view: DemoView) {
+    this.#view = view;
+  }
 
   drawAreas(brush: Brush, lineWidth: number): void {
-    for (const { x, z, worker } of this.view.chunks.values()) {
+    for (const { x, z, worker } of this.#view.chunks.values()) {
       if (worker === undefined) continue;
       const [left, top] = [x * CHUNK_SIZE, z * CHUNK_SIZE];
       box(brush, this.#colour(worker, 0.09), left, top, CHUNK_SIZE, CHUNK_SIZE);
@@ -30,7 +33,7 @@ export class Borders {
   drawLabels(brush: Brush, { centre }: Camera): void {
     const inside = (chunk: number, wanted: number, margin: number): number =>
       Math.min(Math.max(wanted, chunk * CHUNK_SIZE + margin), (chunk + 1) * CHUNK_SIZE - margin);
-    for (const { x, z, worker } of this.view.chunks.values()) {
+    for (const { x, z, worker } of this.#view.chunks.values()) {
       if (worker === undefined) continue;
       const text = `worker ${this.#number(worker) + 1} · chunk ${x},${z}`;
       label(

@@ -1,7 +1,7 @@
-import { box, type Brush, INK, inPixels, polygon } from "./brush.js";
-import type { Crowd } from "./crowd.js";
-import { PERSON_HEIGHT } from "./figures.js";
-import type { DemoClient, DemoEntity } from "./rules.js";
+import { box, type Brush, INK, inPixels, polygon } from "./brush.ts";
+import type { Crowd } from "./crowd.ts";
+import { PERSON_HEIGHT } from "./figures.ts";
+import type { DemoClient, DemoEntity } from "./rules.ts";
 
 const SHOWN_MS = 5000;
 const FADING_MS = 300;
@@ -16,12 +16,11 @@ function shorten(text: string): string {
 
 /** What each player in view has just said, over their head. */
 export class Bubbles {
+  readonly #crowd: Crowd;
   readonly #spoken = new Map<DemoEntity, { text: string; endMs: number }>();
 
-  constructor(
-    client: DemoClient,
-    private readonly crowd: Crowd,
-  ) {
+  constructor(client: DemoClient, crowd: Crowd) {
+    this.#crowd = crowd;
     client.on("leave", (entity) => this.#spoken.delete(entity));
     client.on("event", (event) => {
       if (!("said" in event)) return;
@@ -35,7 +34,7 @@ export class Bubbles {
     for (const [speaker, { text, endMs }] of this.#spoken) {
       const leftMs = endMs - performance.now();
       if (leftMs <= 0) continue;
-      const { x, z } = this.crowd.pose(speaker);
+      const { x, z } = this.#crowd.pose(speaker);
       inPixels(brush, x, z - PERSON_HEIGHT, () => {
         brush.globalAlpha = Math.min(1, leftMs / FADING_MS);
         brush.font = "600 12px system-ui, sans-serif";

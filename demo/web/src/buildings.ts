@@ -1,7 +1,7 @@
 // Buildings. Each stands on the origin, and covers the circle that blocks walking.
 
-import { at, box, type Brush, hsl, INK, line, oval, polygon, ring, SHADOW, TURN } from "./brush.js";
-import type { Blueprint } from "./rules.js";
+import { at, box, type Brush, hsl, INK, line, oval, polygon, ring, SHADOW, TURN } from "./brush.ts";
+import type { Blueprint } from "./rules.ts";
 
 const TIMBER = "#6b4628";
 const PLASTER = "#f1e4c6";

@@ -1,11 +1,12 @@
-import type { Brush } from "./brush.js";
-import { type Point, VILLAGE } from "./rules.js";
+import type { Brush } from "./brush.ts";
+import { type Point, VILLAGE } from "./rules.ts";
 
 /** How many units the longer side of the window shows. The widest stays within the view radius. */
 const SPANS = { narrowest: 40, usual: 64, widest: 150 };
 const MAX_PIXELS = 2560;
 
 export class Camera {
+  readonly #canvas: HTMLCanvasElement;
   centre: Point = VILLAGE;
   /** Device pixels to a unit. It is whole, so that cached pictures meet without seams. */
   scale = 1;
@@ -13,14 +14,16 @@ export class Camera {
   isIndoors = false;
   #span = SPANS.usual;
 
-  constructor(private readonly canvas: HTMLCanvasElement) {}
+  constructor(canvas: HTMLCanvasElement) {
+    this.#canvas = canvas;
+  }
 
   get halfWidth(): number {
-    return this.canvas.width / this.scale / 2;
+    return this.#canvas.width / this.scale / 2;
   }
 
   get halfHeight(): number {
-    return this.canvas.height / this.scale / 2;
+    return this.#canvas.height / this.scale / 2;
   }
 
   zoom(wheelDelta: number): void {
@@ -29,7 +32,7 @@ export class Camera {
 
   /** The ground under a pointer. */
   pointAt({ clientX, clientY }: MouseEvent): Point {
-    const { clientWidth, clientHeight } = this.canvas;
+    const { clientWidth, clientHeight } = this.#canvas;
     return {
       x: this.centre.x + ((2 * clientX) / clientWidth - 1) * this.halfWidth,
       z: this.centre.z + ((2 * clientY) / clientHeight - 1) * this.halfHeight,
@@ -45,7 +48,7 @@ export class Camera {
 
   /** Fits the canvas to the window, and sets the brush to paint in world units. */
   aim(brush: Brush): void {
-    const { canvas } = this;
+    const canvas = this.#canvas;
     const density = Math.min(
       devicePixelRatio,
       MAX_PIXELS / Math.max(canvas.clientWidth, canvas.clientHeight),

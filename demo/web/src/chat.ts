@@ -1,16 +1,18 @@
-import { hsl } from "./brush.js";
-import { create, element } from "./element.js";
-import { attempt } from "./hud.js";
-import { type DemoClient, type Line, shortName } from "./rules.js";
+import { hsl } from "./brush.ts";
+import { create, element } from "./element.ts";
+import { attempt } from "./hud.ts";
+import { type DemoClient, type Line, shortName } from "./rules.ts";
 
 const MAX_LINES = 8;
 
 /** The world's channel: its last few lines, and a field to add one. */
 export class Chat {
+  readonly #client: DemoClient;
   readonly #field = element("say", HTMLInputElement);
   readonly #lines = element("lines", HTMLElement);
 
-  constructor(private readonly client: DemoClient) {
+  constructor(client: DemoClient) {
+    this.#client = client;
     client.on("event", (event) => "said" in event && this.#show(event.said));
     this.#field.addEventListener("keydown", (event) => {
       // What is typed here is not for the avatar.
@@ -29,7 +31,7 @@ export class Chat {
     const say = this.#field.value.trim();
     this.#field.value = "";
     // A refused line comes back, so that it need not be typed again.
-    if (say && !(await attempt(this.client, { say }))) this.#field.value ||= say;
+    if (say && !(await attempt(this.#client, { say }))) this.#field.value ||= say;
   }
 
   #show({ player, hue, text }: Line): void {

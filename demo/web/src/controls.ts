@@ -1,4 +1,4 @@
-import { doorWalkedInto, offerInReach, siteFor } from "./offers.js";
+import { doorWalkedInto, offerInReach, siteFor } from "./offers.ts";
 import {
   type Circle,
   type Demo,
@@ -6,8 +6,8 @@ import {
   MINING_INTERVAL_MS,
   type Point,
   TRUNK_RADIUS,
-} from "./rules.js";
-import { nodeInReach, playerInReach } from "./surroundings.js";
+} from "./rules.ts";
+import { nodeInReach, playerInReach } from "./surroundings.ts";
 
 type Action = "north" | "south" | "west" | "east" | "mine" | "give" | "use" | "build" | "plant";
 
@@ -42,6 +42,8 @@ export function isForTheGame({ ctrlKey, metaKey, altKey }: KeyboardEvent, client
 
 /** Turns keys and clicks into inputs, once a tick. */
 export class Controls {
+  readonly #client: DemoClient;
+  readonly #notify: (text: string) => void;
   readonly #held = new Set<string>();
   /** Pressed since the last tick, so that a short tap counts. */
   readonly #tapped = new Set<Action | undefined>();
@@ -49,11 +51,9 @@ export class Controls {
   #nextSwingMs = 0;
   #nextDoorMs = 0;
 
-  constructor(
-    private readonly client: DemoClient,
-    surface: HTMLElement,
-    private readonly notify: (text: string) => void,
-  ) {
+  constructor(client: DemoClient, surface: HTMLElement, notify: (text: string) => void) {
+    this.#client = client;
+    this.#notify = notify;
     addEventListener("keydown", (event) => {
       if (!(event.code in ACTIONS) || !isForTheGame(event, client)) return;
       event.preventDefault();
@@ -73,14 +73,14 @@ export class Controls {
   tick(): void {
     const active = new Set([...this.#tapped, ...[...this.#held].map((code) => ACTIONS[code])]);
     const axis = (less: Action, more: Action): number => Number(active.has(more)) - Number(active.has(less));
-    if (this.client.state.status === "playing") {
+    if (this.#client.state.status === "playing") {
       this.#walk({ x: axis("west", "east"), z: axis("north", "south") });
       if (active.has("mine")) this.#mine();
       if (this.#tapped.has("give")) this.#give();
       if (this.#tapped.has("use")) this.#use();
-      if (this.#tapped.has("build")) this.#place(siteFor(this.client.view), (build) => ({ build }));
+      if (this.#tapped.has("build")) this.#place(siteFor(this.#client.view), (build) => ({ build }));
       if (this.#tapped.has("plant"))
-        this.#place(siteFor(this.client.view, TRUNK_RADIUS), (plant) => ({ plant }));
+        this.#place(siteFor(this.#client.view, TRUNK_RADIUS), (plant) => ({ plant }));
     }
     this.#tapped.clear();
   }
@@ -93,38 +93,38 @@ export class Controls {
   #walk(move: Point): void {
     const isWalking = move.x !== 0 || move.z !== 0;
     if (!isWalking && !this.#isWalking) return;
-    if (this.client.send({ move }) !== undefined) this.#isWalking = isWalking;
-    const door = performance.now() >= this.#nextDoorMs && doorWalkedInto(this.client.view, move);
+    if (this.#client.send({ move }) !== undefined) this.#isWalking = isWalking;
+    const door = performance.now() >= this.#nextDoorMs && doorWalkedInto(this.#client.view, move);
     if (!door) return;
     this.#nextDoorMs = performance.now() + DOOR_PAUSE_MS;
-    this.client.send(door.input);
+    this.#client.send(door.input);
   }
 
   #use(): void {
-    const offer = offerInReach(this.client.view);
-    if (offer) this.client.send(offer.input);
-    else this.notify("Walk up to a door, a bed or a birch first.");
+    const offer = offerInReach(this.#client.view);
+    if (offer) this.#client.send(offer.input);
+    else this.#notify("Walk up to a door, a bed or a birch first.");
   }
 
   #place(site: Circle | undefined, inputFor: (point: Point) => Demo["input"]): void {
-    if (site) this.client.send(inputFor({ x: site.x, z: site.z }));
-    else this.notify("There is no free ground here.");
+    if (site) this.#client.send(inputFor({ x: site.x, z: site.z }));
+    else this.#notify("There is no free ground here.");
   }
 
   #mine(): void {
-    const node = nodeInReach(this.client.view);
+    const node = nodeInReach(this.#client.view);
     if (!node?.left) {
       if (this.#tapped.has("mine"))
-        this.notify(node ? "This one is spent. It will grow back." : "Walk up to some ore first.");
+        this.#notify(node ? "This one is spent. It will grow back." : "Walk up to some ore first.");
     } else if (performance.now() >= this.#nextSwingMs) {
       this.#nextSwingMs = performance.now() + MINING_INTERVAL_MS + MINING_MARGIN_MS;
-      this.client.send({ mine: { chunk: node.chunk, object: node.object } });
+      this.#client.send({ mine: { chunk: node.chunk, object: node.object } });
     }
   }
 
   #give(): void {
-    const receiver = playerInReach(this.client.view);
-    if (receiver) this.client.send({ give: { to: String(receiver.id), ore: 1 } });
-    else this.notify("No player is near enough.");
+    const receiver = playerInReach(this.#client.view);
+    if (receiver) this.#client.send({ give: { to: String(receiver.id), ore: 1 } });
+    else this.#notify("No player is near enough.");
   }
 }

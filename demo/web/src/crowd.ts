@@ -1,10 +1,10 @@
 import { Interpolator, type Pose, Predictor } from "@leasehold/client";
-import { at, type Brush, label, ring } from "./brush.js";
-import type { Camera } from "./camera.js";
-import { type Figure, paintCreature, paintPerson, paintSleeper, PERSON_HEIGHT } from "./figures.js";
-import { paintShip } from "./lake.js";
-import { doorOf } from "./offers.js";
-import type { Upright } from "./props.js";
+import { at, type Brush, label, ring } from "./brush.ts";
+import type { Camera } from "./camera.ts";
+import { type Figure, paintCreature, paintPerson, paintSleeper, PERSON_HEIGHT } from "./figures.ts";
+import { paintShip } from "./lake.ts";
+import { doorOf } from "./offers.ts";
+import type { Upright } from "./props.ts";
 import {
   BED_REACH,
   type Demo,
@@ -14,9 +14,9 @@ import {
   nameOf,
   type Point,
   pointOf,
-} from "./rules.js";
-import { nearest, obstaclesAround, roomOf } from "./surroundings.js";
-import { walk } from "./walking.js";
+} from "./rules.ts";
+import { nearest, obstaclesAround, roomOf } from "./surroundings.ts";
+import { walk } from "./walking.ts";
 
 const SWING_MS = 320;
 /** The ship is drawn as if it stood this much further north, under whoever is on its gangplank. */
@@ -35,11 +35,13 @@ interface Animation {
 
 /** Where each entity is drawn, and how it moves its limbs. */
 export class Crowd {
+  readonly #client: DemoClient;
   readonly #interpolator: Interpolator<Demo>;
   readonly #predictor: Predictor<Demo>;
   readonly #animations = new WeakMap<DemoEntity, Animation>();
 
-  constructor(private readonly client: DemoClient) {
+  constructor(client: DemoClient) {
+    this.#client = client;
     this.#interpolator = new Interpolator(client);
     this.#predictor = new Predictor(client, {
       step: (pose, input, seconds) =>
@@ -51,7 +53,7 @@ export class Crowd {
   }
 
   pose(entity: DemoEntity): Pose {
-    const predicted = entity === this.client.view.avatar ? this.#predictor.pose() : undefined;
+    const predicted = entity === this.#client.view.avatar ? this.#predictor.pose() : undefined;
     return predicted ?? this.#interpolator.pose(entity);
   }
 
@@ -71,7 +73,7 @@ export class Crowd {
       const pose = { ...this.pose(entity), ...bed };
       const figure = this.#animate(entity, pose);
       const paint = (): void => {
-        if (entity === this.client.view.avatar && !bed) ring(brush, "#fffbe6cc", 0.09, 0, 0, 0.85, 0.45);
+        if (entity === this.#client.view.avatar && !bed) ring(brush, "#fffbe6cc", 0.09, 0, 0, 0.85, 0.45);
         if (bed) paintSleeper(brush, figure);
         else if (entity.kind === "ship")
           paintShip(brush, pose, gap(doorOf(entity) ?? entity.pose, entity.pose));
@@ -95,7 +97,7 @@ export class Crowd {
       const bed = this.#bedOf(entity);
       const { x, z } = bed ?? this.pose(entity);
       const isPlayer = entity.kind === "player";
-      const colour = entity === this.client.view.avatar ? "#ffe08a" : isPlayer ? "white" : "#d5dfcb";
+      const colour = entity === this.#client.view.avatar ? "#ffe08a" : isPlayer ? "white" : "#d5dfcb";
       const height = entity.kind === "ship" ? 8 : PERSON_HEIGHT + 0.1;
       label(brush, colour, nameOf(entity), x, z - height, isPlayer ? 13 : 11);
       const doing = bed ? "z z z" : entity.public.bearing?.doing;
@@ -105,14 +107,14 @@ export class Crowd {
   }
 
   #seenBy(camera: Camera): DemoEntity[] {
-    return [...this.client.view.entities.values()].filter(
+    return [...this.#client.view.entities.values()].filter(
       ({ kind, pose }) => !DRAWN_ELSEWHERE.includes(kind) && camera.sees(pose, SHIP_LENGTH),
     );
   }
 
   /** The bed that it sleeps in. */
   #bedOf(entity: DemoEntity): Point | undefined {
-    const { view } = this.client;
+    const { view } = this.#client;
     const isAsleep = entity === view.avatar ? view.asleep : entity.public.bearing?.doing === "sleeping";
     const beds = isAsleep ? (roomOf(view)?.beds.map(pointOf) ?? []) : [];
     return nearest(beds, (bed) => gap(bed, entity.pose), BED_REACH);

@@ -1,7 +1,7 @@
 // What covers the picture: the fade at a door, and sleep.
 
-import { element, setText } from "./element.js";
-import type { DemoClient } from "./rules.js";
+import { element, setText } from "./element.ts";
+import type { DemoClient } from "./rules.ts";
 
 const FADE_MS = 220;
 

@@ -1,4 +1,4 @@
-import { blend, type Rgb } from "./terrain.js";
+import { blend, type Rgb } from "./terrain.ts";
 
 const NIGHT: Rgb = [66, 78, 140];
 const DAWN: Rgb = [250, 200, 180];

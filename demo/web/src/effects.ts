@@ -1,9 +1,9 @@
-import { at, type Brush, label, oval, ring, TURN } from "./brush.js";
-import type { Crowd } from "./crowd.js";
-import { PERSON_HEIGHT } from "./figures.js";
-import { paintCrystal } from "./nature.js";
-import { seeded } from "./random.js";
-import { type Demo, type DemoEntity, type DemoView, describe, type Point } from "./rules.js";
+import { at, type Brush, label, oval, ring, TURN } from "./brush.ts";
+import type { Crowd } from "./crowd.ts";
+import { PERSON_HEIGHT } from "./figures.ts";
+import { paintCrystal } from "./nature.ts";
+import { seeded } from "./random.ts";
+import { type Demo, type DemoEntity, type DemoView, describe, type Point } from "./rules.ts";
 
 /** Events go on coming while a hidden tab draws nothing. */
 const MAX_EFFECTS = 200;
@@ -18,33 +18,35 @@ interface Effect {
 
 /** Short animations of the game's events. */
 export class Effects {
+  readonly #view: DemoView;
+  readonly #crowd: Crowd;
   #running: Effect[] = [];
 
-  constructor(
-    private readonly view: DemoView,
-    private readonly crowd: Crowd,
-  ) {}
+  constructor(view: DemoView, crowd: Crowd) {
+    this.#view = view;
+    this.#crowd = crowd;
+  }
 
   show(event: Demo["event"]): void {
-    const find = (id: string): DemoEntity | undefined => this.view.entities.get(BigInt(id));
+    const find = (id: string): DemoEntity | undefined => this.#view.entities.get(BigInt(id));
     if ("mined" in event) {
       const miner = find(event.mined.by);
       this.#scatterChips(event.mined, "#ffd24f");
       if (!miner) return;
-      this.crowd.swing(miner, event.mined);
+      this.#crowd.swing(miner, event.mined);
       this.#throwOre(event.mined, miner, 1);
     } else if ("felled" in event) {
       const feller = find(event.felled.by);
       this.#scatterChips(event.felled, "#b6d957");
       if (!feller) return;
-      this.crowd.swing(feller, event.felled);
+      this.#crowd.swing(feller, event.felled);
       this.#showGain(0, feller, `+${event.felled.wood} wood`);
     } else if ("gave" in event) {
       const [giver, receiver] = [find(event.gave.from), find(event.gave.to)];
-      if (giver && receiver) this.#throwOre(this.crowd.pose(giver), receiver, event.gave.ore);
-    } else if ("traded" in event && this.view.avatar) {
+      if (giver && receiver) this.#throwOre(this.#crowd.pose(giver), receiver, event.gave.ore);
+    } else if ("traded" in event && this.#view.avatar) {
       const { got } = event.traded;
-      if (got.ore + got.wood > 0) this.#showGain(0, this.view.avatar, `+${describe(got)}`);
+      if (got.ore + got.wood > 0) this.#showGain(0, this.#view.avatar, `+${describe(got)}`);
     }
   }
 
@@ -83,7 +85,7 @@ export class Effects {
 
   #throwOre(from: Point, receiver: DemoEntity, amount: number): void {
     this.#add(0, FLIGHT_MS, (brush, progress) => {
-      const to = this.crowd.pose(receiver);
+      const to = this.#crowd.pose(receiver);
       const height = 1 + Math.sin(progress * Math.PI) * 2;
       brush.translate(from.x + (to.x - from.x) * progress, from.z + (to.z - from.z) * progress - height);
       brush.rotate(progress * TURN);
@@ -95,7 +97,7 @@ export class Effects {
 
   #showGain(delayMs: number, receiver: DemoEntity, text: string): void {
     this.#add(delayMs, 900, (brush, progress) => {
-      const { x, z } = this.crowd.pose(receiver);
+      const { x, z } = this.#crowd.pose(receiver);
       brush.globalAlpha = 1 - progress ** 3;
       label(brush, "#ffd24f", text, x, z - PERSON_HEIGHT - 1 - progress * 1.2, 16);
     });

@@ -1,6 +1,6 @@
 // People and creatures, standing on the origin.
 
-import { at, box, type Brush, hsl, INK, line, oval, polygon, SHADOW } from "./brush.js";
+import { at, box, type Brush, hsl, INK, line, oval, polygon, SHADOW } from "./brush.ts";
 
 const SKINS = ["#f6cfa6", "#e3ac7c", "#b97a50", "#8a5636"];
 const HAIRS = ["#4a2f22", "#8d8a96", "#26222b", "#a8492b", "#6e4a2f"];

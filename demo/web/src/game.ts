@@ -1,18 +1,18 @@
 /*! Bundles @bufbuild/protobuf (Apache-2.0 and BSD-3-Clause), nanoevents (MIT) and simplex-noise (MIT). */
 
 import { connect, type Session } from "@leasehold/client";
-import { Chat } from "./chat.js";
-import { Controls, isForTheGame } from "./controls.js";
-import { fadeAtDoors, showSleep } from "./curtains.js";
-import { element } from "./element.js";
-import { notify, showHud } from "./hud.js";
-import { askName, chooseIdentity } from "./login.js";
-import { Roster } from "./roster.js";
-import type { Demo, DemoClient } from "./rules.js";
-import { Scene } from "./scene.js";
-import { serverFor } from "./settings.js";
-import { Thrower } from "./throwing.js";
-import { TradeWindow } from "./trade.js";
+import { Chat } from "./chat.ts";
+import { Controls, isForTheGame } from "./controls.ts";
+import { fadeAtDoors, showSleep } from "./curtains.ts";
+import { element } from "./element.ts";
+import { notify, showHud } from "./hud.ts";
+import { askName, chooseIdentity } from "./login.ts";
+import { Roster } from "./roster.ts";
+import type { Demo, DemoClient } from "./rules.ts";
+import { Scene } from "./scene.ts";
+import { serverFor } from "./settings.ts";
+import { Thrower } from "./throwing.ts";
+import { TradeWindow } from "./trade.ts";
 
 declare global {
   interface Window {

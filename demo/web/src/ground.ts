@@ -1,10 +1,10 @@
-import { blankBrush, type Brush, hsl, line, oval } from "./brush.js";
-import type { Camera } from "./camera.js";
-import { PictureCache } from "./picture-cache.js";
-import { type Random, seeded } from "./random.js";
-import { gap, type Point, VILLAGE } from "./rules.js";
-import type { Terrain } from "./terrain.js";
-import { paintVillageFloor } from "./village.js";
+import { blankBrush, type Brush, hsl, line, oval } from "./brush.ts";
+import type { Camera } from "./camera.ts";
+import { PictureCache } from "./picture-cache.ts";
+import { type Random, seeded } from "./random.ts";
+import { gap, type Point, VILLAGE } from "./rules.ts";
+import type { Terrain } from "./terrain.ts";
+import { paintVillageFloor } from "./village.ts";
 
 const TILE = 16;
 const PETALS = ["#fffaf0", "#ffd95e", "#f7a1c4", "#b9b4ff"];
@@ -60,12 +60,13 @@ function paintDetail(brush: Brush, terrain: Terrain, x: number, z: number, rando
 
 /** Grass, roads and the village's floor, in cached tiles. */
 export class Ground {
+  readonly #camera: Camera;
+  readonly #terrain: Terrain;
   readonly #tiles: PictureCache;
 
-  constructor(
-    private readonly camera: Camera,
-    private readonly terrain: Terrain,
-  ) {
+  constructor(camera: Camera, terrain: Terrain) {
+    this.#camera = camera;
+    this.#terrain = terrain;
     const across = (half: number): number => (2 * half) / TILE + 3;
     this.#tiles = new PictureCache(
       camera,
@@ -74,7 +75,7 @@ export class Ground {
   }
 
   draw(brush: Brush): void {
-    const { centre, halfWidth, halfHeight } = this.camera;
+    const { centre, halfWidth, halfHeight } = this.#camera;
     const first = (edge: number): number => Math.floor(edge / TILE) * TILE;
     for (let z = first(centre.z - halfHeight); z < centre.z + halfHeight; z += TILE) {
       for (let x = first(centre.x - halfWidth); x < centre.x + halfWidth; x += TILE) {
@@ -89,11 +90,11 @@ export class Ground {
   }
 
   #paintTile(brush: Brush, corner: Point): void {
-    paintSoil(brush, this.terrain, corner, Math.min(7, Math.ceil(this.camera.scale / 3)));
+    paintSoil(brush, this.#terrain, corner, Math.min(7, Math.ceil(this.#camera.scale / 3)));
     for (let z = corner.z - 1; z <= corner.z + TILE; z++) {
       for (let x = corner.x - 1; x <= corner.x + TILE; x++) {
-        const random = seeded(this.terrain.seed, x, z);
-        paintDetail(brush, this.terrain, x + random(), z + random(), random);
+        const random = seeded(this.#terrain.seed, x, z);
+        paintDetail(brush, this.#terrain, x + random(), z + random(), random);
       }
     }
   }

@@ -1,9 +1,9 @@
 import type { ConnectionState } from "@leasehold/client";
-import { clockFace } from "./daylight.js";
-import { create, element, setText } from "./element.js";
-import { type Demo, type DemoClient, type DemoView, describe, nameOf, nameOfId } from "./rules.js";
-import { roomOf } from "./surroundings.js";
-import { rainOnPlayer } from "./weather.js";
+import { clockFace } from "./daylight.ts";
+import { create, element, setText } from "./element.ts";
+import { type Demo, type DemoClient, type DemoView, describe, nameOf, nameOfId } from "./rules.ts";
+import { roomOf } from "./surroundings.ts";
+import { rainOnPlayer } from "./weather.ts";
 
 const MAX_NOTICES = 4;
 

@@ -1,11 +1,11 @@
 // Rooms, seen from above with the north wall standing.
 
-import { at, box, type Brush, hsl, INK, line, oval, polygon, ring, SHADOW } from "./brush.js";
-import { paintWindow } from "./buildings.js";
-import type { Camera } from "./camera.js";
-import type { Upright } from "./props.js";
-import { seeded } from "./random.js";
-import { type Point, pointOf, type Room } from "./rules.js";
+import { at, box, type Brush, hsl, INK, line, oval, polygon, ring, SHADOW } from "./brush.ts";
+import { paintWindow } from "./buildings.ts";
+import type { Camera } from "./camera.ts";
+import type { Upright } from "./props.ts";
+import { seeded } from "./random.ts";
+import { type Point, pointOf, type Room } from "./rules.ts";
 
 const WALL_HEIGHT = 3;
 const PLANK = 3;

@@ -1,8 +1,8 @@
 import type { Pose } from "@leasehold/client";
-import { at, box, type Brush, line, oval, polygon, TURN } from "./brush.js";
-import type { Camera } from "./camera.js";
-import { seeded } from "./random.js";
-import { LAKE } from "./rules.js";
+import { at, box, type Brush, line, oval, polygon, TURN } from "./brush.ts";
+import type { Camera } from "./camera.ts";
+import { seeded } from "./random.ts";
+import { LAKE } from "./rules.ts";
 
 const RIPPLES = 70;
 const RIPPLE_MS = 3200;

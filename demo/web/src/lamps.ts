@@ -1,6 +1,6 @@
-import { type Circle, type DemoView, type Point, pointOf } from "./rules.js";
-import { roomOf, sceneryOf } from "./surroundings.js";
-import { FIXTURES } from "./village.js";
+import { type Circle, type DemoView, type Point, pointOf } from "./rules.ts";
+import { roomOf, sceneryOf } from "./surroundings.ts";
+import { FIXTURES } from "./village.ts";
 
 /** All that gives light. `player` is where the own avatar is drawn. */
 export function lampsOf(view: DemoView, player: Point): Circle[] {

@@ -1,5 +1,5 @@
 import type { ConnectOptions } from "@leasehold/client";
-import { element } from "./element.js";
+import { element } from "./element.ts";
 
 const NAME_KEY = "leasehold.name";
 

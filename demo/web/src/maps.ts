@@ -1,6 +1,6 @@
-import { type Brush, hsl, label } from "./brush.js";
-import type { Camera } from "./camera.js";
-import type { DemoMap, DemoView } from "./rules.js";
+import { type Brush, hsl, label } from "./brush.ts";
+import type { Camera } from "./camera.ts";
+import type { DemoMap, DemoView } from "./rules.ts";
 
 const HUES: Record<DemoMap["shown"]["kind"], number> = { authored: 45, settlement: 195, wilderness: 95 };
 

@@ -1,8 +1,8 @@
-import type { Borders } from "./borders.js";
-import { box, type Brush, oval } from "./brush.js";
-import { drawMapBounds } from "./maps.js";
-import { CHUNK_SIZE, type Circle, type DemoView, LAKE, type Point, VILLAGE } from "./rules.js";
-import { chunksOf, oreNodes } from "./surroundings.js";
+import type { Borders } from "./borders.ts";
+import { box, type Brush, oval } from "./brush.ts";
+import { drawMapBounds } from "./maps.ts";
+import { CHUNK_SIZE, type Circle, type DemoView, LAKE, type Point, VILLAGE } from "./rules.ts";
+import { chunksOf, oreNodes } from "./surroundings.ts";
 
 const REACH = 90;
 const ROOF = "#b5533c";

@@ -1,7 +1,7 @@
 // Trees, rocks and ore. Each stands on the origin, and covers the circle that blocks walking.
 
-import { at, type Brush, hsl, line, oval, polygon, SHADOW, TURN } from "./brush.js";
-import type { Random } from "./random.js";
+import { at, type Brush, hsl, line, oval, polygon, SHADOW, TURN } from "./brush.ts";
+import type { Random } from "./random.ts";
 
 /** Offset from the middle, lean and height of each crystal, in the order in which they grow back. */
 const CRYSTALS = [

@@ -16,8 +16,8 @@ import {
   pointOf,
   ROAD_HALF_WIDTH,
   VILLAGE,
-} from "./rules.js";
-import { nearest, obstaclesAround, roomOf, sceneryOf } from "./surroundings.js";
+} from "./rules.ts";
+import { nearest, obstaclesAround, roomOf, sceneryOf } from "./surroundings.ts";
 
 /** Walking north this near a door, or south this near a way out, goes through. */
 const THRESHOLD = 1.3;

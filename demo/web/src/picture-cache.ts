@@ -1,20 +1,22 @@
-import { blankBrush, type Brush } from "./brush.js";
-import type { Camera } from "./camera.js";
-import type { Point } from "./rules.js";
+import { blankBrush, type Brush } from "./brush.ts";
+import type { Camera } from "./camera.ts";
+import type { Point } from "./rules.ts";
 
 /** Square pictures that are painted once for each zoom. Those unused for longest go first. */
 export class PictureCache {
+  readonly #camera: Camera;
+  readonly #capacity: (camera: Camera) => number;
   readonly #pictures = new Map<string, HTMLCanvasElement>();
   #scale = 0;
 
-  constructor(
-    private readonly camera: Camera,
-    private readonly capacity: (camera: Camera) => number,
-  ) {}
+  constructor(camera: Camera, capacity: (camera: Camera) => number) {
+    this.#camera = camera;
+    this.#capacity = capacity;
+  }
 
   /** `paint` has its origin in the picture's middle, and may paint `reach` units to each side. */
   stamp(brush: Brush, key: string, { x, z }: Point, reach: number, paint: (brush: Brush) => void): void {
-    const { scale } = this.camera;
+    const { scale } = this.#camera;
     if (scale !== this.#scale) this.#pictures.clear();
     this.#scale = scale;
     let picture = this.#pictures.get(key);
@@ -28,7 +30,7 @@ export class PictureCache {
     this.#pictures.delete(key);
     this.#pictures.set(key, picture);
     for (const oldest of this.#pictures.keys()) {
-      if (this.#pictures.size <= this.capacity(this.camera)) break;
+      if (this.#pictures.size <= this.#capacity(this.#camera)) break;
       this.#pictures.delete(oldest);
     }
     const edge = (middle: number): number => (Math.round(middle * scale) - picture.width / 2) / scale;

@@ -1,6 +1,6 @@
-import type { Brush } from "./brush.js";
-import { BUILDING_PAINTERS, BUILDING_REACH } from "./buildings.js";
-import type { Camera } from "./camera.js";
+import type { Brush } from "./brush.ts";
+import { BUILDING_PAINTERS, BUILDING_REACH } from "./buildings.ts";
+import type { Camera } from "./camera.ts";
 import {
   crownRadius,
   paintBirch,
@@ -9,9 +9,9 @@ import {
   paintPine,
   paintRock,
   paintTreeShadow,
-} from "./nature.js";
-import { PictureCache } from "./picture-cache.js";
-import { seeded } from "./random.js";
+} from "./nature.ts";
+import { PictureCache } from "./picture-cache.ts";
+import { seeded } from "./random.ts";
 import {
   type Blueprint,
   type Circle,
@@ -20,10 +20,10 @@ import {
   GROWTH_MS,
   type Point,
   TRUNK_RADIUS,
-} from "./rules.js";
-import { type OreNode, oreNodes, sceneryOf } from "./surroundings.js";
-import type { Terrain } from "./terrain.js";
-import { type Fixture, FIXTURE_REACH, FIXTURES } from "./village.js";
+} from "./rules.ts";
+import { type OreNode, oreNodes, sceneryOf } from "./surroundings.ts";
+import type { Terrain } from "./terrain.ts";
+import { type Fixture, FIXTURE_REACH, FIXTURES } from "./village.ts";
 
 const VARIANTS = 4;
 const MAX_PICTURES = 600;
@@ -43,26 +43,28 @@ function lookOf({ x, z, radius }: Circle): { size: number; variant: number } {
 
 /** All that stands still. */
 export class Props {
+  readonly #brush: Brush;
+  readonly #camera: Camera;
+  readonly #terrain: Terrain;
   readonly #pictures: PictureCache;
 
-  constructor(
-    private readonly brush: Brush,
-    private readonly camera: Camera,
-    private readonly terrain: Terrain,
-  ) {
+  constructor(brush: Brush, camera: Camera, terrain: Terrain) {
+    this.#brush = brush;
+    this.#camera = camera;
+    this.#terrain = terrain;
     this.#pictures = new PictureCache(camera, () => MAX_PICTURES);
   }
 
   /** Draws the trees' shadows, and gives the rest to be drawn in order. */
   layOut(view: DemoView, worldMs: number): Upright[] {
     const seen = <T extends Point>(things: readonly T[]): T[] =>
-      things.filter((thing) => this.camera.sees(thing, TALLEST));
+      things.filter((thing) => this.#camera.sees(thing, TALLEST));
     const scenery = sceneryOf(view);
-    const entities = [...view.entities.values()].filter(({ pose }) => this.camera.sees(pose, TALLEST));
+    const entities = [...view.entities.values()].filter(({ pose }) => this.#camera.sees(pose, TALLEST));
     const trees = scenery.flatMap(({ trees }) => seen(trees));
     for (const tree of trees) {
       const { size } = lookOf(tree);
-      this.#pictures.stamp(this.brush, `shadow ${size}`, tree, crownRadius(size) * 1.4, (brush) =>
+      this.#pictures.stamp(this.#brush, `shadow ${size}`, tree, crownRadius(size) * 1.4, (brush) =>
         paintTreeShadow(brush, size),
       );
     }
@@ -85,7 +87,7 @@ export class Props {
 
   #tree(tree: Circle): Upright {
     const { size, variant } = lookOf(tree);
-    const dryness = this.terrain.dryness(tree.x, tree.z) + seeded(tree.z, tree.x)() * 0.9 - 0.45;
+    const dryness = this.#terrain.dryness(tree.x, tree.z) + seeded(tree.z, tree.x)() * 0.9 - 0.45;
     const hue = dryness > 0.55 ? 22 + variant * 5 : 105 + variant * 7;
     const isPine = dryness < -0.15;
     const paint = (brush: Brush): void =>
@@ -132,8 +134,8 @@ export class Props {
 
   /** It turns see-through while the player is behind it, within `cover` to either side. */
   #upright(fixture: Fixture, reach: number, cover: number): Upright {
-    const { brush } = this;
-    const { x, z } = this.camera.centre;
+    const brush = this.#brush;
+    const { x, z } = this.#camera.centre;
     const hidesPlayer = Math.abs(x - fixture.x) < cover && z < fixture.z && z > fixture.z - cover * 2;
     const draw = (): void => {
       brush.globalAlpha = hidesPlayer ? 0.55 : 1;

@@ -1,6 +1,6 @@
-import { clockFace } from "./daylight.js";
-import { element } from "./element.js";
-import { type DemoClient, HOUR_MS, nameOf, type RosterLine } from "./rules.js";
+import { clockFace } from "./daylight.ts";
+import { element } from "./element.ts";
+import { type DemoClient, HOUR_MS, nameOf, type RosterLine } from "./rules.ts";
 
 /** A little over the pause that the server demands. */
 const REFRESH_MS = 1500;
@@ -41,10 +41,12 @@ function rowOf(line: RosterLine): HTMLTableRowElement {
 
 /** The village's members, asked for again and again while the list is open. */
 export class Roster {
+  readonly #client: DemoClient;
   readonly #panel = element("roster", HTMLElement);
   #lines = new Map<string, RosterLine | undefined>();
 
-  constructor(private readonly client: DemoClient) {
+  constructor(client: DemoClient) {
+    this.#client = client;
     setInterval(() => this.#ask(), REFRESH_MS);
     client.on("event", (event) => {
       if ("roll" in event) this.#lines = new Map(event.roll.map((id) => [id, this.#lines.get(id)]));
@@ -58,7 +60,8 @@ export class Roster {
   }
 
   #ask(): void {
-    if (!this.#panel.hidden && this.client.state.status === "playing") this.client.send({ act: "call_roll" });
+    if (!this.#panel.hidden && this.#client.state.status === "playing")
+      this.#client.send({ act: "call_roll" });
   }
 
   #show(line: RosterLine): void {

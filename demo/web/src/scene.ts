@@ -1,25 +1,25 @@
-import { Borders } from "./borders.js";
-import { type Brush, brushOf, label, ring } from "./brush.js";
-import { Bubbles } from "./bubbles.js";
-import { Camera } from "./camera.js";
-import { Crowd } from "./crowd.js";
-import { css, daylight } from "./daylight.js";
-import { Effects } from "./effects.js";
-import { element } from "./element.js";
-import { Ground } from "./ground.js";
-import { drawRoom, furnitureOf, middleOf } from "./interior.js";
-import { drawRipples } from "./lake.js";
-import { lampsOf } from "./lamps.js";
-import { drawMapBounds, drawMapNames } from "./maps.js";
-import { drawMinimap } from "./minimap.js";
-import { offerInReach } from "./offers.js";
-import { Props } from "./props.js";
-import { type DemoClient, type DemoView, FULL_NODE } from "./rules.js";
-import { Sky } from "./sky.js";
-import { Snowballs } from "./snowballs.js";
-import { nodeInReach, roomOf } from "./surroundings.js";
-import { blend, type Rgb, Terrain } from "./terrain.js";
-import { rainOnPlayer, showers } from "./weather.js";
+import { Borders } from "./borders.ts";
+import { type Brush, brushOf, label, ring } from "./brush.ts";
+import { Bubbles } from "./bubbles.ts";
+import { Camera } from "./camera.ts";
+import { Crowd } from "./crowd.ts";
+import { css, daylight } from "./daylight.ts";
+import { Effects } from "./effects.ts";
+import { element } from "./element.ts";
+import { Ground } from "./ground.ts";
+import { drawRoom, furnitureOf, middleOf } from "./interior.ts";
+import { drawRipples } from "./lake.ts";
+import { lampsOf } from "./lamps.ts";
+import { drawMapBounds, drawMapNames } from "./maps.ts";
+import { drawMinimap } from "./minimap.ts";
+import { offerInReach } from "./offers.ts";
+import { Props } from "./props.ts";
+import { type DemoClient, type DemoView, FULL_NODE } from "./rules.ts";
+import { Sky } from "./sky.ts";
+import { Snowballs } from "./snowballs.ts";
+import { nodeInReach, roomOf } from "./surroundings.ts";
+import { blend, type Rgb, Terrain } from "./terrain.ts";
+import { rainOnPlayer, showers } from "./weather.ts";
 
 const MINIMAP_INTERVAL_MS = 100;
 const FIRELIGHT: Rgb = [190, 165, 150];
@@ -29,6 +29,7 @@ const RAIN_EASING_MS = 1500;
 
 /** Draws the world, layer by layer. */
 export class Scene {
+  readonly #client: DemoClient;
   readonly camera: Camera;
   readonly crowd: Crowd;
   readonly #view: DemoView;
@@ -46,11 +47,8 @@ export class Scene {
   #borders: Borders | undefined;
   #nextMinimapMs = 0;
 
-  constructor(
-    private readonly client: DemoClient,
-    canvas: HTMLCanvasElement,
-    seed: number,
-  ) {
+  constructor(client: DemoClient, canvas: HTMLCanvasElement, seed: number) {
+    this.#client = client;
     const terrain = new Terrain(seed);
     this.camera = new Camera(canvas);
     this.#view = client.view;
@@ -71,7 +69,7 @@ export class Scene {
 
   draw(): void {
     const [brush, view, camera] = [this.#brush, this.#view, this.camera];
-    const time = this.client.worldTime() ?? { ms: 0, day: 0, hour: 12 };
+    const time = this.#client.worldTime() ?? { ms: 0, day: 0, hour: 12 };
     const [room, isIndoors] = [roomOf(view), (view.space ?? "overworld") !== "overworld"];
     this.#easeRain(rainOnPlayer(view, time));
     // A long skip passes several days a second, which would flash.

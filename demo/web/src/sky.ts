@@ -1,9 +1,9 @@
-import { blankBrush, type Brush, ring } from "./brush.js";
-import type { Camera } from "./camera.js";
-import { css } from "./daylight.js";
-import { seeded } from "./random.js";
-import type { Circle } from "./rules.js";
-import type { Rgb } from "./terrain.js";
+import { blankBrush, type Brush, ring } from "./brush.ts";
+import type { Camera } from "./camera.ts";
+import { css } from "./daylight.ts";
+import { seeded } from "./random.ts";
+import type { Circle } from "./rules.ts";
+import type { Rgb } from "./terrain.ts";
 
 /** Light is soft, so it is worked out at this fraction of the screen's resolution. */
 const LIGHT_DETAIL = 1 / 8;
@@ -12,23 +12,25 @@ const FALL_MS = 650;
 
 /** What lies over the whole picture. */
 export class Sky {
+  readonly #brush: Brush;
+  readonly #camera: Camera;
   readonly #light = blankBrush(1, 1);
 
-  constructor(
-    private readonly brush: Brush,
-    private readonly camera: Camera,
-  ) {}
+  constructor(brush: Brush, camera: Camera) {
+    this.#brush = brush;
+    this.#camera = camera;
+  }
 
   drawLight(ambient: Rgb, lamps: readonly Circle[]): void {
     if (Math.min(...ambient) > 254) return;
-    const [brush, light] = [this.brush, this.#light];
+    const [brush, light] = [this.#brush, this.#light];
     const { width, height } = brush.canvas;
     Object.assign(light.canvas, { width: width * LIGHT_DETAIL, height: height * LIGHT_DETAIL });
     light.fillStyle = css(ambient);
     light.fillRect(0, 0, width, height);
     light.setTransform(new DOMMatrix().scale(LIGHT_DETAIL).multiply(brush.getTransform()));
     light.globalCompositeOperation = "screen";
-    for (const { x, z, radius } of lamps.filter((lamp) => this.camera.sees(lamp, lamp.radius))) {
+    for (const { x, z, radius } of lamps.filter((lamp) => this.#camera.sees(lamp, lamp.radius))) {
       const glow = light.createRadialGradient(x, z, radius * 0.1, x, z, radius);
       glow.addColorStop(0, "#ffd58aee");
       glow.addColorStop(0.5, "#ffb85e66");
@@ -45,7 +47,8 @@ export class Sky {
 
   /** `strength` is from 0 to 1. */
   drawRain(strength: number): void {
-    const { brush, camera } = this;
+    const brush = this.#brush;
+    const camera = this.#camera;
     const [width, height] = [2 * camera.halfWidth, 2 * camera.halfHeight];
     // Drops keep their place on the ground while the camera moves.
     const wrap = (share: number, middle: number, span: number): number =>

@@ -1,8 +1,8 @@
-import { at, type Brush, line, oval, SHADOW, TURN } from "./brush.js";
-import type { Crowd } from "./crowd.js";
-import type { Upright } from "./props.js";
-import { seeded } from "./random.js";
-import { type DemoClient, gap, type Point, type Splat, THROW_RANGE, THROW_SPEED } from "./rules.js";
+import { at, type Brush, line, oval, SHADOW, TURN } from "./brush.ts";
+import type { Crowd } from "./crowd.ts";
+import type { Upright } from "./props.ts";
+import { seeded } from "./random.ts";
+import { type DemoClient, gap, type Point, type Splat, THROW_RANGE, THROW_SPEED } from "./rules.ts";
 
 const SNOW = "#ffffff";
 const ICE = "#b9d8f2";
@@ -60,12 +60,13 @@ function paintSplat(brush: Brush, { start, place }: Ball, ageMs: number, seed: n
 
 /** Each snowball from its throw to the end of its splat, which outlasts the entity. */
 export class Snowballs {
+  readonly #client: DemoClient;
+  readonly #crowd: Crowd;
   readonly #balls = new Map<bigint, Ball>();
 
-  constructor(
-    private readonly client: DemoClient,
-    private readonly crowd: Crowd,
-  ) {
+  constructor(client: DemoClient, crowd: Crowd) {
+    this.#client = client;
+    this.#crowd = crowd;
     client.on("enter", ({ id, kind, pose }) => kind === "snowball" && this.#ball(id, pose));
     client.on("event", (event) => "splat" in event && this.#land(event.splat));
     client.on("space", () => this.#balls.clear());
@@ -89,9 +90,9 @@ export class Snowballs {
   /** Gives the age of its splat, which is negative while it flies, and infinite if it vanished without one. */
   #move(id: bigint, ball: Ball, nowMs: number): number {
     if (!ball.end) {
-      const entity = this.client.view.entities.get(id);
+      const entity = this.#client.view.entities.get(id);
       if (!entity) return Infinity;
-      ball.place = this.crowd.pose(entity);
+      ball.place = this.#crowd.pose(entity);
       return -1;
     }
     const { from, to, heardMs } = ball.end;

@@ -14,7 +14,7 @@ import {
   type Point,
   type Room,
   TRUNK_RADIUS,
-} from "./rules.js";
+} from "./rules.ts";
 
 export interface OreNode extends Circle {
   readonly chunk: string;

@@ -1,6 +1,6 @@
 import { createNoise2D, type NoiseFunction2D } from "simplex-noise";
-import { seeded } from "./random.js";
-import { gap, LAKE, offRoad, ROAD_HALF_WIDTH, VILLAGE } from "./rules.js";
+import { seeded } from "./random.ts";
+import { gap, LAKE, offRoad, ROAD_HALF_WIDTH, VILLAGE } from "./rules.ts";
 
 export type Rgb = readonly [number, number, number];
 
@@ -24,9 +24,11 @@ export function blend(from: Rgb, to: Rgb, share: number): Rgb {
 
 /** What the ground looks like at each point. It has no bearing on the game. */
 export class Terrain {
+  readonly seed: number;
   readonly #noise: NoiseFunction2D;
 
-  constructor(readonly seed: number) {
+  constructor(seed: number) {
+    this.seed = seed;
     this.#noise = createNoise2D(seeded(seed));
   }
 

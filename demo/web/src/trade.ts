@@ -1,7 +1,7 @@
-import { create, element, setText } from "./element.js";
-import { attempt, notify } from "./hud.js";
-import { type Deal, type Dealings, type DemoClient, type Goods, nameOfId, type TradeInput } from "./rules.js";
-import { playerInReach } from "./surroundings.js";
+import { create, element, setText } from "./element.ts";
+import { attempt, notify } from "./hud.ts";
+import { type Deal, type Dealings, type DemoClient, type Goods, nameOfId, type TradeInput } from "./rules.ts";
+import { playerInReach } from "./surroundings.ts";
 
 /** An offer that changes or moves just before a click must not be accepted by that click. */
 const READING_MS = 700;
@@ -25,13 +25,15 @@ function termsOf({ gives, gets }: Deal): HTMLElement {
 
 /** A form for making an offer, and a card for each offer that is open. */
 export class TradeWindow {
+  readonly #client: DemoClient;
   readonly #form = element("offer", HTMLFormElement);
   #partner: string | undefined;
   #holding: ReturnType<typeof setTimeout> | undefined;
   /** By what each shows, so that one that has not changed keeps its buttons and their focus. */
   #cards = new Map<string, HTMLElement>();
 
-  constructor(private readonly client: DemoClient) {
+  constructor(client: DemoClient) {
+    this.#client = client;
     client.on("private", () => this.#refresh());
     this.#refresh();
     this.#form.addEventListener("submit", (event) => {
@@ -50,13 +52,13 @@ export class TradeWindow {
   }
 
   open(): void {
-    const partner = playerInReach(this.client.view);
+    const partner = playerInReach(this.#client.view);
     if (!partner) {
       notify("No player is near enough.");
       return;
     }
     this.#partner = String(partner.id);
-    setText("partner", `Trade with ${nameOfId(this.client.view, this.#partner)}`);
+    setText("partner", `Trade with ${nameOfId(this.#client.view, this.#partner)}`);
     this.#form.hidden = false;
     field("give", "ore").focus();
   }
@@ -64,11 +66,11 @@ export class TradeWindow {
   async #offer(): Promise<void> {
     if (!this.#partner) return;
     const offer = { partner: this.#partner, gives: entered("give"), gets: entered("get") };
-    if (await attempt(this.client, { trade: { offer } })) this.#form.reset();
+    if (await attempt(this.#client, { trade: { offer } })) this.#form.reset();
   }
 
   #refresh(): void {
-    const pack = this.client.view.private;
+    const pack = this.#client.view.private;
     for (const resource of ["ore", "wood"] as const)
       field("give", resource).max = String(pack?.[resource] ?? 0);
     const { proposed, received = [], accepted }: Partial<Dealings> = pack?.dealings ?? {};
@@ -95,7 +97,7 @@ export class TradeWindow {
   }
 
   #addCard(deal: Deal, title: string, buttons: HTMLElement[]): HTMLElement {
-    const heading = create("h2", "", `${title} ${nameOfId(this.client.view, deal.partner)}`);
+    const heading = create("h2", "", `${title} ${nameOfId(this.#client.view, deal.partner)}`);
     const card = create("article", "panel card", heading, termsOf(deal), create("p", "buttons", ...buttons));
     return element("trade", HTMLElement).appendChild(card);
   }
@@ -111,7 +113,7 @@ export class TradeWindow {
     const button = create("button", style, text);
     button.addEventListener("click", () => {
       button.blur();
-      void attempt(this.client, { trade });
+      void attempt(this.#client, { trade });
     });
     return button;
   }

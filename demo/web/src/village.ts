@@ -1,8 +1,8 @@
 // The server keeps the clearing empty, so players walk through all that is here.
 
-import { at, box, type Brush, hsl, INK, line, oval, polygon, ring, SHADOW, TURN } from "./brush.js";
-import { seeded } from "./random.js";
-import { type Point, VILLAGE } from "./rules.js";
+import { at, box, type Brush, hsl, INK, line, oval, polygon, ring, SHADOW, TURN } from "./brush.ts";
+import { seeded } from "./random.ts";
+import { type Point, VILLAGE } from "./rules.ts";
 
 const PAVED_RADIUS = 9;
 

@@ -1,5 +1,5 @@
 import type { Pose } from "@leasehold/client";
-import { type Circle, gap, PLAYER_RADIUS, type Point, pointOf, type Room, WALKING_SPEED } from "./rules.js";
+import { type Circle, gap, PLAYER_RADIUS, type Point, pointOf, type Room, WALKING_SPEED } from "./rules.ts";
 
 /** A guess at one tick of the server's walking. It slides around obstacles, but knows no other bodies. */
 export function walk(

@@ -1,5 +1,5 @@
 import type { WorldTime } from "@leasehold/client";
-import { type Circle, type DemoView, gap, HOUR_MS } from "./rules.js";
+import { type Circle, type DemoView, gap, HOUR_MS } from "./rules.ts";
 
 /** Rain thins out over this distance from a front's edge. */
 const FRINGE = 12;

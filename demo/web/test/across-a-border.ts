@@ -3,10 +3,10 @@
 
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
-import { gap, type Goods } from "../src/rules.js";
-import { areOnTwoWorkers, MAX_CROSSINGS, straddleBorder } from "./borders.js";
-import { launchChromium } from "./chromium.js";
-import { PATIENCE_MS, Player } from "./player.js";
+import { gap, type Goods } from "../src/rules.ts";
+import { areOnTwoWorkers, MAX_CROSSINGS, straddleBorder } from "./borders.ts";
+import { launchChromium } from "./chromium.ts";
+import { PATIENCE_MS, Player } from "./player.ts";
 
 /** Past the margin within which an entity stays with its old worker, and still within reach of each other. */
 const FROM_BORDER = 2.7;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import type { Player } from "./player.js";
-import { ahead, type Crossing, findCrossing, workerAt } from "./roads.js";
+import type { Player } from "./player.ts";
+import { ahead, type Crossing, findCrossing, workerAt } from "./roads.ts";
 
 /** Walking loads more chunks, and the coordinator may then move the border. */
 export const MAX_CROSSINGS = 5;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
-import { PATIENCE_MS } from "./player.js";
+import { PATIENCE_MS } from "./player.ts";
 
 export function launchChromium(): Promise<Browser> {
   const candidates = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));

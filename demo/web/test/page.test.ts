@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { clockFace, daylight } from "../src/daylight.js";
-import { gap, type Room } from "../src/rules.js";
-import { serverFor } from "../src/settings.js";
-import { walk } from "../src/walking.js";
+import { clockFace, daylight } from "../src/daylight.ts";
+import { gap, type Room } from "../src/rules.ts";
+import { serverFor } from "../src/settings.ts";
+import { walk } from "../src/walking.ts";
 
 const START = { x: 0, y: 0, z: 0, heading: 0 };
 

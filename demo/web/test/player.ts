@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import type { WorldTime } from "@leasehold/client";
 import type { Browser, Page } from "playwright-core";
-import { type DemoMap, gap, type Point } from "../src/rules.js";
+import { type DemoMap, gap, type Point } from "../src/rules.ts";
 
 /** Far longer than anything should take, even on a busy machine. */
 export const PATIENCE_MS = 120_000;
@@ -75,13 +75,14 @@ function sightAfterNextFrame(patienceMs: number): Promise<Sight> {
 
 /** Someone at the keyboard. The page's client is only ever read. */
 export class Player {
+  readonly page: Page;
+  readonly name: string;
   readonly errors: string[] = [];
   sockets = 0;
 
-  private constructor(
-    readonly page: Page,
-    readonly name: string,
-  ) {
+  private constructor(page: Page, name: string) {
+    this.page = page;
+    this.name = name;
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => this.errors.push(error.message));
     page.on("console", (message) => message.type() === "error" && this.errors.push(message.text()));

@@ -1,5 +1,5 @@
-import { CHUNK_SIZE, chunkAt, type Point } from "../src/rules.js";
-import type { Sight } from "./player.js";
+import { CHUNK_SIZE, chunkAt, type Point } from "../src/rules.ts";
+import type { Sight } from "./player.ts";
 
 const DIRECTIONS: Point[] = [
   { x: -1, z: 0 },

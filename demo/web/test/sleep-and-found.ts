@@ -1,9 +1,9 @@
 // Run by tests/cluster/browser.rs, which gives the page's address.
 
 import assert from "node:assert/strict";
-import { COTTAGE_RADIUS, gap, HOUR_MS } from "../src/rules.js";
-import { launchChromium } from "./chromium.js";
-import { Player } from "./player.js";
+import { COTTAGE_RADIUS, gap, HOUR_MS } from "../src/rules.ts";
+import { launchChromium } from "./chromium.ts";
+import { Player } from "./player.ts";
 
 const DOORSTEP = { x: 48.5, z: 27.5 };
 const BESIDE_THE_BED = { x: 37.5, z: 29.5 };

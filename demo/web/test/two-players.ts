@@ -2,11 +2,11 @@
 
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
-import { chunkAt, FULL_NODE, gap, type Point } from "../src/rules.js";
-import { straddleBorder } from "./borders.js";
-import { launchChromium } from "./chromium.js";
-import { PATIENCE_MS, Player, type Sight } from "./player.js";
-import { ahead, type Crossing, workerAt } from "./roads.js";
+import { chunkAt, FULL_NODE, gap, type Point } from "../src/rules.ts";
+import { straddleBorder } from "./borders.ts";
+import { launchChromium } from "./chromium.ts";
+import { PATIENCE_MS, Player, type Sight } from "./player.ts";
+import { ahead, type Crossing, workerAt } from "./roads.ts";
 
 const NODE = { x: 38, z: 32, chunk: "overworld/0,0", object: "7000000" };
 /** Well beyond the margin within which an entity stays with its old worker. */

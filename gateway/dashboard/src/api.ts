@@ -2,10 +2,10 @@
 
 import { Code, ConnectError, createClient } from "@connectrpc/connect";
 import { createGrpcWebTransport } from "@connectrpc/connect-web";
-import { Operations } from "./generated/leasehold/v1/operations_pb.js";
-import { Regions } from "./generated/leasehold/v1/regions_pb.js";
-import { World } from "./generated/leasehold/v1/world_pb.js";
-import { token } from "./token.js";
+import { Operations } from "@leasehold/client/proto/operations";
+import { Regions } from "@leasehold/client/proto/regions";
+import { World } from "@leasehold/client/proto/world";
+import { token } from "./token.ts";
 
 const transport = createGrpcWebTransport({
   baseUrl: new URL(".", location.href).href,

@@ -2,22 +2,22 @@
 
 import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { explain, isRefusal } from "./api.js";
-import { ChunkMap } from "./chunk-map.js";
-import { Events } from "./events.js";
-import type { ClusterStatus } from "./generated/leasehold/v1/world_pb.js";
-import { Guide } from "./guide.js";
-import { Staleness, Warnings } from "./health.js";
-import { Inspector } from "./inspector.js";
-import { Maps } from "./maps.js";
-import { Parked } from "./parked.js";
-import { cellAt, OVERWORLD, type Place } from "./place.js";
-import { Players } from "./players.js";
-import { useMaps, useOverview, useRegions, useStatus } from "./queries.js";
-import { hasFault, Regions } from "./regions.js";
-import { WorkerShades } from "./shading.js";
-import { UNKNOWN } from "./words.js";
-import { Workers } from "./workers.js";
+import { explain, isRefusal } from "./api.ts";
+import { ChunkMap } from "./chunk-map.tsx";
+import { Events } from "./events.tsx";
+import type { ClusterStatus } from "@leasehold/client/proto/world";
+import { Guide } from "./guide.tsx";
+import { Staleness, Warnings } from "./health.tsx";
+import { Inspector } from "./inspector.tsx";
+import { Maps } from "./maps.tsx";
+import { Parked } from "./parked.tsx";
+import { cellAt, OVERWORLD, type Place } from "./place.ts";
+import { Players } from "./players.tsx";
+import { useMaps, useOverview, useRegions, useStatus } from "./queries.ts";
+import { hasFault, Regions } from "./regions.tsx";
+import { WorkerShades } from "./shading.ts";
+import { UNKNOWN } from "./words.ts";
+import { Workers } from "./workers.tsx";
 
 const NOTHING = { chunks: [], players: [], chunkSize: 1 };
 

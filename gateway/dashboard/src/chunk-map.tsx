@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Overview } from "./generated/leasehold/v1/operations_pb.js";
-import type { MapState } from "./generated/leasehold/v1/world_pb.js";
-import { Panel, Swatch } from "./parts.js";
-import { type Cell, OVERWORLD } from "./place.js";
-import { type Mode, MODES, shadeByLoad, shadeByTier, shadeByWorker, type WorkerShades } from "./shading.js";
-import { Viewport } from "./viewport.js";
-import { brief, byName } from "./words.js";
+import type { Overview } from "@leasehold/client/proto/operations";
+import type { MapState } from "@leasehold/client/proto/world";
+import { Panel, Swatch } from "./parts.tsx";
+import { type Cell, OVERWORLD } from "./place.ts";
+import { type Mode, MODES, shadeByLoad, shadeByTier, shadeByWorker, type WorkerShades } from "./shading.ts";
+import { Viewport } from "./viewport.ts";
+import { brief, byName } from "./words.ts";
 
 const MOST_CHUNKS_SENT = 50_000;
 const LEGEND_TITLES: Record<Mode, string> = {

@@ -1,11 +1,11 @@
 import { QueryClientProvider } from "@tanstack/preact-query";
 import { render, type VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { Board } from "./board.js";
-import { Login } from "./login.js";
-import { Announce, type Notice } from "./parts.js";
-import { queries } from "./queries.js";
-import { token } from "./token.js";
+import { Board } from "./board.tsx";
+import { Login } from "./login.tsx";
+import { Announce, type Notice } from "./parts.tsx";
+import { queries } from "./queries.ts";
+import { token } from "./token.ts";
 
 const NOTICE_MS = 5000;
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { type ClusterEvent, ClusterEvent_Kind as Kind } from "./generated/leasehold/v1/operations_pb.js";
-import { Panel } from "./parts.js";
-import { brief, count, duration, timeOfDay, UNKNOWN } from "./words.js";
+import { type ClusterEvent, ClusterEvent_Kind as Kind } from "@leasehold/client/proto/operations";
+import { Panel } from "./parts.tsx";
+import { brief, count, duration, timeOfDay, UNKNOWN } from "./words.ts";
 
 const TITLES: Partial<Record<Kind, string>> = {
   [Kind.JOINED]: "Joined",

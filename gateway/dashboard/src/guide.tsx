@@ -2,12 +2,12 @@
 
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { ClusterEvent_Kind as Kind, type Overview } from "./generated/leasehold/v1/operations_pb.js";
-import type { WorkerStatus } from "./generated/leasehold/v1/world_pb.js";
-import { Action } from "./parts.js";
-import { cellAt, isSameCell } from "./place.js";
-import { count, duration } from "./words.js";
-import { addWorker, killWorker } from "./workers.js";
+import { ClusterEvent_Kind as Kind, type Overview } from "@leasehold/client/proto/operations";
+import type { WorkerStatus } from "@leasehold/client/proto/world";
+import { Action } from "./parts.tsx";
+import { cellAt, isSameCell } from "./place.ts";
+import { count, duration } from "./words.ts";
+import { addWorker, killWorker } from "./workers.tsx";
 
 interface Step {
   title: string;

@@ -2,9 +2,9 @@
 
 import type { UseQueryResult } from "@tanstack/preact-query";
 import type { VNode } from "preact";
-import { explain } from "./api.js";
-import type { ClusterStatus } from "./generated/leasehold/v1/world_pb.js";
-import { count, timeOfDay } from "./words.js";
+import { explain } from "./api.ts";
+import type { ClusterStatus } from "@leasehold/client/proto/world";
+import { count, timeOfDay } from "./words.ts";
 
 export function Staleness({ failed }: { failed: UseQueryResult }): VNode {
   const { error, dataUpdatedAt } = failed;

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
-import { gather, world } from "./api.js";
-import type { ChunkOverview } from "./generated/leasehold/v1/operations_pb.js";
-import { type Entry, Outcome_Kind, Presence, type StoredEntity } from "./generated/leasehold/v1/world_pb.js";
-import { MOST_ROWS, OnRequest, Panel, Swatch, Table } from "./parts.js";
-import { chunkName, isSameCell, parseChunk, type Place } from "./place.js";
-import { useOnRequest } from "./queries.js";
-import type { WorkerShades } from "./shading.js";
-import { count, duration, position } from "./words.js";
+import { gather, world } from "./api.ts";
+import type { ChunkOverview } from "@leasehold/client/proto/operations";
+import { type Entry, Outcome_Kind, PresenceSchema, type StoredEntity } from "@leasehold/client/proto/world";
+import { MOST_ROWS, OnRequest, Panel, Swatch, Table } from "./parts.tsx";
+import { chunkName, isSameCell, parseChunk, type Place } from "./place.ts";
+import { useOnRequest } from "./queries.ts";
+import type { WorkerShades } from "./shading.ts";
+import { count, duration, position } from "./words.ts";
 
 function EntryRow({ entry: { object, version, content } }: { entry: Entry }): VNode {
   const { value, payload, expiresAtMs } = content ?? {};
@@ -32,6 +32,7 @@ function EntryRow({ entry: { object, version, content } }: { entry: Entry }): VN
 
 function EntityRow({ entity }: { entity: StoredEntity }): VNode {
   const { id, kind, player, presence, publicJson, privateJson } = entity;
+  const whereabouts = PresenceSchema.value[presence]?.localName.toLowerCase().replace("_", " ") ?? "unknown";
   return (
     <tr>
       <td>
@@ -40,7 +41,7 @@ function EntityRow({ entity }: { entity: StoredEntity }): VNode {
             {kind} <bdi>{player}</bdi>
           </summary>
           <pre>
-            {`id ${String(id)}\n${Presence[presence].toLowerCase().replace("_", " ")}\n`}
+            {`id ${String(id)}\n${whereabouts}\n`}
             {`public ${publicJson}\nprivate ${privateJson}`}
           </pre>
         </details>

@@ -1,10 +1,10 @@
 import type { UseQueryResult } from "@tanstack/preact-query";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Listing } from "./api.js";
-import type { Map as WorldMap, MapState } from "./generated/leasehold/v1/world_pb.js";
-import { OnRequest, Panel, Search, Table } from "./parts.js";
-import { count } from "./words.js";
+import type { Listing } from "./api.ts";
+import type { Map as WorldMap, MapState } from "@leasehold/client/proto/world";
+import { OnRequest, Panel, Search, Table } from "./parts.tsx";
+import { count } from "./words.ts";
 
 const HOUR_MS = 3_600_000n;
 

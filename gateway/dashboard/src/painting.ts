@@ -1,10 +1,10 @@
 // Draws one frame of the map. Positions are in chunks, and the view turns them into CSS pixels.
 
 import type { ZoomTransform } from "d3-zoom";
-import type { Overview } from "./generated/leasehold/v1/operations_pb.js";
-import type { Map as WorldMap } from "./generated/leasehold/v1/world_pb.js";
-import type { Cell } from "./place.js";
-import type { Shading } from "./shading.js";
+import type { Overview } from "@leasehold/client/proto/operations";
+import type { Map as WorldMap } from "@leasehold/client/proto/world";
+import type { Cell } from "./place.ts";
+import type { Shading } from "./shading.ts";
 
 const INK = "#0d1219";
 const PAPER = "#ffffff";
@@ -37,15 +37,18 @@ interface Raster {
 }
 
 export class Painter {
+  readonly #brush: CanvasRenderingContext2D;
   readonly #bitmap = new OffscreenCanvas(1, 1);
 
   #width = 0;
   #height = 0;
 
-  constructor(private readonly brush: CanvasRenderingContext2D) {}
+  constructor(brush: CanvasRenderingContext2D) {
+    this.#brush = brush;
+  }
 
   paint(scene: Scene, view: ZoomTransform): void {
-    const { brush } = this;
+    const brush = this.#brush;
     const { canvas } = brush;
     [this.#width, this.#height] = [canvas.clientWidth, canvas.clientHeight];
     // Setting the size also clears the canvas and resets the brush.
@@ -90,8 +93,8 @@ export class Painter {
     Object.assign(this.#bitmap, { width: columns, height: rows });
     this.#bitmap.getContext("2d")?.putImageData(image, 0, 0);
     const side = view.k * stride;
-    this.brush.imageSmoothingEnabled = false;
-    this.brush.drawImage(
+    this.#brush.imageSmoothingEnabled = false;
+    this.#brush.drawImage(
       this.#bitmap,
       view.x + left * side,
       view.y + top * side,
@@ -102,7 +105,7 @@ export class Painter {
 
   /** Thin lines between chunks, and thick ones between shades. */
   #rule({ left, top, columns, rows, squares }: Raster, view: ZoomTransform): void {
-    const { brush } = this;
+    const brush = this.#brush;
     const xOf = (column: number): number => Math.round(view.applyX(left + column));
     const yOf = (row: number): number => Math.round(view.applyY(top + row));
     brush.fillStyle = "#1c253180";
@@ -121,7 +124,7 @@ export class Painter {
   }
 
   #mark({ left, top, columns, squares }: Raster, { shading }: Scene, view: ZoomTransform): void {
-    const { brush } = this;
+    const brush = this.#brush;
     brush.font = "600 10px system-ui, sans-serif";
     brush.fillStyle = INK;
     squares.forEach((shade, at) => {
@@ -133,7 +136,7 @@ export class Painter {
   }
 
   #outlineMaps({ maps, overview: { chunkSize } }: Scene, view: ZoomTransform): void {
-    const { brush } = this;
+    const brush = this.#brush;
     for (const { name, minX, minZ, maxX, maxZ } of maps) {
       const [x, y] = view.apply([minX / chunkSize, minZ / chunkSize]);
       const [right, bottom] = view.apply([maxX / chunkSize, maxZ / chunkSize]);
@@ -153,13 +156,13 @@ export class Painter {
     const side = Math.max(view.k, 8);
     const [middleX, middleY] = view.apply([x + 0.5, z + 0.5]);
     for (const [strokeStyle, lineWidth] of [[INK, 6] as const, [PAPER, 3] as const]) {
-      Object.assign(this.brush, { strokeStyle, lineWidth });
-      this.brush.strokeRect(middleX - side / 2, middleY - side / 2, side, side);
+      Object.assign(this.#brush, { strokeStyle, lineWidth });
+      this.#brush.strokeRect(middleX - side / 2, middleY - side / 2, side, side);
     }
   }
 
   #dotPlayers({ overview: { players, chunkSize } }: Scene, view: ZoomTransform): void {
-    const { brush } = this;
+    const brush = this.#brush;
     const visible = players
       .map(({ name, x, z }) => ({ name, x: view.applyX(x / chunkSize), y: view.applyY(z / chunkSize) }))
       .filter(({ x, y }) => x >= 0 && y >= 0 && x <= this.#width && y <= this.#height);
@@ -186,7 +189,7 @@ export class Painter {
   }
 
   #label(text: string, x: number, y: number): void {
-    const { brush } = this;
+    const brush = this.#brush;
     const shown = text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL)}…` : text;
     brush.font = "11px system-ui, sans-serif";
     brush.fillStyle = `${INK}d0`;

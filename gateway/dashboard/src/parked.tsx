@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
-import { world } from "./api.js";
-import type { Parked as ParkedThing } from "./generated/leasehold/v1/world_pb.js";
-import { Action, Panel, Table } from "./parts.js";
-import { count } from "./words.js";
+import { world } from "./api.ts";
+import type { Parked as ParkedThing } from "@leasehold/client/proto/world";
+import { Action, Panel, Table } from "./parts.tsx";
+import { count } from "./words.ts";
 
 async function unpark(): Promise<string> {
   return `Trying ${count((await world.unpark({})).count, "thing")} again.`;

@@ -3,9 +3,9 @@
 import { useMutation, type UseQueryResult } from "@tanstack/preact-query";
 import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useId } from "preact/hooks";
-import { explain } from "./api.js";
-import { css, type Shade } from "./shading.js";
-import { timeOfDay, UNKNOWN } from "./words.js";
+import { explain } from "./api.ts";
+import { css, type Shade } from "./shading.ts";
+import { timeOfDay, UNKNOWN } from "./words.ts";
 
 /** More rows than this would help nobody, and slow the page. */
 export const MOST_ROWS = 100;

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { PlayerOverview } from "./generated/leasehold/v1/operations_pb.js";
-import { Panel, Search, Table } from "./parts.js";
-import { position } from "./words.js";
+import type { PlayerOverview } from "@leasehold/client/proto/operations";
+import { Panel, Search, Table } from "./parts.tsx";
+import { position } from "./words.ts";
 
 export function Players(props: {
   players: PlayerOverview[] | undefined;

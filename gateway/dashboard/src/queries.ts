@@ -1,11 +1,11 @@
 // What is asked of the server, and how often. A poll never overlaps the last one, and waits in a hidden tab.
 
 import { keepPreviousData, QueryClient, useQuery, type UseQueryResult } from "@tanstack/preact-query";
-import { gather, type Listing, operations, regions, SCAN_TIMEOUT_MS, world } from "./api.js";
-import type { Overview } from "./generated/leasehold/v1/operations_pb.js";
-import type { RegionState } from "./generated/leasehold/v1/regions_pb.js";
-import type { ClusterStatus, MapState } from "./generated/leasehold/v1/world_pb.js";
-import { byName } from "./words.js";
+import { gather, type Listing, operations, regions, SCAN_TIMEOUT_MS, world } from "./api.ts";
+import type { Overview } from "@leasehold/client/proto/operations";
+import type { RegionState } from "@leasehold/client/proto/regions";
+import type { ClusterStatus, MapState } from "@leasehold/client/proto/world";
+import { byName } from "./words.ts";
 
 const POLL_TIMEOUT_MS = 5000;
 /** Each so many chunks add a second between overviews, which costs both ends less. */

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { regions as service } from "./api.js";
-import type { RegionState } from "./generated/leasehold/v1/regions_pb.js";
-import { Action, Panel, Search, Table } from "./parts.js";
-import { count } from "./words.js";
+import { regions as service } from "./api.ts";
+import type { RegionState } from "@leasehold/client/proto/regions";
+import { Action, Panel, Search, Table } from "./parts.tsx";
+import { count } from "./words.ts";
 
 export function hasFault({ blockers, degraded }: RegionState): boolean {
   return blockers.length > 0 || degraded;

@@ -1,7 +1,7 @@
 // Sorts chunks into the classes that the map colours and the legend names.
 
-import type { ChunkOverview } from "./generated/leasehold/v1/operations_pb.js";
-import { byName, duration } from "./words.js";
+import type { ChunkOverview } from "@leasehold/client/proto/operations";
+import { byName, duration } from "./words.ts";
 
 export const MODES = ["worker", "tier", "load"] as const;
 export type Mode = (typeof MODES)[number];

@@ -2,8 +2,8 @@
 
 import { pointer, select, type Selection } from "d3-selection";
 import { zoom, zoomIdentity, type ZoomTransform, zoomTransform, type D3ZoomEvent } from "d3-zoom";
-import { Painter, type Scene } from "./painting.js";
-import { type Cell, cellAt } from "./place.js";
+import { Painter, type Scene } from "./painting.ts";
+import { type Cell, cellAt } from "./place.ts";
 
 /** Pixels for a chunk's side. */
 const SCALES: [number, number] = [1e-7, 600];
@@ -19,6 +19,8 @@ const ARROWS: Partial<Record<string, [number, number]>> = {
 };
 
 export class Viewport {
+  readonly #canvas: HTMLCanvasElement;
+  readonly #onSelect: (cell: Cell) => void;
   readonly #zoom = zoom<HTMLCanvasElement, unknown>().scaleExtent(SCALES).clickDistance(4);
   readonly #target: Selection<HTMLCanvasElement, unknown, null, undefined>;
   readonly #resizes = new ResizeObserver(() => this.#refresh());
@@ -28,10 +30,9 @@ export class Viewport {
   #isFitting = true;
   #frame = 0;
 
-  constructor(
-    private readonly canvas: HTMLCanvasElement,
-    private readonly onSelect: (cell: Cell) => void,
-  ) {
+  constructor(canvas: HTMLCanvasElement, onSelect: (cell: Cell) => void) {
+    this.#canvas = canvas;
+    this.#onSelect = onSelect;
     this.#painter = new Painter(canvas.getContext("2d") as CanvasRenderingContext2D);
     this.#zoom.on("zoom", ({ sourceEvent }: D3ZoomEvent<HTMLCanvasElement, unknown>) => {
       if (sourceEvent) this.#isFitting = false;
@@ -39,7 +40,7 @@ export class Viewport {
     });
     this.#target = select(canvas)
       .call(this.#zoom)
-      .on("click", (event: MouseEvent) => this.onSelect(this.#cellUnder(pointer(event))))
+      .on("click", (event: MouseEvent) => this.#onSelect(this.#cellUnder(pointer(event))))
       .on("keydown", (event: KeyboardEvent) => this.#press(event));
     this.#resizes.observe(canvas);
   }
@@ -72,7 +73,7 @@ export class Viewport {
   }
 
   get #view(): ZoomTransform {
-    return zoomTransform(this.canvas);
+    return zoomTransform(this.#canvas);
   }
 
   #cellUnder(point: [number, number]): Cell {
@@ -82,12 +83,12 @@ export class Viewport {
 
   #isInSight({ x, z }: Cell): boolean {
     const [left, top] = this.#view.apply([x, z]);
-    const { clientWidth, clientHeight } = this.canvas;
+    const { clientWidth, clientHeight } = this.#canvas;
     return Math.min(left, top, clientWidth - left - this.#view.k, clientHeight - top - this.#view.k) >= 0;
   }
 
   #lookAt(x: number, z: number, scale: number): void {
-    const middle = zoomIdentity.translate(this.canvas.clientWidth / 2, this.canvas.clientHeight / 2);
+    const middle = zoomIdentity.translate(this.#canvas.clientWidth / 2, this.#canvas.clientHeight / 2);
     this.#zoom.transform(this.#target, middle.scale(scale).translate(-x, -z));
   }
 
@@ -102,8 +103,8 @@ export class Viewport {
       const from = this.#scene?.selected;
       const to = from
         ? { x: from.x + arrow[0], z: from.z + arrow[1] }
-        : this.#cellUnder([this.canvas.clientWidth / 2, this.canvas.clientHeight / 2]);
-      this.onSelect(to);
+        : this.#cellUnder([this.#canvas.clientWidth / 2, this.#canvas.clientHeight / 2]);
+      this.#onSelect(to);
       this.reveal(to);
     } else if (event.key === "+" || event.key === "=") this.zoomBy(1);
     else if (event.key === "-") this.zoomBy(-1);
@@ -124,7 +125,7 @@ export class Viewport {
       [left, right] = [Math.min(left, cell.x), Math.max(right, cell.x)];
       [top, bottom] = [Math.min(top, cell.z), Math.max(bottom, cell.z)];
     }
-    const { clientWidth, clientHeight } = this.canvas;
+    const { clientWidth, clientHeight } = this.#canvas;
     const scale = 0.9 * Math.min(clientWidth / (right - left + 1), clientHeight / (bottom - top + 1));
     const bounded = Math.max(SCALES[0], Math.min(scale, CLOSEST_FIT));
     this.#lookAt((left + right + 1) / 2, (top + bottom + 1) / 2, bounded);

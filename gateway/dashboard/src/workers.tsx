@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { operations } from "./api.js";
-import type { WorkerStatus } from "./generated/leasehold/v1/world_pb.js";
-import { Action, Panel, Swatch } from "./parts.js";
-import type { Shade, WorkerShades } from "./shading.js";
-import { byName, count } from "./words.js";
+import { operations } from "./api.ts";
+import type { WorkerStatus } from "@leasehold/client/proto/world";
+import { Action, Panel, Swatch } from "./parts.tsx";
+import type { Shade, WorkerShades } from "./shading.ts";
+import { byName, count } from "./words.ts";
 
 export async function addWorker(): Promise<string> {
   return `Started ${(await operations.addWorker({})).name}.`;

@@ -4,8 +4,8 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import type { Locator } from "playwright-core";
-import { launchChromium } from "../../../demo/web/test/chromium.js";
-import { Operator } from "./operator.js";
+import { launchChromium } from "../../../demo/web/test/chromium.ts";
+import { Operator } from "./operator.ts";
 
 const [origin = ""] = process.argv.slice(2);
 

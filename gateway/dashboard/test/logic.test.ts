@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { create } from "@bufbuild/protobuf";
-import { ChunkOverviewSchema } from "../src/generated/leasehold/v1/operations_pb.js";
-import { cellAt, parseChunk } from "../src/place.js";
-import { shadeByLoad, shadeByTier, WorkerShades } from "../src/shading.js";
-import { duration } from "../src/words.js";
+import { ChunkOverviewSchema } from "@leasehold/client/proto/operations";
+import { cellAt, parseChunk } from "../src/place.ts";
+import { shadeByLoad, shadeByTier, WorkerShades } from "../src/shading.ts";
+import { duration } from "../src/words.ts";
 
 test("a worker keeps its colour, and a new one does not get that of the one that just died", () => {
   const shades = new WorkerShades();

@@ -7,9 +7,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { type Client, connect } from "@leasehold/client";
 import type { Browser } from "playwright-core";
-import { WebSocket } from "ws";
-import { launchChromium } from "../../../demo/web/test/chromium.js";
-import { Operator } from "./operator.js";
+import { launchChromium } from "../../../demo/web/test/chromium.ts";
+import { Operator } from "./operator.ts";
 
 const [origin = "", game = ""] = process.argv.slice(2);
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -18,7 +17,7 @@ const players: Client[] = [];
 async function findPlayer(operator: Operator): Promise<void> {
   const link = operator.page.getByRole("link", { name: "Open the game" });
   assert.equal(await link.getAttribute("href"), `${game}/`);
-  for (const guest of [MARKUP, "Ada"]) players.push(connect({ url: game, identity: { guest }, WebSocket }));
+  for (const guest of [MARKUP, "Ada"]) players.push(connect({ url: game, identity: { guest } }));
 
   await operator.sees("guest:Ada", "Players");
   await operator.page.getByLabel("Find a player").fill("ONERROR");

@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
 import type { Browser, Locator, Page } from "playwright-core";
-import { PATIENCE_MS } from "../../../demo/web/test/player.js";
+import { PATIENCE_MS } from "../../../demo/web/test/player.ts";
 
 /** Someone who looks at the dashboard. */
 export class Operator {
+  readonly page: Page;
   /** Uncaught errors, and all that the content security policy has blocked. */
   readonly errors: string[] = [];
   readonly urls: string[] = [];
 
-  private constructor(readonly page: Page) {
+  private constructor(page: Page) {
+    this.page = page;
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("request", (request) => this.urls.push(request.url()));
     page.on("pageerror", (error) => this.errors.push(error.message));

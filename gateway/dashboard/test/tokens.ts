@@ -2,9 +2,9 @@
 // starts that world when asked on stdout.
 
 import assert from "node:assert/strict";
-import { launchChromium } from "../../../demo/web/test/chromium.js";
-import { PATIENCE_MS } from "../../../demo/web/test/player.js";
-import { Operator } from "./operator.js";
+import { launchChromium } from "../../../demo/web/test/chromium.ts";
+import { PATIENCE_MS } from "../../../demo/web/test/player.ts";
+import { Operator } from "./operator.ts";
 
 const [origin = "", reader = "", administrator = "", stranger = ""] = process.argv.slice(2);
 
