@@ -15,6 +15,8 @@ export const file_leasehold_v1_operations: GenFile = /*@__PURE__*/
   fileDesc("Ch1sZWFzZWhvbGQvdjEvb3BlcmF0aW9ucy5wcm90bxIMbGVhc2Vob2xkLnYxIiMKEkdldE92ZXJ2aWV3UmVxdWVzdBINCgVzcGFjZRgBIAEoCSL1AQoIT3ZlcnZpZXcSEgoKY2h1bmtfc2l6ZRgBIAEoARIrCgZjaHVua3MYAiADKAsyGy5sZWFzZWhvbGQudjEuQ2h1bmtPdmVydmlldxItCgdwbGF5ZXJzGAMgAygLMhwubGVhc2Vob2xkLnYxLlBsYXllck92ZXJ2aWV3Eg4KBnNwYWNlcxgEIAMoCRIqCgZldmVudHMYBSADKAsyGi5sZWFzZWhvbGQudjEuQ2x1c3RlckV2ZW50EhcKD2Nhbl9hZGRfd29ya2VycxgGIAEoCBIWCglnYW1lX3BvcnQYByABKA1IAIgBAUIMCgpfZ2FtZV9wb3J0InYKDUNodW5rT3ZlcnZpZXcSCQoBeBgBIAEoERIJCgF6GAIgASgREg4KBndvcmtlchgDIAEoCRIOCgZyZWdpb24YBCABKAkSDAoEdGllchgFIAEoCRIPCgd0aWNrX25zGAYgASgNEhAKCGVudGl0aWVzGAcgASgNIkQKDlBsYXllck92ZXJ2aWV3EgwKBG5hbWUYASABKAkSDgoGZW50aXR5GAIgASgEEgkKAXgYAyABKAESCQoBehgEIAEoASKHAgoMQ2x1c3RlckV2ZW50Ei0KBGtpbmQYASABKA4yHy5sZWFzZWhvbGQudjEuQ2x1c3RlckV2ZW50LktpbmQSDQoFYXRfbXMYAiABKAQSDgoGd29ya2VyGAMgASgJEhEKCXJlY2VpdmVycxgEIAMoCRINCgV1bml0cxgFIAEoDRIUCgd0b29rX21zGAYgASgNSACIAQEiZQoES2luZBIUChBLSU5EX1VOU1BFQ0lGSUVEEAASDwoLS0lORF9KT0lORUQQARIOCgpLSU5EX01PVkVEEAISEAoMS0lORF9EUkFJTkVEEAMSFAoQS0lORF9GQUlMRURfT1ZFUhAEQgoKCF90b29rX21zIjAKEkRyYWluV29ya2VyUmVxdWVzdBIMCgRuYW1lGAEgASgJEgwKBHVuZG8YAiABKAgiEgoQQWRkV29ya2VyUmVxdWVzdCIeCg5BZGRXb3JrZXJSZXBseRIMCgRuYW1lGAEgASgJIiEKEUtpbGxXb3JrZXJSZXF1ZXN0EgwKBG5hbWUYASABKAkiDwoNQmFja3VwUmVxdWVzdCIaCgpCYWNrdXBQYXJ0EgwKBGJvZHkYASABKAwy8QIKCk9wZXJhdGlvbnMSRwoLR2V0T3ZlcnZpZXcSIC5sZWFzZWhvbGQudjEuR2V0T3ZlcnZpZXdSZXF1ZXN0GhYubGVhc2Vob2xkLnYxLk92ZXJ2aWV3EkYKC0RyYWluV29ya2VyEiAubGVhc2Vob2xkLnYxLkRyYWluV29ya2VyUmVxdWVzdBoVLmxlYXNlaG9sZC52MS5Ob3RoaW5nEkkKCUFkZFdvcmtlchIeLmxlYXNlaG9sZC52MS5BZGRXb3JrZXJSZXF1ZXN0GhwubGVhc2Vob2xkLnYxLkFkZFdvcmtlclJlcGx5EkQKCktpbGxXb3JrZXISHy5sZWFzZWhvbGQudjEuS2lsbFdvcmtlclJlcXVlc3QaFS5sZWFzZWhvbGQudjEuTm90aGluZxJBCgZCYWNrdXASGy5sZWFzZWhvbGQudjEuQmFja3VwUmVxdWVzdBoYLmxlYXNlaG9sZC52MS5CYWNrdXBQYXJ0MAFiBnByb3RvMw", [file_leasehold_v1_world]);
 
 /**
+ * Names one space.
+ *
  * @generated from message leasehold.v1.GetOverviewRequest
  */
 export type GetOverviewRequest = Message<"leasehold.v1.GetOverviewRequest"> & {
@@ -34,6 +36,8 @@ export const GetOverviewRequestSchema: GenMessage<GetOverviewRequest> = /*@__PUR
   messageDesc(file_leasehold_v1_operations, 0);
 
 /**
+ * One space, as the dashboard draws it.
+ *
  * @generated from message leasehold.v1.Overview
  */
 export type Overview = Message<"leasehold.v1.Overview"> & {
@@ -95,6 +99,8 @@ export const OverviewSchema: GenMessage<Overview> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_operations, 1);
 
 /**
+ * One leased chunk.
+ *
  * @generated from message leasehold.v1.ChunkOverview
  */
 export type ChunkOverview = Message<"leasehold.v1.ChunkOverview"> & {
@@ -109,6 +115,8 @@ export type ChunkOverview = Message<"leasehold.v1.ChunkOverview"> & {
   z: number;
 
   /**
+   * Its holder's name.
+   *
    * @generated from field: string worker = 3;
    */
   worker: string;
@@ -144,6 +152,8 @@ export const ChunkOverviewSchema: GenMessage<ChunkOverview> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_operations, 2);
 
 /**
+ * Where one connected player is.
+ *
  * @generated from message leasehold.v1.PlayerOverview
  */
 export type PlayerOverview = Message<"leasehold.v1.PlayerOverview"> & {
@@ -155,6 +165,8 @@ export type PlayerOverview = Message<"leasehold.v1.PlayerOverview"> & {
   name: string;
 
   /**
+   * The avatar's id.
+   *
    * @generated from field: uint64 entity = 2;
    */
   entity: bigint;
@@ -178,6 +190,8 @@ export const PlayerOverviewSchema: GenMessage<PlayerOverview> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_operations, 3);
 
 /**
+ * A worker came, or units left one.
+ *
  * @generated from message leasehold.v1.ClusterEvent
  */
 export type ClusterEvent = Message<"leasehold.v1.ClusterEvent"> & {
@@ -208,6 +222,8 @@ export type ClusterEvent = Message<"leasehold.v1.ClusterEvent"> & {
   receivers: string[];
 
   /**
+   * How many units left it.
+   *
    * @generated from field: uint32 units = 5;
    */
   units: number;
@@ -228,6 +244,8 @@ export const ClusterEventSchema: GenMessage<ClusterEvent> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_operations, 4);
 
 /**
+ * What happened to the worker.
+ *
  * @generated from enum leasehold.v1.ClusterEvent.Kind
  */
 export const ClusterEvent_Kind = {
@@ -254,12 +272,16 @@ export const ClusterEvent_Kind = {
   DRAINED: 3,
 
   /**
+   * It died or went silent.
+   *
    * @generated from enum value: KIND_FAILED_OVER = 4;
    */
   FAILED_OVER: 4,
 } as const;
 
 /**
+ * What happened to the worker.
+ *
  * @generated from enum leasehold.v1.ClusterEvent.Kind
  */
 export type ClusterEvent_Kind = (typeof ClusterEvent_Kind)[keyof typeof ClusterEvent_Kind] | UnknownEnum;
@@ -271,6 +293,8 @@ export const ClusterEvent_KindSchema: GenEnum<ClusterEvent_Kind> = /*@__PURE__*/
   enumDesc(file_leasehold_v1_operations, 4, 0);
 
 /**
+ * Names one worker.
+ *
  * @generated from message leasehold.v1.DrainWorkerRequest
  */
 export type DrainWorkerRequest = Message<"leasehold.v1.DrainWorkerRequest"> & {
@@ -295,6 +319,8 @@ export const DrainWorkerRequestSchema: GenMessage<DrainWorkerRequest> = /*@__PUR
   messageDesc(file_leasehold_v1_operations, 5);
 
 /**
+ * Asks `dev` for one more worker.
+ *
  * @generated from message leasehold.v1.AddWorkerRequest
  */
 export type AddWorkerRequest = Message<"leasehold.v1.AddWorkerRequest"> & {
@@ -308,6 +334,8 @@ export const AddWorkerRequestSchema: GenMessage<AddWorkerRequest> = /*@__PURE__*
   messageDesc(file_leasehold_v1_operations, 6);
 
 /**
+ * Names the new worker.
+ *
  * @generated from message leasehold.v1.AddWorkerReply
  */
 export type AddWorkerReply = Message<"leasehold.v1.AddWorkerReply"> & {
@@ -325,6 +353,8 @@ export const AddWorkerReplySchema: GenMessage<AddWorkerReply> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_operations, 7);
 
 /**
+ * Names one of the workers of `dev`.
+ *
  * @generated from message leasehold.v1.KillWorkerRequest
  */
 export type KillWorkerRequest = Message<"leasehold.v1.KillWorkerRequest"> & {
@@ -342,6 +372,8 @@ export const KillWorkerRequestSchema: GenMessage<KillWorkerRequest> = /*@__PURE_
   messageDesc(file_leasehold_v1_operations, 8);
 
 /**
+ * Asks for a backup of the whole world.
+ *
  * @generated from message leasehold.v1.BackupRequest
  */
 export type BackupRequest = Message<"leasehold.v1.BackupRequest"> & {
@@ -355,6 +387,8 @@ export const BackupRequestSchema: GenMessage<BackupRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_operations, 9);
 
 /**
+ * The next bytes of the file. It is whole only if the call ends with OK.
+ *
  * @generated from message leasehold.v1.BackupPart
  */
 export type BackupPart = Message<"leasehold.v1.BackupPart"> & {

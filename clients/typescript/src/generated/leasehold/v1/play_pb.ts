@@ -15,7 +15,7 @@ export const file_leasehold_v1_play: GenFile = /*@__PURE__*/
   fileDesc("ChdsZWFzZWhvbGQvdjEvcGxheS5wcm90bxIMbGVhc2Vob2xkLnYxIrcBCg1QbGF5ZXJNZXNzYWdlEiQKBWhlbGxvGAEgASgLMhMubGVhc2Vob2xkLnYxLkhlbGxvSAASJgoGaW5wdXRzGAIgASgLMhQubGVhc2Vob2xkLnYxLklucHV0c0gAEiYKBWxlYXZlGAMgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIABIoCgdtZWFzdXJlGAQgASgLMhUubGVhc2Vob2xkLnYxLk5vdGhpbmdIAEIGCgRraW5kIr0BCgVIZWxsbxIPCgV0b2tlbhgBIAEoCUgAEg8KBWd1ZXN0GAIgASgJSAASEwoGcmVzdW1lGAMgASgGSAGIAQESFAoMZXZlcnlfdXBkYXRlGAQgASgIEhoKDXNjcmF0Y2hfc3BhY2UYBSABKA1IAogBARIVCghwcm90b2NvbBgGIAEoDUgDiAEBQgoKCGlkZW50aXR5QgkKB19yZXN1bWVCEAoOX3NjcmF0Y2hfc3BhY2VCCwoJX3Byb3RvY29sIiUKBklucHV0cxINCgVmaXJzdBgBIAEoBBIMCgRqc29uGAIgAygJItIDCgtQbGF5ZXJGcmFtZRIOCgZub3dfbXMYASABKAQSJAoGam9pbmVkGAIgASgLMhQubGVhc2Vob2xkLnYxLkpvaW5lZBIpCgZjaHVua3MYAyADKAsyGS5sZWFzZWhvbGQudjEuQ2h1bmtVcGRhdGUSJgoHc2NlbmVyeRgEIAMoCzIVLmxlYXNlaG9sZC52MS5TY2VuZXJ5EgwKBGxlZnQYBSADKA0SJgoHZW50ZXJlZBgGIAMoCzIVLmxlYXNlaG9sZC52MS5FbnRlcmVkEioKB2NoYW5nZWQYByADKAsyGS5sZWFzZWhvbGQudjEuU3RhdGVDaGFuZ2USDQoFbW92ZXMYCCADKBISHgoDb3duGAkgASgLMhEubGVhc2Vob2xkLnYxLk93bhIOCgZldmVudHMYCiADKAkSKwoGc3RhdHVzGAsgASgLMhsubGVhc2Vob2xkLnYxLkNsdXN0ZXJTdGF0dXMSIgoFY2xvY2sYDCABKAsyEy5sZWFzZWhvbGQudjEuQ2xvY2sSJAoHcmVwbGllcxgNIAMoCzITLmxlYXNlaG9sZC52MS5SZXBseRIiCgVzaG93bhgOIAMoCzITLmxlYXNlaG9sZC52MS5TaG93biKFAQoGSm9pbmVkEiQKBXdvcmxkGAEgASgLMhUubGVhc2Vob2xkLnYxLldlbGNvbWUSDgoGYXZhdGFyGAIgASgEEg8KB3Nlc3Npb24YAyABKAYSDgoGcGxheWVyGAQgASgJEg8KB3RpY2tfaHoYBSABKA0SEwoLdmlld19yYWRpdXMYBiABKAEiVwoHU2NlbmVyeRINCgVjaHVuaxgBIAEoCRIMCgRqc29uGAIgASgJEg4KBndvcmtlchgDIAEoBxIfCgRtYXBzGAQgAygLMhEubGVhc2Vob2xkLnYxLk1hcCKKAQoHRW50ZXJlZBIOCgZoYW5kbGUYASABKA0SCgoCaWQYAiABKAQSDAoEa2luZBgDIAEoCRIJCgF4GAQgASgSEgkKAXkYBSABKBISCQoBehgGIAEoEhIPCgdoZWFkaW5nGAcgASgNEhMKC3B1YmxpY19qc29uGAggASgJEg4KBnBsYXllchgJIAEoCSIyCgtTdGF0ZUNoYW5nZRIOCgZoYW5kbGUYASABKA0SEwoLcHVibGljX2pzb24YAiABKAki2AEKA093bhIPCgdhcHBsaWVkGAEgASgEEhEKCWNvbW1pdHRlZBgCIAEoBBINCgVzcGFjZRgDIAEoCRIZCgxwcml2YXRlX2pzb24YBCABKAlIAIgBARIOCgZyZWdpb24YBSABKAkSCwoDbWFwGAYgASgJEhAKCG9yaWdpbl94GAcgASgBEhAKCG9yaWdpbl96GAggASgBEg4KBmFzbGVlcBgJIAEoCBINCgVkb29ycxgKIAEoBBISCgppbl9kb29yd2F5GAsgASgIQg8KDV9wcml2YXRlX2pzb24iJAoFUmVwbHkSDQoFaW5wdXQYASABKAQSDAoEanNvbhgCIAEoCSI0CgVTaG93bhIPCgdhZGRyZXNzGAEgASgJEhEKBGpzb24YAiABKAlIAIgBAUIHCgVfanNvbio6CghQcm90b2NvbBIYChRQUk9UT0NPTF9VTlNQRUNJRklFRBAAEhQKEFBST1RPQ09MX0NVUlJFTlQQAWIGcHJvdG8z", [file_leasehold_v1_world]);
 
 /**
- * At most 16 KiB, and 250 new inputs or other messages a second.
+ * What a client sends. At most 16 KiB, and 250 new inputs or other messages a second.
  *
  * @generated from message leasehold.v1.PlayerMessage
  */
@@ -64,6 +64,8 @@ export const PlayerMessageSchema: GenMessage<PlayerMessage> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 0);
 
 /**
+ * Logs in, or resumes a session.
+ *
  * @generated from message leasehold.v1.Hello
  */
 export type Hello = Message<"leasehold.v1.Hello"> & {
@@ -133,12 +135,14 @@ export const HelloSchema: GenMessage<Hello> = /*@__PURE__*/
  */
 export type Inputs = Message<"leasehold.v1.Inputs"> & {
   /**
+   * The number of the first in `json`. The others count on from it.
+   *
    * @generated from field: uint64 first = 1;
    */
   first: bigint;
 
   /**
-   * At most 1 KiB each.
+   * The game's inputs. At most 1 KiB each.
    *
    * @generated from field: repeated string json = 2;
    */
@@ -195,11 +199,15 @@ export type PlayerFrame = Message<"leasehold.v1.PlayerFrame"> & {
   left: number[];
 
   /**
+   * Entities that came into view.
+   *
    * @generated from field: repeated leasehold.v1.Entered entered = 6;
    */
   entered: Entered[];
 
   /**
+   * Entities in view whose public state is new.
+   *
    * @generated from field: repeated leasehold.v1.StateChange changed = 7;
    */
   changed: StateChange[];
@@ -227,6 +235,8 @@ export type PlayerFrame = Message<"leasehold.v1.PlayerFrame"> & {
   events: string[];
 
   /**
+   * The answer to `PlayerMessage.measure`.
+   *
    * @generated from field: leasehold.v1.ClusterStatus status = 11;
    */
   status?: ClusterStatus | undefined;
@@ -246,6 +256,8 @@ export type PlayerFrame = Message<"leasehold.v1.PlayerFrame"> & {
   replies: Reply[];
 
   /**
+   * Shown state that is new, or is no longer shown.
+   *
    * @generated from field: repeated leasehold.v1.Shown shown = 14;
    */
   shown: Shown[];
@@ -259,6 +271,8 @@ export const PlayerFrameSchema: GenMessage<PlayerFrame> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 3);
 
 /**
+ * The player is in the world.
+ *
  * @generated from message leasehold.v1.Joined
  */
 export type Joined = Message<"leasehold.v1.Joined"> & {
@@ -282,16 +296,22 @@ export type Joined = Message<"leasehold.v1.Joined"> & {
   session: bigint;
 
   /**
+   * The name in full, such as "guest:Ada".
+   *
    * @generated from field: string player = 4;
    */
   player: string;
 
   /**
+   * Ticks in a second.
+   *
    * @generated from field: uint32 tick_hz = 5;
    */
   tickHz: number;
 
   /**
+   * How far from the avatar entities are shown.
+   *
    * @generated from field: double view_radius = 6;
    */
   viewRadius: number;
@@ -305,6 +325,8 @@ export const JoinedSchema: GenMessage<Joined> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 4);
 
 /**
+ * What is fixed about a chunk in view.
+ *
  * @generated from message leasehold.v1.Scenery
  */
 export type Scenery = Message<"leasehold.v1.Scenery"> & {
@@ -343,6 +365,8 @@ export const ScenerySchema: GenMessage<Scenery> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 5);
 
 /**
+ * An entity that came into view.
+ *
  * @generated from message leasehold.v1.Entered
  */
 export type Entered = Message<"leasehold.v1.Entered"> & {
@@ -354,17 +378,21 @@ export type Entered = Message<"leasehold.v1.Entered"> & {
   handle: number;
 
   /**
+   * The same on every connection, for the entity's whole life.
+   *
    * @generated from field: uint64 id = 2;
    */
   id: bigint;
 
   /**
+   * The game's name for this sort of entity.
+   *
    * @generated from field: string kind = 3;
    */
   kind: string;
 
   /**
-   * In hundredths of a unit.
+   * The position, in hundredths of a unit. y is up.
    *
    * @generated from field: sint64 x = 4;
    */
@@ -388,6 +416,8 @@ export type Entered = Message<"leasehold.v1.Entered"> & {
   heading: number;
 
   /**
+   * The game's state that players nearby see.
+   *
    * @generated from field: string public_json = 8;
    */
   publicJson: string;
@@ -408,6 +438,8 @@ export const EnteredSchema: GenMessage<Entered> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 6);
 
 /**
+ * The whole new public state of an entity in view.
+ *
  * @generated from message leasehold.v1.StateChange
  */
 export type StateChange = Message<"leasehold.v1.StateChange"> & {
@@ -450,12 +482,14 @@ export type Own = Message<"leasehold.v1.Own"> & {
   committed: bigint;
 
   /**
+   * The space that the avatar and all positions are in. An instance's is "TEMPLATE.KEY".
+   *
    * @generated from field: string space = 3;
    */
   space: string;
 
   /**
-   * When it has changed.
+   * The avatar's private state, when it has changed.
    *
    * @generated from field: optional string private_json = 4;
    */
@@ -486,6 +520,8 @@ export type Own = Message<"leasehold.v1.Own"> & {
   originZ: number;
 
   /**
+   * The game or a forced skip has put the avatar to sleep.
+   *
    * @generated from field: bool asleep = 9;
    */
   asleep: boolean;
@@ -513,6 +549,8 @@ export const OwnSchema: GenMessage<Own> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 8);
 
 /**
+ * What the game answered to one input.
+ *
  * @generated from message leasehold.v1.Reply
  */
 export type Reply = Message<"leasehold.v1.Reply"> & {
@@ -567,6 +605,8 @@ export const ShownSchema: GenMessage<Shown> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_play, 10);
 
 /**
+ * What `Hello.protocol` is compared with.
+ *
  * @generated from enum leasehold.v1.Protocol
  */
 export const Protocol = {
@@ -584,6 +624,8 @@ export const Protocol = {
 } as const;
 
 /**
+ * What `Hello.protocol` is compared with.
+ *
  * @generated from enum leasehold.v1.Protocol
  */
 export type Protocol = (typeof Protocol)[keyof typeof Protocol] | UnknownEnum;

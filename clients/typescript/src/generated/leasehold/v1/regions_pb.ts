@@ -40,6 +40,8 @@ export type ScopeRequest = Message<"leasehold.v1.ScopeRequest"> & {
   owner: string;
 
   /**
+   * One is required.
+   *
    * @generated from oneof leasehold.v1.ScopeRequest.action
    */
   action: {
@@ -77,6 +79,8 @@ export const ScopeRequestSchema: GenMessage<ScopeRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 0);
 
 /**
+ * Ends the demand or barrier that has the request's id.
+ *
  * @generated from message leasehold.v1.Release
  */
 export type Release = Message<"leasehold.v1.Release"> & {
@@ -90,6 +94,8 @@ export const ReleaseSchema: GenMessage<Release> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 1);
 
 /**
+ * Which chunks of a region are wanted, and what they must be able to do.
+ *
  * @generated from message leasehold.v1.Need
  */
 export type Need = Message<"leasehold.v1.Need"> & {
@@ -140,6 +146,8 @@ export const NeedSchema: GenMessage<Need> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 2);
 
 /**
+ * Every chunk of the region.
+ *
  * @generated from message leasehold.v1.AllChunks
  */
 export type AllChunks = Message<"leasehold.v1.AllChunks"> & {
@@ -153,10 +161,14 @@ export const AllChunksSchema: GenMessage<AllChunks> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 3);
 
 /**
+ * Some chunks of the region.
+ *
  * @generated from message leasehold.v1.ChunkList
  */
 export type ChunkList = Message<"leasehold.v1.ChunkList"> & {
   /**
+   * Each is "x,z" or "space/x,z". At most 100,000.
+   *
    * @generated from field: repeated string chunks = 1;
    */
   chunks: string[];
@@ -170,10 +182,14 @@ export const ChunkListSchema: GenMessage<ChunkList> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 4);
 
 /**
+ * The readiness of one revision of a demand or barrier.
+ *
  * @generated from message leasehold.v1.ScopeEvent
  */
 export type ScopeEvent = Message<"leasehold.v1.ScopeEvent"> & {
   /**
+   * This and `revision` are the request's.
+   *
    * @generated from field: uint64 id = 1;
    */
   id: bigint;
@@ -204,6 +220,8 @@ export const ScopeEventSchema: GenMessage<ScopeEvent> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 5);
 
 /**
+ * Says which regions to list, and in how much detail.
+ *
  * @generated from message leasehold.v1.ListRegionsRequest
  */
 export type ListRegionsRequest = Message<"leasehold.v1.ListRegionsRequest"> & {
@@ -259,6 +277,8 @@ export const RegionPageSchema: GenMessage<RegionPage> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 7);
 
 /**
+ * One region: what is wanted of it, and how far it has got.
+ *
  * @generated from message leasehold.v1.RegionState
  */
 export type RegionState = Message<"leasehold.v1.RegionState"> & {
@@ -268,12 +288,14 @@ export type RegionState = Message<"leasehold.v1.RegionState"> & {
   region: string;
 
   /**
+   * The name of its fidelity profile in the world file.
+   *
    * @generated from field: string profile = 2;
    */
   profile: string;
 
   /**
-   * From off upwards.
+   * The names of that profile's tiers, from off upwards.
    *
    * @generated from field: repeated string tiers = 3;
    */
@@ -292,7 +314,7 @@ export type RegionState = Message<"leasehold.v1.RegionState"> & {
   committed: string;
 
   /**
-   * Those that are wanted or loaded.
+   * How many of its chunks are wanted or loaded.
    *
    * @generated from field: uint64 chunks = 6;
    */
@@ -340,6 +362,8 @@ export const RegionStateSchema: GenMessage<RegionState> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 8);
 
 /**
+ * A barrier that some scope has asked for.
+ *
  * @generated from message leasehold.v1.BarrierState
  */
 export type BarrierState = Message<"leasehold.v1.BarrierState"> & {
@@ -380,16 +404,22 @@ export type UnitState = Message<"leasehold.v1.UnitState"> & {
   unit: string;
 
   /**
+   * The name of the tier that is wanted.
+   *
    * @generated from field: string desired = 3;
    */
   desired: string;
 
   /**
+   * The name of the tier that it is at.
+   *
    * @generated from field: string committed = 4;
    */
   committed: string;
 
   /**
+   * Its holder's name, if it has one.
+   *
    * @generated from field: optional string worker = 5;
    */
   worker?: string | undefined;
@@ -400,6 +430,8 @@ export type UnitState = Message<"leasehold.v1.UnitState"> & {
   nodes: NodeState[];
 
   /**
+   * Why it cannot get to the tier that is wanted.
+   *
    * @generated from field: optional string blocker = 7;
    */
   blocker?: string | undefined;
@@ -427,10 +459,14 @@ export const UnitStateSchema: GenMessage<UnitState> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 10);
 
 /**
+ * One participant, as one unit has loaded it.
+ *
  * @generated from message leasehold.v1.NodeState
  */
 export type NodeState = Message<"leasehold.v1.NodeState"> & {
   /**
+   * The participant's slot in the profile.
+   *
    * @generated from field: string slot = 1;
    */
   slot: string;
@@ -458,7 +494,7 @@ export const NodeStateSchema: GenMessage<NodeState> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 11);
 
 /**
- * Players', watchers' and requests' own demand is not listed, and shows in the desired tiers.
+ * One demand. Players', watchers' and requests' own demand is not listed, and shows in the desired tiers.
  *
  * @generated from message leasehold.v1.DemandState
  */
@@ -489,6 +525,8 @@ export type DemandState = Message<"leasehold.v1.DemandState"> & {
   tier: string;
 
   /**
+   * How many it covers.
+   *
    * @generated from field: uint64 chunks = 6;
    */
   chunks: bigint;
@@ -499,6 +537,8 @@ export type DemandState = Message<"leasehold.v1.DemandState"> & {
   readiness: Readiness;
 
   /**
+   * Given when failed.
+   *
    * @generated from field: string reason = 8;
    */
   reason: string;
@@ -512,6 +552,8 @@ export const DemandStateSchema: GenMessage<DemandState> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_regions, 12);
 
 /**
+ * Names one region.
+ *
  * @generated from message leasehold.v1.RetryRegionRequest
  */
 export type RetryRegionRequest = Message<"leasehold.v1.RetryRegionRequest"> & {
@@ -529,10 +571,14 @@ export const RetryRegionRequestSchema: GenMessage<RetryRegionRequest> = /*@__PUR
   messageDesc(file_leasehold_v1_regions, 13);
 
 /**
+ * What a retry has set going.
+ *
  * @generated from message leasehold.v1.RetryRegionReply
  */
 export type RetryRegionReply = Message<"leasehold.v1.RetryRegionReply"> & {
   /**
+   * Units that get another try.
+   *
    * @generated from field: uint64 retried = 1;
    */
   retried: bigint;
@@ -553,7 +599,7 @@ export const RetryRegionReplySchema: GenMessage<RetryRegionReply> = /*@__PURE__*
   messageDesc(file_leasehold_v1_regions, 14);
 
 /**
- * When the call ends, every revision is disposed.
+ * How far a demand or barrier has got. When the call ends, every revision is disposed.
  *
  * @generated from enum leasehold.v1.Readiness
  */
@@ -571,6 +617,8 @@ export const Readiness = {
   PENDING: 1,
 
   /**
+   * All that it asks for is loaded, or the barrier is held.
+   *
    * @generated from enum value: READINESS_READY = 2;
    */
   READY: 2,
@@ -598,7 +646,7 @@ export const Readiness = {
 } as const;
 
 /**
- * When the call ends, every revision is disposed.
+ * How far a demand or barrier has got. When the call ends, every revision is disposed.
  *
  * @generated from enum leasehold.v1.Readiness
  */

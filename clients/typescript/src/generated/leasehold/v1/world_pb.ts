@@ -19,6 +19,8 @@ export const file_leasehold_v1_world: GenFile = /*@__PURE__*/
  */
 export type Content = Message<"leasehold.v1.Content"> & {
   /**
+   * It means what the game says, such as the ore that is left in a rock.
+   *
    * @generated from field: uint32 value = 1;
    */
   value: number;
@@ -52,6 +54,8 @@ export const ContentSchema: GenMessage<Content> = /*@__PURE__*/
  */
 export type Entry = Message<"leasehold.v1.Entry"> & {
   /**
+   * The id that the game's generator gave the object within its chunk.
+   *
    * @generated from field: uint64 object = 1;
    */
   object: bigint;
@@ -95,6 +99,8 @@ export type Expect = Message<"leasehold.v1.Expect"> & {
     case: "untouched";
   } | {
     /**
+     * An entry with this value, whatever else it has.
+     *
      * @generated from field: uint32 value = 2;
      */
     value: number;
@@ -109,6 +115,8 @@ export type Expect = Message<"leasehold.v1.Expect"> & {
     case: "content";
   } | {
     /**
+     * An entry that has not been written since this version was read.
+     *
      * @generated from field: uint64 version = 4;
      */
     value: bigint;
@@ -124,6 +132,8 @@ export const ExpectSchema: GenMessage<Expect> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 2);
 
 /**
+ * Stands where there is nothing more to say.
+ *
  * @generated from message leasehold.v1.Nothing
  */
 export type Nothing = Message<"leasehold.v1.Nothing"> & {
@@ -137,6 +147,8 @@ export const NothingSchema: GenMessage<Nothing> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 3);
 
 /**
+ * What a transaction requires of one object.
+ *
  * @generated from message leasehold.v1.Condition
  */
 export type Condition = Message<"leasehold.v1.Condition"> & {
@@ -174,12 +186,16 @@ export type Change = Message<"leasehold.v1.Change"> & {
    */
   to: {
     /**
+     * Replaces the whole entry.
+     *
      * @generated from field: leasehold.v1.Content set = 2;
      */
     value: Content;
     case: "set";
   } | {
     /**
+     * Removes the entry, so that the object is untouched again.
+     *
      * @generated from field: leasehold.v1.Nothing clear = 3;
      */
     value: Nothing;
@@ -195,6 +211,8 @@ export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 5);
 
 /**
+ * Names one object.
+ *
  * @generated from message leasehold.v1.GetRequest
  */
 export type GetRequest = Message<"leasehold.v1.GetRequest"> & {
@@ -217,6 +235,8 @@ export const GetRequestSchema: GenMessage<GetRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 6);
 
 /**
+ * Names one chunk.
+ *
  * @generated from message leasehold.v1.ListRequest
  */
 export type ListRequest = Message<"leasehold.v1.ListRequest"> & {
@@ -234,6 +254,8 @@ export const ListRequestSchema: GenMessage<ListRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 7);
 
 /**
+ * One change. With `expect` it is a compare-and-set.
+ *
  * @generated from message leasehold.v1.ChangeRequest
  */
 export type ChangeRequest = Message<"leasehold.v1.ChangeRequest"> & {
@@ -263,6 +285,8 @@ export const ChangeRequestSchema: GenMessage<ChangeRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 8);
 
 /**
+ * At most 4,096 conditions and changes, and 1 MiB.
+ *
  * @generated from message leasehold.v1.TransactRequest
  */
 export type TransactRequest = Message<"leasehold.v1.TransactRequest"> & {
@@ -272,6 +296,8 @@ export type TransactRequest = Message<"leasehold.v1.TransactRequest"> & {
   chunk: string;
 
   /**
+   * If one is not met, nothing changes.
+   *
    * @generated from field: repeated leasehold.v1.Condition conditions = 2;
    */
   conditions: Condition[];
@@ -330,6 +356,8 @@ export const OutcomeSchema: GenMessage<Outcome> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 10);
 
 /**
+ * The first three are answers, and the others failures.
+ *
  * @generated from enum leasehold.v1.Outcome.Kind
  */
 export const Outcome_Kind = {
@@ -339,6 +367,8 @@ export const Outcome_Kind = {
   UNSPECIFIED: 0,
 
   /**
+   * It is in one order with all changes of that chunk.
+   *
    * @generated from enum value: KIND_READ = 1;
    */
   READ: 1,
@@ -351,6 +381,8 @@ export const Outcome_Kind = {
   APPLIED: 2,
 
   /**
+   * A condition was not met, and nothing changed.
+   *
    * @generated from enum value: KIND_CONFLICT = 3;
    */
   CONFLICT: 3,
@@ -378,6 +410,8 @@ export const Outcome_Kind = {
 } as const;
 
 /**
+ * The first three are answers, and the others failures.
+ *
  * @generated from enum leasehold.v1.Outcome.Kind
  */
 export type Outcome_Kind = (typeof Outcome_Kind)[keyof typeof Outcome_Kind] | UnknownEnum;
@@ -395,6 +429,8 @@ export const Outcome_KindSchema: GenEnum<Outcome_Kind> = /*@__PURE__*/
  */
 export type Interest = Message<"leasehold.v1.Interest"> & {
   /**
+   * With neither, nothing is watched.
+   *
    * @generated from oneof leasehold.v1.Interest.area
    */
   area: {
@@ -443,6 +479,8 @@ export type Circle = Message<"leasehold.v1.Circle"> & {
   z: number;
 
   /**
+   * In the units of x and z. At most the side of 32 chunks.
+   *
    * @generated from field: double radius = 4;
    */
   radius: number;
@@ -476,6 +514,8 @@ export type Frame = Message<"leasehold.v1.Frame"> & {
   welcome?: Welcome | undefined;
 
   /**
+   * Apply them in order.
+   *
    * @generated from field: repeated leasehold.v1.ChunkUpdate chunks = 3;
    */
   chunks: ChunkUpdate[];
@@ -489,20 +529,28 @@ export const FrameSchema: GenMessage<Frame> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 13);
 
 /**
+ * What a client needs to know of the world that it has reached.
+ *
  * @generated from message leasehold.v1.Welcome
  */
 export type Welcome = Message<"leasehold.v1.Welcome"> & {
   /**
+   * Tells one world from another. Discard all that was learned under another.
+   *
    * @generated from field: fixed64 world_id = 1;
    */
   worldId: bigint;
 
   /**
+   * The world file's, for clients that run the game's generator themselves.
+   *
    * @generated from field: uint64 seed = 2;
    */
   seed: bigint;
 
   /**
+   * The length of a chunk's side. Chunk x,z starts at x and z times this.
+   *
    * @generated from field: double chunk_size = 3;
    */
   chunkSize: number;
@@ -516,6 +564,8 @@ export const WelcomeSchema: GenMessage<Welcome> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 14);
 
 /**
+ * News of one chunk's entries.
+ *
  * @generated from message leasehold.v1.ChunkUpdate
  */
 export type ChunkUpdate = Message<"leasehold.v1.ChunkUpdate"> & {
@@ -544,6 +594,8 @@ export type ChunkUpdate = Message<"leasehold.v1.ChunkUpdate"> & {
     case: "snapshot";
   } | {
     /**
+     * What has changed since the last update of this chunk.
+     *
      * @generated from field: leasehold.v1.Changes changes = 4;
      */
     value: Changes;
@@ -567,6 +619,8 @@ export const ChunkUpdateSchema: GenMessage<ChunkUpdate> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 15);
 
 /**
+ * All entries of one chunk.
+ *
  * @generated from message leasehold.v1.Snapshot
  */
 export type Snapshot = Message<"leasehold.v1.Snapshot"> & {
@@ -595,11 +649,15 @@ export type Changes = Message<"leasehold.v1.Changes"> & {
   set: Entry[];
 
   /**
+   * Objects whose entries were removed.
+   *
    * @generated from field: repeated uint64 cleared = 2;
    */
   cleared: bigint[];
 
   /**
+   * Objects whose entries reached their expiry.
+   *
    * @generated from field: repeated uint64 expired = 3;
    */
   expired: bigint[];
@@ -613,6 +671,8 @@ export const ChangesSchema: GenMessage<Changes> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 17);
 
 /**
+ * Asks for the status of the whole cluster.
+ *
  * @generated from message leasehold.v1.GetStatusRequest
  */
 export type GetStatusRequest = Message<"leasehold.v1.GetStatusRequest"> & {
@@ -626,15 +686,21 @@ export const GetStatusRequestSchema: GenMessage<GetStatusRequest> = /*@__PURE__*
   messageDesc(file_leasehold_v1_world, 18);
 
 /**
+ * What the processes said of themselves, each within a second.
+ *
  * @generated from message leasehold.v1.ClusterStatus
  */
 export type ClusterStatus = Message<"leasehold.v1.ClusterStatus"> & {
   /**
+   * The leading coordinator's name. Absent while none leads.
+   *
    * @generated from field: optional string leader = 1;
    */
   leader?: string | undefined;
 
   /**
+   * In the order of their names.
+   *
    * @generated from field: repeated leasehold.v1.WorkerStatus workers = 2;
    */
   workers: WorkerStatus[];
@@ -683,6 +749,8 @@ export const ClusterStatusSchema: GenMessage<ClusterStatus> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 19);
 
 /**
+ * Something that game code keeps failing on. It is kept until it is unparked.
+ *
  * @generated from message leasehold.v1.Parked
  */
 export type Parked = Message<"leasehold.v1.Parked"> & {
@@ -707,6 +775,8 @@ export const ParkedSchema: GenMessage<Parked> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 20);
 
 /**
+ * The CPU time of one process.
+ *
  * @generated from message leasehold.v1.ProcessUsage
  */
 export type ProcessUsage = Message<"leasehold.v1.ProcessUsage"> & {
@@ -733,6 +803,8 @@ export const ProcessUsageSchema: GenMessage<ProcessUsage> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 21);
 
 /**
+ * One worker, and what it holds.
+ *
  * @generated from message leasehold.v1.WorkerStatus
  */
 export type WorkerStatus = Message<"leasehold.v1.WorkerStatus"> & {
@@ -742,6 +814,8 @@ export type WorkerStatus = Message<"leasehold.v1.WorkerStatus"> & {
   name: string;
 
   /**
+   * Where the other roles reach it.
+   *
    * @generated from field: string address = 2;
    */
   address: string;
@@ -778,6 +852,8 @@ export type WorkerStatus = Message<"leasehold.v1.WorkerStatus"> & {
   inTransition: bigint;
 
   /**
+   * Its units are being moved off, and it gets no more.
+   *
    * @generated from field: bool draining = 8;
    */
   draining: boolean;
@@ -810,6 +886,8 @@ export const WorkerStatusSchema: GenMessage<WorkerStatus> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 22);
 
 /**
+ * How much the store holds.
+ *
  * @generated from message leasehold.v1.StoreStatus
  */
 export type StoreStatus = Message<"leasehold.v1.StoreStatus"> & {
@@ -821,16 +899,22 @@ export type StoreStatus = Message<"leasehold.v1.StoreStatus"> & {
   records: bigint;
 
   /**
+   * Units that a worker holds.
+   *
    * @generated from field: uint64 claims = 2;
    */
   claims: bigint;
 
   /**
+   * Durable messages that wait in inboxes.
+   *
    * @generated from field: uint64 parcels = 3;
    */
   parcels: bigint;
 
   /**
+   * Commits that have not been trimmed behind a checkpoint yet.
+   *
    * @generated from field: uint64 journal_records = 4;
    */
   journalRecords: bigint;
@@ -844,6 +928,8 @@ export const StoreStatusSchema: GenMessage<StoreStatus> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 23);
 
 /**
+ * Asks for all leases.
+ *
  * @generated from message leasehold.v1.ListLeasesRequest
  */
 export type ListLeasesRequest = Message<"leasehold.v1.ListLeasesRequest"> & {
@@ -857,6 +943,8 @@ export const ListLeasesRequestSchema: GenMessage<ListLeasesRequest> = /*@__PURE_
   messageDesc(file_leasehold_v1_world, 24);
 
 /**
+ * Some of the leases.
+ *
  * @generated from message leasehold.v1.LeasePage
  */
 export type LeasePage = Message<"leasehold.v1.LeasePage"> & {
@@ -874,20 +962,28 @@ export const LeasePageSchema: GenMessage<LeasePage> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 25);
 
 /**
+ * Which worker holds one unit.
+ *
  * @generated from message leasehold.v1.Lease
  */
 export type Lease = Message<"leasehold.v1.Lease"> & {
   /**
+   * Such as "overworld/3,-2" or "region/NAME".
+   *
    * @generated from field: string unit = 1;
    */
   unit: string;
 
   /**
+   * The worker's name.
+   *
    * @generated from field: string worker = 2;
    */
   worker: string;
 
   /**
+   * It rises each time that the unit is claimed.
+   *
    * @generated from field: uint64 epoch = 3;
    */
   epoch: bigint;
@@ -901,6 +997,8 @@ export const LeaseSchema: GenMessage<Lease> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 26);
 
 /**
+ * Asks for an audit of the whole world.
+ *
  * @generated from message leasehold.v1.AuditRequest
  */
 export type AuditRequest = Message<"leasehold.v1.AuditRequest"> & {
@@ -914,6 +1012,8 @@ export const AuditRequestSchema: GenMessage<AuditRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 27);
 
 /**
+ * What an audit counted and found.
+ *
  * @generated from message leasehold.v1.AuditReport
  */
 export type AuditReport = Message<"leasehold.v1.AuditReport"> & {
@@ -975,11 +1075,15 @@ export type ListEntitiesRequest = Message<"leasehold.v1.ListEntitiesRequest"> & 
   kind?: string | undefined;
 
   /**
+   * Only this player's avatar.
+   *
    * @generated from field: optional string player = 3;
    */
   player?: string | undefined;
 
   /**
+   * One of the groups that the game has put the entity in.
+   *
    * @generated from field: optional string group = 4;
    */
   group?: string | undefined;
@@ -1000,6 +1104,8 @@ export const ListEntitiesRequestSchema: GenMessage<ListEntitiesRequest> = /*@__P
   messageDesc(file_leasehold_v1_world, 29);
 
 /**
+ * Some of the entities. A page may be empty.
+ *
  * @generated from message leasehold.v1.EntityPage
  */
 export type EntityPage = Message<"leasehold.v1.EntityPage"> & {
@@ -1028,6 +1134,8 @@ export type StoredEntity = Message<"leasehold.v1.StoredEntity"> & {
   id: bigint;
 
   /**
+   * The game's name for this sort of entity.
+   *
    * @generated from field: string kind = 2;
    */
   kind: string;
@@ -1045,6 +1153,8 @@ export type StoredEntity = Message<"leasehold.v1.StoredEntity"> & {
   space: string;
 
   /**
+   * The position in that space. y is up.
+   *
    * @generated from field: double x = 5;
    */
   x: number;
@@ -1060,11 +1170,15 @@ export type StoredEntity = Message<"leasehold.v1.StoredEntity"> & {
   z: number;
 
   /**
+   * The game's state that players nearby see.
+   *
    * @generated from field: string public_json = 8;
    */
   publicJson: string;
 
   /**
+   * The game's state that they do not.
+   *
    * @generated from field: string private_json = 9;
    */
   privateJson: string;
@@ -1104,6 +1218,8 @@ export const StoredEntitySchema: GenMessage<StoredEntity> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 31);
 
 /**
+ * Names one zone.
+ *
  * @generated from message leasehold.v1.GetZoneRequest
  */
 export type GetZoneRequest = Message<"leasehold.v1.GetZoneRequest"> & {
@@ -1149,6 +1265,8 @@ export const ZoneCensusSchema: GenMessage<ZoneCensus> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 33);
 
 /**
+ * Asks for another try of all that is parked.
+ *
  * @generated from message leasehold.v1.UnparkRequest
  */
 export type UnparkRequest = Message<"leasehold.v1.UnparkRequest"> & {
@@ -1162,6 +1280,8 @@ export const UnparkRequestSchema: GenMessage<UnparkRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 34);
 
 /**
+ * What an unpark has set going.
+ *
  * @generated from message leasehold.v1.UnparkReply
  */
 export type UnparkReply = Message<"leasehold.v1.UnparkReply"> & {
@@ -1285,7 +1405,7 @@ export const ClockSchema: GenMessage<Clock> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 37);
 
 /**
- * Its hours count from the start of day 0.
+ * A jump of the world clock, made an hour at a time. Its hours count from the start of day 0.
  *
  * @generated from message leasehold.v1.Skip
  */
@@ -1303,6 +1423,8 @@ export type Skip = Message<"leasehold.v1.Skip"> & {
   fromHour: bigint;
 
   /**
+   * How far it has got. If it was ended early, this stays below `to_hour`.
+   *
    * @generated from field: uint64 reached_hour = 3;
    */
   reachedHour: bigint;
@@ -1313,6 +1435,8 @@ export type Skip = Message<"leasehold.v1.Skip"> & {
   toHour: bigint;
 
   /**
+   * It did not need the players to be asleep.
+   *
    * @generated from field: bool forced = 5;
    */
   forced: boolean;
@@ -1382,6 +1506,8 @@ export const MapSchema: GenMessage<Map> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 39);
 
 /**
+ * Asks for all maps.
+ *
  * @generated from message leasehold.v1.ListMapsRequest
  */
 export type ListMapsRequest = Message<"leasehold.v1.ListMapsRequest"> & {
@@ -1395,6 +1521,8 @@ export const ListMapsRequestSchema: GenMessage<ListMapsRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 40);
 
 /**
+ * Some of the maps.
+ *
  * @generated from message leasehold.v1.MapPage
  */
 export type MapPage = Message<"leasehold.v1.MapPage"> & {
@@ -1412,6 +1540,8 @@ export const MapPageSchema: GenMessage<MapPage> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 41);
 
 /**
+ * One map, and who is in it.
+ *
  * @generated from message leasehold.v1.MapState
  */
 export type MapState = Message<"leasehold.v1.MapState"> & {
@@ -1469,6 +1599,8 @@ export const MapStateSchema: GenMessage<MapState> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 42);
 
 /**
+ * A call to the game's code. The receiver is woken if it sleeps.
+ *
  * @generated from message leasehold.v1.SendRequest
  */
 export type SendRequest = Message<"leasehold.v1.SendRequest"> & {
@@ -1480,14 +1612,15 @@ export type SendRequest = Message<"leasehold.v1.SendRequest"> & {
   address: string;
 
   /**
-   * At most 16 KiB.
+   * The game's own request. At most 16 KiB.
    *
    * @generated from field: string json = 2;
    */
   json: string;
 
   /**
-   * Up to 256 bytes. For `call_key_days`, the same request under the same key gets the first reply and does nothing.
+   * 1 to 256 bytes. For the world file's `call_key_days`, the same request under the same key gets the
+   * first reply and does nothing, and another request under it is refused.
    *
    * @generated from field: optional string key = 3;
    */
@@ -1502,6 +1635,8 @@ export const SendRequestSchema: GenMessage<SendRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 43);
 
 /**
+ * How a call to the game's code ended.
+ *
  * @generated from message leasehold.v1.SendReply
  */
 export type SendReply = Message<"leasehold.v1.SendReply"> & {
@@ -1535,10 +1670,14 @@ export const SendReplySchema: GenMessage<SendReply> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 44);
 
 /**
+ * A sanction on one player. It is durable when the call returns.
+ *
  * @generated from message leasehold.v1.ModerateRequest
  */
 export type ModerateRequest = Message<"leasehold.v1.ModerateRequest"> & {
   /**
+   * The name in full, such as "guest:Ada".
+   *
    * @generated from field: string player = 1;
    */
   player: string;
@@ -1565,6 +1704,8 @@ export type ModerateRequest = Message<"leasehold.v1.ModerateRequest"> & {
     case: "kick";
   } | {
     /**
+     * A ban that lasts until it is lifted.
+     *
      * @generated from field: leasehold.v1.Nothing ban = 4;
      */
     value: Nothing;
@@ -1594,6 +1735,8 @@ export const ModerateRequestSchema: GenMessage<ModerateRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 45);
 
 /**
+ * Asks for all bans.
+ *
  * @generated from message leasehold.v1.ListBansRequest
  */
 export type ListBansRequest = Message<"leasehold.v1.ListBansRequest"> & {
@@ -1607,6 +1750,8 @@ export const ListBansRequestSchema: GenMessage<ListBansRequest> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 46);
 
 /**
+ * Some of the bans.
+ *
  * @generated from message leasehold.v1.BanPage
  */
 export type BanPage = Message<"leasehold.v1.BanPage"> & {
@@ -1624,6 +1769,8 @@ export const BanPageSchema: GenMessage<BanPage> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 47);
 
 /**
+ * A player who may not log in.
+ *
  * @generated from message leasehold.v1.Ban
  */
 export type Ban = Message<"leasehold.v1.Ban"> & {
@@ -1653,6 +1800,8 @@ export const BanSchema: GenMessage<Ban> = /*@__PURE__*/
   messageDesc(file_leasehold_v1_world, 48);
 
 /**
+ * Whether an entity is being simulated, and if not, why.
+ *
  * @generated from enum leasehold.v1.Presence
  */
 export const Presence = {
@@ -1698,6 +1847,8 @@ export const Presence = {
 } as const;
 
 /**
+ * Whether an entity is being simulated, and if not, why.
+ *
  * @generated from enum leasehold.v1.Presence
  */
 export type Presence = (typeof Presence)[keyof typeof Presence] | UnknownEnum;
@@ -1713,6 +1864,10 @@ export const PresenceSchema: GenEnum<Presence> = /*@__PURE__*/
  *
  * A chunk is written "x,z" or "space/x,z". The gateway retries each call through moves and failovers,
  * and applies it at most once. Calling again is a new request.
+ *
+ * If the gateway has a secret, each call needs "authorization: Bearer TOKEN" in its metadata.
+ * INVALID_ARGUMENT and FAILED_PRECONDITION mean that nothing was done. After UNAVAILABLE or
+ * DEADLINE_EXCEEDED, a change applies once or not at all.
  *
  * @generated from service leasehold.v1.World
  */
@@ -1759,6 +1914,7 @@ export const World: GenService<{
   },
   /**
    * Streams a view of the chunks named by the latest Interest. The view may lag behind reads.
+   * It goes on after the request stream has ended, until the call is cancelled.
    *
    * @generated from rpc leasehold.v1.World.Watch
    */
