@@ -73,6 +73,12 @@ async fn two_players_chat_trade_and_throw_snowballs_across_a_border() {
 }
 
 #[tokio::test]
+async fn the_packed_client_has_types_and_plays_from_node_and_a_browser() {
+    let world = dev().await;
+    assert!(play("test/packed-client.ts", &world).wait().await.unwrap().success());
+}
+
+#[tokio::test]
 async fn the_dashboard_shows_a_newcomer_a_failover_and_shuts_out_foreign_pages() {
     let world = dev().await;
     let set = world.command(&["state", "set", "90,-90", &u64::MAX.to_string(), "41"]).output().await.unwrap();
