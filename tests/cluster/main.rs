@@ -17,6 +17,7 @@ mod limits;
 mod operating;
 mod playing;
 mod postgres;
+mod python;
 mod regions;
 mod scaling;
 mod security;

@@ -2,6 +2,7 @@
 
 mod mutants;
 mod packages;
+mod python;
 mod tools;
 mod web;
 
@@ -35,6 +36,7 @@ fn main() -> anyhow::Result<()> {
             tools::provide_postgres(&shell)?;
             tools::provide_chromium(&shell)?;
             web::install(&shell)?;
+            python::install(&shell)?;
             if rest.is_empty() {
                 cmd!(shell, "npm test").run()?;
             }

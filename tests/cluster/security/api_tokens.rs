@@ -19,7 +19,7 @@ use crate::{BINARY, dev, http};
 const HOUR: Duration = Duration::from_secs(3600);
 const CHUNK: ChunkId = ChunkId::overworld(0, 0);
 
-async fn guarded_dev() -> Cluster {
+pub async fn guarded_dev() -> Cluster {
     let mut dev = dev().await;
     dev.gateways.clear();
     dev.player_urls.clear();
@@ -31,7 +31,7 @@ async fn guarded_dev() -> Cluster {
     dev
 }
 
-fn servers(dev: &Cluster, access: Clearance) -> Servers {
+pub fn servers(dev: &Cluster, access: Clearance) -> Servers {
     Servers::with_token(&dev.urls(), &token::for_api(API_SECRET.as_bytes(), access, HOUR).unwrap()).unwrap()
 }
 

@@ -4,10 +4,12 @@ mod player_tokens;
 
 use std::process::Command;
 
+pub use api_tokens::{guarded_dev, servers};
+
 use crate::BINARY;
 
-const API_SECRET: &str = "the API's secret, of thirty-two bytes or more";
-const JWT_SECRET: &str = "the players' secret, of thirty-two bytes or more";
+pub const API_SECRET: &str = "the API's secret, of thirty-two bytes or more";
+pub const JWT_SECRET: &str = "the players' secret, of thirty-two bytes or more";
 
 /// What a role says as it refuses to start.
 fn complaint(line: &str) -> String {
