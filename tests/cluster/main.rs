@@ -15,6 +15,7 @@ mod faults;
 mod leases;
 mod limits;
 mod operating;
+mod options;
 mod playing;
 mod postgres;
 mod python;
