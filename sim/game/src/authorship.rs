@@ -17,6 +17,7 @@ pub enum Program {
 static PROGRAM: OnceLock<Program> = OnceLock::new();
 
 impl Program {
+    /// Only the first call counts.
     pub fn declare(self) {
         PROGRAM.get_or_init(|| self);
     }

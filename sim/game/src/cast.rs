@@ -5,8 +5,11 @@ use crate::{Context, Game, Seen, spawn};
 /// A line, or with a radius a swept sphere. Start from [`Ray::new`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ray {
+    /// Where it starts.
     pub from: DVec3,
+    /// Where it ends, 16 chunks away at most.
     pub to: DVec3,
+    /// Zero for a line.
     pub radius: f64,
     /// Entities are where they were in the tick of this time, such as the server time that a client was
     /// drawing. It is held to the last 250 ms.
@@ -14,11 +17,13 @@ pub struct Ray {
 }
 
 impl Ray {
+    /// A line, against entities as they are now.
     pub fn new(from: DVec3, to: DVec3) -> Self {
         Self { from, to, radius: 0.0, as_of: None }
     }
 }
 
+/// What a [`Context::cast`] touched.
 pub struct Hit<G> {
     /// Along the ray, to where it first touches.
     pub distance: f64,

@@ -11,10 +11,12 @@ pub struct ChunkContext<'a, G: Game> {
 deref_to_context!(ChunkContext);
 
 impl<'a, G: Game> ChunkContext<'a, G> {
+    /// The chunk whose step this is.
     pub fn chunk(&self) -> ChunkId {
         self.chunk
     }
 
+    /// What [`Game::generate`] made for it.
     pub fn terrain(&self) -> &'a G::Terrain {
         self.terrain
     }

@@ -17,6 +17,7 @@ const PACKED_CHUNK_BYTES: usize = 16;
 /// On x and z. Any chunk may be loaded and ask about itself, and the furthest of the widest is within this.
 const QUERY_REACH: f64 = 1e13;
 
+/// Why [`Context::try_apply`] did nothing. [`Context::request`] reaches any chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this worker does not hold {0}, so nothing was done")]
 pub struct NotHeld(pub ChunkId);
@@ -24,6 +25,7 @@ pub struct NotHeld(pub ChunkId);
 /// What a timer does when it is due in a unit that sleeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wake {
+    /// It loads the unit.
     Yes,
     /// It fires when the unit is next loaded.
     No,
@@ -86,6 +88,7 @@ impl<'a, G: Game> Context<'a, G> {
         self.host.now()
     }
 
+    /// The compiled world file, with the grid and the regions.
     pub fn plan(&self) -> &Plan {
         self.host.plan()
     }
@@ -190,6 +193,7 @@ impl<'a, G: Game> Context<'a, G> {
         assert!(self.timers().len() <= TIMERS, "the limit is {TIMERS} timers an entity or unit");
     }
 
+    /// Cancelling one that is not set is harmless.
     pub fn cancel_timer(&mut self, key: &str) {
         self.timers().remove(key);
     }

@@ -50,6 +50,7 @@ impl<G: Game> Context<'_, G> {
 }
 
 impl<G: Game> EntityContext<'_, G> {
+    /// Its space and position.
     pub fn spot(&self) -> Spot {
         Spot { space: self.space(), position: self.position() }
     }

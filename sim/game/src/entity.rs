@@ -17,10 +17,12 @@ pub struct EntityContext<'a, G: Game> {
 deref_to_context!(EntityContext);
 
 impl<G: Game> EntityContext<'_, G> {
+    /// It stays for the entity's life, and is never reused.
     pub fn id(&self) -> EntityId {
         self.id
     }
 
+    /// As it was spawned.
     pub fn kind(&self) -> &str {
         self.soul().kind.as_str()
     }
@@ -35,10 +37,12 @@ impl<G: Game> EntityContext<'_, G> {
         self.soul().is_live()
     }
 
+    /// In its space, with y up.
     pub fn position(&self) -> DVec3 {
         self.host.motion(self.id).position
     }
 
+    /// Units a second.
     pub fn velocity(&self) -> DVec3 {
         self.host.motion(self.id).velocity
     }
@@ -54,15 +58,18 @@ impl<G: Game> EntityContext<'_, G> {
         self.context.host.motion_mut(self.id).velocity = velocity;
     }
 
+    /// In radians. It is plain motion, like the velocity.
     pub fn set_heading(&mut self, heading: f64) {
         spawn::check_heading(heading);
         self.context.host.motion_mut(self.id).heading = heading.rem_euclid(TAU);
     }
 
+    /// The state that all who are near it see.
     pub fn public(&self) -> &G::Public {
         value::state::<G, _>(&self.soul().public)
     }
 
+    /// The state that only game code and its own player see.
     pub fn private(&self) -> &G::Private {
         value::state::<G, _>(&self.soul().private)
     }
@@ -78,6 +85,7 @@ impl<G: Game> EntityContext<'_, G> {
         result
     }
 
+    /// As [`edit_public`](Self::edit_public).
     pub fn edit_private<T>(&mut self, edit: impl FnOnce(&mut G::Private) -> T) -> T {
         let mut state = self.private().clone();
         let result = edit(&mut state);
@@ -96,6 +104,7 @@ impl<G: Game> EntityContext<'_, G> {
         }
     }
 
+    /// What zones' entry rules know it by.
     pub fn groups(&self) -> &[String] {
         &self.soul().groups
     }

@@ -11,9 +11,13 @@ use crate::{Context, Game, value};
 
 /// One side's view of an exchange.
 pub struct Terms<G: Game> {
+    /// As [`Context::exchange`] gave it.
     pub exchange: ExchangeId,
+    /// The other side.
     pub partner: EntityId,
+    /// What this side is to hand over.
     pub gives: G::Message,
+    /// What it gets for that.
     pub gets: G::Message,
 }
 

@@ -10,7 +10,9 @@ pub struct Job<G: Game> {
     pub id: JobId,
     /// From 1. A crash can skip a number.
     pub attempt: u32,
+    /// No attempt starts after it.
     pub deadline: UtcMillis,
+    /// As it was queued.
     pub request: G::Message,
 }
 

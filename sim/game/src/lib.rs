@@ -1,4 +1,7 @@
-//! What a game implements, and what it calls.
+//! What a game implements, and what it calls. A game gets all of it through the `leasehold` crate, and [`Game`] has
+//! an example.
+
+#![warn(missing_docs)]
 
 mod authorship;
 mod cast;
@@ -7,6 +10,7 @@ mod context;
 mod dispatch;
 mod doors;
 mod entity;
+#[doc(hidden)]
 pub mod erased;
 mod exchange;
 mod jobs;
@@ -26,6 +30,7 @@ mod spawn;
 mod time;
 mod unknown;
 mod value;
+#[doc(hidden)]
 pub mod walkers;
 
 use std::ops::RangeInclusive;
@@ -54,11 +59,14 @@ pub use site::{Random, Site};
 pub use spawn::Spawn;
 pub use value::{State, StoredState, Value};
 
+/// What [`Game::zone`] hears.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ZoneEvent {
+    /// The zone has become the entity's innermost.
     Enter,
     /// On each later tick.
     Stay,
+    /// It no longer is.
     Exit,
 }
 
@@ -67,6 +75,39 @@ pub enum ZoneEvent {
 /// Each call that takes a context is one atomic step: all that it changes and sends is committed together,
 /// or, if it panics, not at all. A call that would pass a limit panics, and names it. Steps must not block.
 /// Keep state in the world, not in `self`, because the next step may run in another process.
+///
+/// Only the types, [`GENERATOR_VERSION`](Self::GENERATOR_VERSION) and [`generate`](Self::generate) are required.
+/// Here the first player to dig in a chunk gets its gold, and the others are told that they are late:
+///
+/// ```
+/// # mod leasehold { pub use {leasehold_game::*, leasehold_world::{Expect, ObjectId, Op}}; }
+/// use leasehold::{EntityContext, Expect, Game, ObjectId, Op, Site};
+///
+/// const TREASURE: ObjectId = ObjectId(0);
+///
+/// struct GoldRush;
+///
+/// impl Game for GoldRush {
+///     const GENERATOR_VERSION: u32 = 1;
+///     type Terrain = ();
+///     type Public = ();
+///     /// The player's gold.
+///     type Private = u32;
+///     type Input = ();
+///     type Message = ();
+///     type Event = String;
+///
+///     fn generate(&self, _: &mut Site) {}
+///
+///     fn input(&self, cx: &mut EntityContext<'_, Self>, _dig: ()) {
+///         if cx.apply(Op::cas(TREASURE, Expect::Untouched, Some(1.into()))).is_applied() {
+///             cx.edit_private(|gold| *gold += 10);
+///         } else {
+///             cx.reply(&"Somebody was here first.".into());
+///         }
+///     }
+/// }
+/// ```
 #[allow(unused_variables)]
 pub trait Game: Send + Sync + Sized + 'static {
     /// Raise it when [`generate`](Self::generate) gives an object id another meaning. A world refuses a
@@ -151,6 +192,8 @@ pub trait Game: Send + Sync + Sized + 'static {
     fn left(&self, cx: &mut EntityContext<'_, Self>) {}
 
     /// Inputs come once and in order. One that is not an `Input` of the newest live build is dropped.
+    ///
+    /// To refuse one, say why with [`EntityContext::reply`] before changing anything. Only a panic undoes a step.
     fn input(&self, cx: &mut EntityContext<'_, Self>, input: Self::Input) {}
 
     /// The entity of a [`Context::spawn`] has been placed.

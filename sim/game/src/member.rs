@@ -29,18 +29,22 @@ impl<G: Game> Member<G> {
         Self { glimpse, game: PhantomData }
     }
 
+    /// Whether it is live, hibernated or away.
     pub fn presence(&self) -> Presence {
         self.glimpse.soul.presence(self.glimpse.is_loaded)
     }
 
+    /// As it was spawned.
     pub fn kind(&self) -> &str {
         self.glimpse.soul.kind.as_str()
     }
 
+    /// Its space and position.
     pub fn spot(&self) -> Spot {
         Spot { space: self.glimpse.soul.space, position: self.glimpse.body.motion.position }
     }
 
+    /// The map that it is in.
     pub fn map(&self) -> Option<Name> {
         self.glimpse.soul.map
     }

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use crate::Parts;
 
+/// Any error. Make one from text with `"why".into()`, or from another error with `?`.
 pub type Failure = Box<dyn Error + Send + Sync>;
 
 /// Machinery that a chunk or a region has in some tiers, such as a navigation mesh or a weather model.
@@ -42,10 +43,13 @@ pub trait Participant: Send + Sync + 'static {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Node {
+    /// Its own, or its chunk's.
     pub region: Name,
     /// `None` if it is region-wide.
     pub chunk: Option<ChunkId>,
+    /// Its name in the profile.
     pub slot: Name,
+    /// One of [`Participant::MODES`], if there are any.
     pub mode: Option<String>,
     /// Given to a type that [follows them](Participant::FOLLOWS_CAPABILITIES).
     pub capabilities: Option<Capabilities>,
@@ -66,6 +70,7 @@ impl Node {
     }
 }
 
+#[doc(hidden)]
 pub trait AnyParticipant: Any + Send + Sync {
     fn prepare<'a>(&'a mut self, node: &'a Node) -> BoxFuture<'a, Result<(), Failure>>;
     fn commit(&self) -> Result<(), Failure>;

@@ -9,9 +9,11 @@ use crate::{
     erased::{AnyParticipant, Generated, Piece, Pool},
 };
 
+#[doc(hidden)]
 pub type Pieces = Arc<[(Name, Arc<Piece>)]>;
 
 #[derive(Clone)]
+#[doc(hidden)]
 pub enum Part {
     /// It only switches something on in the engine.
     Switch,
@@ -32,6 +34,7 @@ pub(crate) fn find_piece<'a>(pieces: &'a Pieces, piece: &str) -> Option<&'a Arc<
 }
 
 impl Parts {
+    /// The game's participant in a slot.
     pub fn participant<P: Participant>(&self, slot: &str) -> Option<&P> {
         let Part::Game(participant) = self.in_slot(slot)? else { return None };
         (&**participant as &dyn Any).downcast_ref()

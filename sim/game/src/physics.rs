@@ -13,6 +13,7 @@ pub trait Physics<G: Game>: Send + 'static {
     /// and arrives again.
     fn chunk_arrived(&mut self, site: &Site, obstacles: &[Shape]) {}
 
+    /// A chunk that had arrived is no longer needed.
     fn chunk_left(&mut self, chunk: ChunkId) {}
 
     /// One atomic step at the start of each tick, while the worker has any of the space's chunks at full.
@@ -28,14 +29,17 @@ pub struct SpaceContext<'a, G> {
 }
 
 impl<G: Game> SpaceContext<'_, G> {
+    /// The space that is being stepped.
     pub fn space(&self) -> Space {
         self.space
     }
 
+    /// The compiled world file.
     pub fn plan(&self) -> &Plan {
         self.host.plan()
     }
 
+    /// The time that one step stands for.
     pub fn tick_length(&self) -> Duration {
         self.plan().tick()
     }
@@ -65,6 +69,7 @@ impl<G: Game> SpaceContext<'_, G> {
     }
 }
 
+#[doc(hidden)]
 pub trait AnyPhysics: Send {
     fn chunk_arrived(&mut self, site: &Site, obstacles: &[Shape]);
     fn chunk_left(&mut self, chunk: ChunkId);

@@ -32,6 +32,7 @@ impl<G: Game> Context<'_, G> {
         self.sanction(player, reason, SanctionKind::Ban(time));
     }
 
+    /// Lifts a ban, after this step is committed.
     pub fn unban(&mut self, player: &str) {
         self.sanction(player, "", SanctionKind::Unban);
     }
@@ -52,6 +53,7 @@ impl<G: Game> EntityContext<'_, G> {
         self.context.host.reply_to_input(self.id, value::encode("a reply", reply, SMALL_VALUE_BYTES));
     }
 
+    /// Those that this avatar is in.
     pub fn channels(&self) -> &[Arc<str>] {
         &self.soul().channels
     }
@@ -66,6 +68,7 @@ impl<G: Game> EntityContext<'_, G> {
         }
     }
 
+    /// Leaving one that it is not in is harmless.
     pub fn leave_channel(&mut self, channel: &str) {
         if self.channels().iter().any(|own| **own == *channel) {
             self.soul_mut().channels =

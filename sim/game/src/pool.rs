@@ -21,6 +21,7 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// With `size` idle copies.
     pub fn filled(piece: Arc<Piece>, size: usize) -> Self {
         let idle = (0..size).map(|_| (piece.copy)(&*piece.value)).collect();
         Self { size, stock: Mutex::new(Some(Stock { piece, idle })) }

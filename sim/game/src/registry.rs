@@ -70,6 +70,7 @@ impl Registry {
         self.shelves.insert(name(piece), Shelf { load, loaded: Mutex::default() });
     }
 
+    /// All that has been registered, for checking a world file against.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }

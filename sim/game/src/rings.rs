@@ -11,6 +11,7 @@ use crate::spawn;
 /// What one player needs. See [`Game::player_demand`](crate::Game::player_demand).
 #[derive(Clone, Debug, Default)]
 pub struct PlayerDemand {
+    /// Each chunk, with what it must be able to do.
     pub chunks: Vec<(ChunkId, Capabilities)>,
     /// How long each outlasts the last call that named it, at least. The limit is 10 minutes.
     pub linger: Duration,
@@ -21,6 +22,7 @@ pub struct PlayerDemand {
 pub struct Rings {
     /// Each with its radius, from the innermost out.
     pub rings: Vec<(f64, Capabilities)>,
+    /// As [`PlayerDemand::linger`].
     pub linger: Duration,
 }
 

@@ -16,18 +16,22 @@ impl<G: Game> Seen<G> {
         Self { sighting, age, game: PhantomData }
     }
 
+    /// For [`Context::send`](crate::Context::send) and [`Context::entity`](crate::Context::entity).
     pub fn id(&self) -> EntityId {
         self.sighting.id
     }
 
+    /// As it was spawned.
     pub fn kind(&self) -> &str {
         self.sighting.kind.as_str()
     }
 
+    /// Above zero, it is solid.
     pub fn radius(&self) -> f64 {
         self.sighting.radius
     }
 
+    /// The state that all who are near it see.
     pub fn public(&self) -> &G::Public {
         if self.age.is_some() && self.sighting.public.writer().state_version < G::STATE_VERSION {
             value::wait("a ghost's worker has yet to migrate it");
@@ -50,6 +54,7 @@ impl<G: Game> Seen<G> {
         self.age
     }
 
+    /// From its centre.
     pub fn distance(&self, point: DVec3) -> f64 {
         self.position.distance(point)
     }

@@ -19,8 +19,11 @@ pub type Random = rand::rngs::Xoshiro256PlusPlus;
 /// All that a generator may depend on, and where it puts what Leasehold itself needs to know.
 #[derive(Clone)]
 pub struct Site {
+    /// The chunk to generate.
     pub chunk: ChunkId,
+    /// For the chunk's size and corner.
     pub grid: Grid,
+    /// The world file's `seed`.
     pub world_seed: u64,
     overhang: f64,
     pieces: Pieces,
@@ -29,6 +32,7 @@ pub struct Site {
 }
 
 impl Site {
+    /// For running a generator outside a step, as in a test.
     pub fn new(plan: &Plan, chunk: ChunkId) -> Self {
         let (grid, overhang) = (plan.grid, plan.largest_radius());
         Self {

@@ -11,17 +11,23 @@ use crate::{Game, value};
 
 /// An entity that is yet to be placed. Start from [`Spawn::new`], and set the other fields as needed.
 pub struct Spawn<G: Game> {
+    /// The game's own name for its sort, which players are sent.
     pub kind: Name,
     /// `None` is the space of the step that spawns it, or else the overworld.
     pub space: Option<Space>,
     /// If this spot is blocked, up to 64 others near it are tried.
     pub position: DVec3,
+    /// Units a second.
     pub velocity: DVec3,
+    /// In radians, from the x axis towards the z axis.
     pub heading: f64,
     /// Above zero, it is solid: it stops at obstacles and other solid entities, and they at it.
     pub radius: f64,
+    /// What all who are near it see.
     pub public: G::Public,
+    /// What only game code and its own player see.
     pub private: G::Private,
+    /// The players who are sent it.
     pub audience: Audience,
     /// For zones' entry rules.
     pub groups: Vec<String>,

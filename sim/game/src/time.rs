@@ -36,6 +36,7 @@ impl<G: Game> EntityContext<'_, G> {
         self.context.host.set_sleep(self.id, None);
     }
 
+    /// Whether the game or a forced skip has put this avatar to sleep.
     pub fn is_asleep(&self) -> bool {
         self.host.is_asleep(self.id)
     }

@@ -30,9 +30,13 @@ impl<T: Value + Clone + Default> State for T {}
 /// `chunk`, `region` or `login`.
 #[derive(Clone, Debug)]
 pub struct StoredState {
+    /// The [`STATE_VERSION`](Game::STATE_VERSION) that it was stored under.
     pub version: u32,
+    /// The entity's or the unit's.
     pub kind: Name,
+    /// Change it into the JSON of today's `Public`.
     pub public: Json,
+    /// The same for `Private`, or for a unit's state.
     pub private: Json,
 }
 
