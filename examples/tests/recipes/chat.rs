@@ -1,10 +1,13 @@
-use leasehold_examples::chat::{Chat, Event, Input, LINE_BYTES};
-use leasehold_testkit::Player;
+use std::time::Duration;
 
-use crate::{
-    player::{ask, events, pass},
-    world::play,
-};
+use leasehold_examples::chat::{Chat, Event, Input, LINE_BYTES};
+use leasehold_testkit::{TestPlayer, TestWorld};
+
+use crate::{SEEDS, border::walk_to_border};
+
+fn game() -> Chat {
+    Chat { staff: vec!["guest:ada".into()] }
+}
 
 fn say(channel: &str, text: &str) -> Input {
     Input::Say { channel: channel.into(), text: text.into() }
@@ -14,38 +17,34 @@ fn from_ada(channel: &str, text: &str) -> Event {
     Event::Said { channel: channel.into(), by: "guest:ada".into(), text: text.into() }
 }
 
-async fn expect(player: &mut Player, input: Input, answer: Result<(), &str>) {
-    assert_eq!(ask::<Event>(player, &input).await, Event::Answer(answer.map_err(String::from)));
+fn expect(player: &TestPlayer<Chat>, input: Input, answer: Result<(), &str>) {
+    assert_eq!(player.send(input), Some(Event::Answer(answer.map_err(String::from))));
 }
 
 #[test]
 fn a_line_reaches_its_channel_on_any_worker_and_gateway_and_each_request_is_answered() {
-    play(
-        || Chat { staff: vec!["guest:ada".into()] },
-        async |world| {
-            let [mut ada, mut bo] = world.pair().await;
-            world.walk_to_border(8.0, [(&mut ada, -6.0), (&mut bo, 6.0)]).await;
-            expect(&mut ada, Input::Join("world".into()), Ok(())).await;
-            expect(&mut ada, Input::Join("staff".into()), Ok(())).await;
-            expect(&mut bo, Input::Join("world".into()), Ok(())).await;
-            expect(&mut bo, Input::Join("staff".into()), Err("you cannot join that")).await;
-            expect(&mut bo, say("staff", "hello?"), Err("you are not in that channel")).await;
-            let too_long = "x".repeat(LINE_BYTES + 1);
-            expect(&mut bo, say("world", &too_long), Err("that is not one short line")).await;
+    TestWorld::each_seed(SEEDS, game, |world| {
+        let (ada, bo) = (world.join("ada"), world.join("bo"));
+        walk_to_border(world, 8.0, &[(&ada, -6.0), (&bo, 6.0)], Input::Walk);
+        expect(&ada, Input::Join("world".into()), Ok(()));
+        expect(&ada, Input::Join("staff".into()), Ok(()));
+        expect(&bo, Input::Join("world".into()), Ok(()));
+        expect(&bo, Input::Join("staff".into()), Err("you cannot join that"));
+        expect(&bo, say("staff", "hello?"), Err("you are not in that channel"));
+        expect(&bo, say("world", &"x".repeat(LINE_BYTES + 1)), Err("that is not one short line"));
 
-            expect(&mut ada, say("staff", "watch bo"), Ok(())).await;
-            expect(&mut ada, say("world", "hello"), Err("not so fast")).await;
-            pass(&mut ada, 1000).await;
-            let longest = "\"".repeat(LINE_BYTES);
-            expect(&mut ada, say("world", &longest), Ok(())).await;
-            bo.until("he hears her", |bo| !events::<Event>(bo).is_empty()).await;
+        expect(&ada, say("staff", "watch bo"), Ok(()));
+        expect(&ada, say("world", "hello"), Err("not so fast"));
+        world.advance(Duration::from_secs(1));
+        let longest = "\"".repeat(LINE_BYTES);
+        expect(&ada, say("world", &longest), Ok(()));
+        world.until("he hears her", || !bo.events().is_empty());
 
-            expect(&mut bo, Input::Leave("world".into()), Ok(())).await;
-            pass(&mut ada, 1000).await;
-            expect(&mut ada, say("world", "bye"), Ok(())).await;
-            tokio::join!(pass(&mut ada, 1000), pass(&mut bo, 3000));
-            let all = [from_ada("staff", "watch bo"), from_ada("world", &longest), from_ada("world", "bye")];
-            assert_eq!((&events::<Event>(&ada)[..], &events::<Event>(&bo)[..]), (&all[..], &all[1..2]));
-        },
-    );
+        expect(&bo, Input::Leave("world".into()), Ok(()));
+        world.advance(Duration::from_secs(1));
+        expect(&ada, say("world", "bye"), Ok(()));
+        world.advance(Duration::from_secs(2));
+        let all = [from_ada("staff", "watch bo"), from_ada("world", &longest), from_ada("world", "bye")];
+        assert_eq!((&ada.events()[..], &bo.events()[..]), (&all[..], &all[1..2]));
+    });
 }

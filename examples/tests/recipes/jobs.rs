@@ -2,15 +2,12 @@ use std::sync::{Arc, Mutex};
 
 use leasehold::{Failure, JobId};
 use leasehold_examples::{
-    maze::{Maze, Walker, cell_at, open_cells},
+    maze::{Maze, cell_at, open_cells},
     vouchers::{VoucherService, Vouchers, Wallet},
 };
-use leasehold_testkit::Player;
+use leasehold_testkit::{TestPlayer, TestWorld};
 
-use crate::{
-    player::{commit, events, position, private},
-    world::play,
-};
+use crate::SEEDS;
 
 /// Any code is worth 50 gems to the first key that asks. It keeps the key of each attempt.
 #[derive(Clone, Default)]
@@ -30,29 +27,30 @@ impl VoucherService for Service {
     }
 }
 
-async fn await_gems(player: &mut Player) -> u64 {
-    player.until("the job is done", |player| !private::<Wallet>(player).is_redeeming).await;
-    private::<Wallet>(player).gems
+fn await_gems(world: &TestWorld<Vouchers<Service>>, player: &TestPlayer<Vouchers<Service>>) -> u64 {
+    world.until("the job is done", || !player.private().is_redeeming);
+    player.private().gems
 }
 
 #[test]
 fn a_voucher_pays_once_through_lost_answers_and_a_crash() {
     let service = Service { lost_answers: 4, ..Service::default() };
     let attempts = || service.attempts.lock().unwrap();
-    play(
+    TestWorld::each_seed(
+        SEEDS,
         || Vouchers(service.clone()),
-        async |world| {
+        |world| {
             attempts().clear();
-            let mut ada = world.join(0, "ada").await;
-            commit(&mut ada, &"SPRING".to_owned()).await;
-            ada.until("it has been tried twice", |_| attempts().len() >= 2).await;
-            world.crash_and_replace_workers();
-            assert_eq!(await_gems(&mut ada).await, 50);
+            let ada = world.join("ada");
+            ada.send("SPRING".into());
+            world.until("it has been tried twice", || attempts().len() >= 2);
+            world.crash();
+            assert_eq!(await_gems(world, &ada), 50);
             let keys = attempts().clone();
             assert!(keys.len() > service.lost_answers && keys.iter().all(|key| *key == keys[0]), "{keys:?}");
 
-            commit(&mut ada, &"SPRING".to_owned()).await;
-            assert_eq!(await_gems(&mut ada).await, 50);
+            ada.send("SPRING".into());
+            assert_eq!(await_gems(world, &ada), 50);
             assert_ne!(attempts().last(), Some(&keys[0]));
         },
     );
@@ -60,38 +58,33 @@ fn a_voucher_pays_once_through_lost_answers_and_a_crash() {
 
 #[test]
 fn a_service_that_stays_away_ends_the_job_at_its_deadline() {
-    play(
-        || Vouchers(Service { lost_answers: usize::MAX, ..Service::default() }),
-        async |world| {
-            let mut ada = world.join(0, "ada").await;
-            let started = ada.scene.now_ms;
-            commit(&mut ada, &"SPRING".to_owned()).await;
-            while private::<Wallet>(&ada).is_redeeming {
-                ada.next().await.unwrap();
-            }
-            ada.until("she is told", |ada| !events::<String>(ada).is_empty()).await;
-            assert!((30_000..62_000).contains(&(ada.scene.now_ms - started)));
-            assert_eq!(private::<Wallet>(&ada), Wallet::default());
-        },
-    );
+    let game = || Vouchers(Service { lost_answers: usize::MAX, ..Service::default() });
+    TestWorld::each_seed(SEEDS, game, |world| {
+        let (ada, started) = (world.join("ada"), world.now());
+        ada.send("SPRING".into());
+        world.until("she is told", || !ada.events().is_empty() && !ada.private().is_redeeming);
+        assert!((30..62).contains(&world.now().since(started).as_secs()));
+        assert_eq!(ada.private(), Wallet::default());
+    });
 }
 
 #[test]
 fn a_path_that_was_found_off_the_tick_is_walked_round_the_walls() {
-    play(
+    TestWorld::each_seed(
+        SEEDS,
         || Maze,
-        async |world| {
-            let mut ada = world.join(0, "ada").await;
-            commit(&mut ada, &(6, 4)).await;
-            ada.until("the search has ended", |ada| !private::<Walker>(ada).is_searching).await;
-            assert_eq!(private::<Walker>(&ada).path, [], "that cell is walled in");
+        |world| {
+            let ada = world.join("ada");
+            ada.send((6, 4));
+            world.until("the search has ended", || !ada.private().is_searching);
+            assert_eq!(ada.private().path, [], "that cell is walled in");
 
-            ada.send(&(4, 4));
-            let mut visited = vec![(0, 0)];
-            while visited.last() != Some(&(4, 4)) {
-                ada.next().await.unwrap();
-                visited.push(cell_at(position(&ada)));
-            }
+            ada.post((4, 4));
+            let mut visited = Vec::new();
+            world.until("she is there", || {
+                visited.push(cell_at(ada.position()));
+                visited.last() == Some(&(4, 4))
+            });
             visited.dedup();
             assert!(visited.iter().all(|cell| open_cells().any(|open| open == *cell)), "{visited:?}");
             assert_eq!(visited.len(), 21);

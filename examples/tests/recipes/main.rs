@@ -1,13 +1,14 @@
-//! Each example game on the simulated cluster.
+//! Each example game on the test kit.
 
+mod border;
 mod chat;
 mod guild;
 mod jobs;
 mod manual;
 mod moderation;
 mod physics;
-mod player;
 mod shooter;
 mod shop;
 mod trade;
-mod world;
+
+const SEEDS: u64 = 3;

@@ -1,6 +1,9 @@
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 use leasehold::{ChunkId, DVec3, EntityContext, Game, Physics, Shape, Site, Space, SpaceContext};
@@ -8,38 +11,38 @@ use leasehold_examples::{
     bowling::{BALL_SPEED, Bowling, Input, LANES, OBSTACLE_X, RADIUS, ball},
     rapier::{BALL, Rapier},
 };
-use leasehold_testkit::Player;
+use leasehold_testkit::{Setup, TestPlayer, TestWorld};
 
 use crate::{
-    player::{pass, position, walk_to},
-    world::play,
+    SEEDS,
+    border::{is_border, walk_to_border},
 };
 
 const TICK_SECONDS: f64 = 0.05;
 const STRIDE: f64 = BALL_SPEED * TICK_SECONDS;
 
-fn ball_position(player: &Player) -> Option<DVec3> {
-    player.scene.entities.values().find(|seen| seen.kind == BALL).map(|seen| seen.pose.position())
+fn ball_position<G: Game>(player: &TestPlayer<G>) -> DVec3 {
+    player.entities(BALL).first().expect("the ball never leaves the view").position
 }
 
-/// The server's time in seconds and the ball's position, in each frame until it has passed this x.
-async fn watch_until(player: &mut Player, x: f64) -> Vec<(f64, DVec3)> {
-    player.until("it sees the ball", |player| ball_position(player).is_some()).await;
+/// The server's time in seconds and the ball's position, on each tick until it has passed this x.
+fn watch_until<G: Game>(world: &TestWorld<G>, player: &TestPlayer<G>, x: f64) -> Vec<(f64, DVec3)> {
+    world.until("it sees the ball", || !player.entities(BALL).is_empty());
     let mut track = Vec::new();
-    loop {
-        player.next().await.unwrap();
-        let at = ball_position(player).expect("the ball never leaves the view");
-        track.push((player.scene.now_ms as f64 / 1000.0, at));
-        if at.x > x {
-            return track;
-        }
-    }
+    world.until("the ball has passed", || {
+        track.push((player.seen_at().0 as f64 / 1000.0, ball_position(player)));
+        ball_position(player).x > x
+    });
+    track
 }
 
 /// Workers and gateways tick out of phase, so a frame may have a tick more or less than the clock says.
 fn assert_rolls_steadily(track: &[(f64, DVec3)]) {
+    // The ball stands still while its chunk is moved for balance.
+    let mut track = track.to_vec();
+    track.dedup_by_key(|(_, at)| *at);
     let (start, from) = track[0];
-    for (time, at) in track {
+    for (time, at) in &track {
         let expected = from + DVec3::X * BALL_SPEED * (time - start);
         assert!((at.x - expected.x).abs() < 2.5 * STRIDE, "{at} is not near {expected}: {track:?}");
         assert!(at.with_x(from.x).distance(from) < 0.05, "it has left its line: {track:?}");
@@ -51,31 +54,32 @@ fn assert_rolls_steadily(track: &[(f64, DVec3)]) {
 }
 
 /// Without rapier it would stop at the obstacle, or slide along it.
-async fn assert_bounces(player: &mut Player, chunk_edge: f64) {
+fn assert_bounces<G: Game>(world: &TestWorld<G>, player: &TestPlayer<G>, chunk_edge: f64) {
     let touch = chunk_edge + OBSTACLE_X - RADIUS;
-    watch_until(player, touch - 3.0 * STRIDE).await;
+    watch_until(world, player, touch - 3.0 * STRIDE);
     let mut furthest = f64::MIN;
-    while furthest - ball_position(player).unwrap().x < 5.0 {
-        player.next().await.unwrap();
-        furthest = furthest.max(ball_position(player).unwrap().x);
-    }
+    world.until("it has rolled back", || {
+        furthest = furthest.max(ball_position(player).x);
+        furthest - ball_position(player).x >= 5.0
+    });
     assert!((furthest - touch).abs() < STRIDE, "it turned at {furthest}, not {touch}");
 }
 
 #[test]
 fn a_ball_rolls_over_a_worker_border_and_bounces_off_each_shape_beyond() {
     for lane in LANES {
-        play(
+        TestWorld::each_seed(
+            SEEDS,
             || Bowling,
-            async |world| {
-                let mut ada = world.join(0, "ada").await;
-                let border = world.walk_to_border(lane, [(&mut ada, -20.0)]).await;
-                ada.send(&Input::Bowl(DVec3::X));
-                let track = watch_until(&mut ada, border.x + 15.0).await;
+            |world| {
+                let ada = world.join("ada");
+                let border = walk_to_border(world, lane, &[(&ada, -20.0)], Input::Walk);
+                ada.post(Input::Bowl(DVec3::X));
+                let track = watch_until(world, &ada, border.x + 15.0);
                 assert!(track[0].1.x < border.x - 15.0);
                 assert_rolls_steadily(&track);
-                assert_bounces(&mut ada, border.x).await;
-                assert!(world.is_border(border).await);
+                assert_bounces(world, &ada, border.x);
+                assert!(is_border(world, border));
             },
         );
     }
@@ -83,18 +87,19 @@ fn a_ball_rolls_over_a_worker_border_and_bounces_off_each_shape_beyond() {
 
 #[test]
 fn a_ball_is_stopped_by_the_ghost_of_another_workers_avatar() {
-    play(
+    TestWorld::each_seed(
+        SEEDS,
         || Bowling,
-        async |world| {
-            let [mut ada, mut bo] = world.pair().await;
+        |world| {
+            let (ada, bo) = (world.join("ada"), world.join("bo"));
             // Bo comes from the east, so that he belongs to that side however near the border he stands.
-            let border = world.walk_to_border(8.0, [(&mut ada, -10.0), (&mut bo, 6.0)]).await;
-            walk_to(&mut bo, border + DVec3::X * 0.5).await;
-            ada.send(&Input::Bowl(DVec3::X));
-            watch_until(&mut ada, border.x - 2.0).await;
-            pass(&mut ada, 500).await;
-            let at = ball_position(&ada).unwrap();
-            assert!(at.x < position(&bo).x && world.is_border(border).await, "{at}");
+            let border = walk_to_border(world, 8.0, &[(&ada, -10.0), (&bo, 6.0)], Input::Walk);
+            bo.walk_to(border + DVec3::X * 0.5, Input::Walk);
+            ada.post(Input::Bowl(DVec3::X));
+            watch_until(world, &ada, border.x - 2.0);
+            world.advance(Duration::from_millis(500));
+            let at = ball_position(&ada);
+            assert!(at.x < bo.position().x && is_border(world, border), "{at}");
         },
     );
 }
@@ -158,22 +163,19 @@ impl Physics<Faulty> for FaultyRapier {
 
 #[test]
 fn a_ball_goes_on_and_obstacles_are_back_after_a_panic_has_rebuilt_the_physics() {
-    let game = Faulty::default();
-    play(
-        || {
-            [&game.faults, &game.rebuilt].iter().for_each(|count| count.store(0, Relaxed));
-            game.clone()
-        },
-        async |world| {
-            let mut ada = world.join(0, "ada").await;
-            pass(&mut ada, 2000).await;
-            ada.send(&DVec3::new(-10.0, 0.0, LANES[0]));
-            let mut track = watch_until(&mut ada, 6.0).await;
-            game.faults.store(1, Relaxed);
-            track.extend(watch_until(&mut ada, 15.0).await);
-            assert!(game.rebuilt.load(Relaxed) > 0);
-            assert_rolls_steadily(&track);
-            assert_bounces(&mut ada, 0.0).await;
-        },
-    );
+    for seed in 0..SEEDS {
+        let game = Faulty::default();
+        let world = TestWorld::with(game.clone(), Setup { seed, allow_panics: true, ..Setup::default() });
+        let ada = world.join("ada");
+        world.advance(Duration::from_secs(2));
+        ada.post(DVec3::new(-10.0, 0.0, LANES[0]));
+        let mut track = watch_until(&world, &ada, 6.0);
+        game.faults.store(1, Relaxed);
+        track.extend(watch_until(&world, &ada, 15.0));
+        assert!(game.rebuilt.load(Relaxed) > 0);
+        assert_rolls_steadily(&track);
+        assert_bounces(&world, &ada, 0.0);
+        let audit = world.audit();
+        assert_eq!((audit.problems, audit.parked), (vec![], 0));
+    }
 }

@@ -1,67 +1,58 @@
+use std::time::Duration;
+
 use leasehold::{DVec3, UtcMillis};
 use leasehold_examples::shooter::{FULL_HEALTH, Input, SHOT_DAMAGE, STONE_DAMAGE, Shooter};
-use leasehold_testkit::Player;
+use leasehold_testkit::TestWorld;
 
 use crate::{
-    player::{avatar, pass, position, steer},
-    world::play,
+    SEEDS,
+    border::{is_border, walk_to_border},
 };
-
-fn health(player: &Player) -> u32 {
-    player.scene.avatar().unwrap().public_json.parse().unwrap()
-}
-
-fn sees_stone(player: &Player) -> bool {
-    player.scene.entities.values().any(|seen| seen.kind == "stone")
-}
 
 #[test]
 fn a_stone_flies_over_a_worker_border_and_its_damage_outlasts_a_crash() {
-    play(
+    TestWorld::each_seed(
+        SEEDS,
         || Shooter,
-        async |world| {
-            let [mut ada, mut bo] = world.pair().await;
-            world.walk_to_border(8.0, [(&mut ada, -10.0), (&mut bo, 20.0)]).await;
+        |world| {
+            let (ada, bo) = (world.join("ada"), world.join("bo"));
+            walk_to_border(world, 8.0, &[(&ada, -10.0), (&bo, 20.0)], Input::Walk);
             for aim in [DVec3::Z, DVec3::X] {
-                assert_eq!(health(&bo), FULL_HEALTH);
-                ada.send(&Input::Throw(aim));
-                bo.until("he sees it", sees_stone).await;
-                bo.until("it has gone", |bo| !sees_stone(bo)).await;
+                assert_eq!(bo.public(), FULL_HEALTH);
+                ada.post(Input::Throw(aim));
+                world.until("he sees it", || !bo.entities("stone").is_empty());
+                world.until("it has gone", || bo.entities("stone").is_empty());
             }
-            bo.until("he is hurt", |bo| health(bo) < FULL_HEALTH).await;
-            world.crash_and_replace_workers();
-            let (ada, bo) = tokio::join!(world.join(0, "ada"), world.join(1, "bo"));
-            assert_eq!([health(&ada), health(&bo)], [FULL_HEALTH, FULL_HEALTH - STONE_DAMAGE]);
+            world.until("he is hurt", || bo.public() < FULL_HEALTH);
+            world.crash();
+            assert_eq!([ada.public(), bo.public()], [FULL_HEALTH, FULL_HEALTH - STONE_DAMAGE]);
         },
     );
 }
 
 #[test]
 fn a_shot_hits_a_running_ghost_where_it_was_seen_but_no_more_than_250_ms_back() {
-    play(
+    TestWorld::each_seed(
+        SEEDS,
         || Shooter,
-        async |world| {
-            let [mut ada, mut bo] = world.pair().await;
-            let border = world.walk_to_border(8.0, [(&mut ada, -5.0), (&mut bo, 5.0)]).await;
-            steer(&mut bo, DVec3::Z).await;
-            let target = avatar(&bo);
+        |world| {
+            let (ada, bo) = (world.join("ada"), world.join("bo"));
+            let border = walk_to_border(world, 8.0, &[(&ada, -5.0), (&bo, 5.0)], Input::Walk);
+            bo.send(Input::Walk(DVec3::Z));
             for (lag_ms, is_compensated, damage) in
                 [(200, false, 0), (600, true, 0), (200, true, SHOT_DAMAGE)]
             {
-                let before = health(&bo);
-                let now = ada.scene.now_ms.max(bo.scene.now_ms);
-                ada.until("she has caught up", |ada| ada.scene.now_ms >= now + 100).await;
-                let aim = ada.scene.entities[&target].pose.position() - position(&ada);
-                let seen_at = UtcMillis(ada.scene.now_ms + if is_compensated { 0 } else { lag_ms });
-                pass(&mut ada, lag_ms).await;
-                ada.send(&Input::Shoot { aim, seen_at });
-                pass(&mut bo, lag_ms + 500).await;
-                assert_eq!(before - health(&bo), damage, "{lag_ms} ms late, compensated: {is_compensated}");
+                let before = bo.public();
+                let aim = ada.entity(bo.id()).unwrap().position - ada.position();
+                let seen_at = UtcMillis(ada.seen_at().0 + if is_compensated { 0 } else { lag_ms });
+                world.advance(Duration::from_millis(lag_ms) - world.now().since(ada.seen_at()));
+                ada.post(Input::Shoot { aim, seen_at });
+                world.advance(Duration::from_millis(500));
+                assert_eq!(before - bo.public(), damage, "{lag_ms} ms late, compensated: {is_compensated}");
                 // So that he stays in range, and crosses her line of sight.
-                let stick = if position(&bo).z > border.z { -DVec3::Z } else { DVec3::Z };
-                steer(&mut bo, stick).await;
+                bo.send(Input::Walk(if bo.position().z > border.z { -DVec3::Z } else { DVec3::Z }));
             }
-            assert!(world.is_border(border).await);
+            assert!(is_border(world, border));
         },
     );
 }

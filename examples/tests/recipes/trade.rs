@@ -1,96 +1,90 @@
-use leasehold_examples::trade::{Event, Goods, Input, Market, Offer, Pack};
-use leasehold_testkit::Player;
+use std::time::Duration;
 
-use crate::{
-    player::{avatar, commit, events, pass, private},
-    world::play,
-};
+use leasehold_examples::trade::{Event, Goods, Input, Market, Offer};
+use leasehold_testkit::{TestPlayer, TestWorld};
+
+use crate::{SEEDS, border::walk_to_border};
+
+type World = TestWorld<Market>;
+type Trader = TestPlayer<Market>;
 
 const START: Goods = Goods { gold: 10, ore: 10 };
 
-fn gold_for_ore(partner: &Player, gold: u64, ore: u64) -> Offer {
-    Offer { partner: avatar(partner), gives: Goods { gold, ore: 0 }, gets: Goods { gold: 0, ore } }
+fn gold_for_ore(partner: &Trader, gold: u64, ore: u64) -> Offer {
+    Offer { partner: partner.id(), gives: Goods { gold, ore: 0 }, gets: Goods { gold: 0, ore } }
 }
 
-async fn accept(player: &mut Player, offer: Offer) -> Result<(), String> {
-    player.events.clear();
-    player.send(&Input::Accept(offer));
-    loop {
-        player.next().await.unwrap();
-        if let Some(Event::Traded(result)) = events(player).pop() {
-            return result;
-        }
-    }
+fn accept(world: &World, player: &Trader, offer: Offer) -> Result<(), String> {
+    player.take_events();
+    player.send(Input::Accept(offer));
+    let result = || if let Some(Event::Traded(result)) = player.events().pop() { Some(result) } else { None };
+    world.until("the trade is decided", || result().is_some());
+    result().unwrap()
 }
 
-async fn await_goods(player: &mut Player, goods: Goods) {
-    // So that an earlier frame with the same goods does not count.
-    pass(player, 2000).await;
-    player.until("it has the goods", |player| private::<Pack>(player).goods == goods).await;
+fn assert_settles_at(world: &World, player: &Trader, goods: Goods) {
+    // So that the goods from before the trade do not count.
+    world.advance(Duration::from_secs(2));
+    world.until("nothing is in escrow", || world.audit().in_escrow == 0);
+    assert_eq!(player.private().goods, goods);
 }
 
-async fn haggle(ada: &mut Player, bo: &mut Player) {
+fn haggle(world: &World, ada: &Trader, bo: &Trader) {
     let too_dear = gold_for_ore(bo, 3, 11);
-    commit(ada, &Input::Offer(Some(too_dear))).await;
-    assert_eq!(accept(bo, too_dear.mirrored(avatar(ada))).await, Err("too little ore".into()));
-    await_goods(ada, START).await;
+    ada.send(Input::Offer(Some(too_dear)));
+    assert_eq!(accept(world, bo, too_dear.mirrored(ada.id())), Err("too little ore".into()));
+    assert_settles_at(world, ada, START);
 
     let fair = gold_for_ore(bo, 3, 2);
-    let (offered, greedy) = (fair.mirrored(avatar(ada)), gold_for_ore(bo, 10, 2).mirrored(avatar(ada)));
-    ada.send(&Input::Offer(Some(fair)));
-    bo.until("he hears the offer", |bo| events(bo).contains(&Event::Offered(offered))).await;
-    assert_eq!(accept(bo, greedy).await, Err("that was not agreed".into()));
-    await_goods(bo, START).await;
-    assert_eq!(accept(bo, offered).await, Ok(()));
-    assert_eq!(accept(bo, offered).await, Err("that was not agreed".into()));
-    assert_eq!(
-        accept(ada, fair).await,
-        Err("that was not agreed".into()),
-        "a failed acceptance is no consent"
-    );
-    assert_eq!(accept(bo, fair).await, Err("a trade takes two".into()));
-    await_goods(ada, Goods { gold: 7, ore: 12 }).await;
-    await_goods(bo, Goods { gold: 13, ore: 8 }).await;
+    let (offered, greedy) = (fair.mirrored(ada.id()), gold_for_ore(bo, 10, 2).mirrored(ada.id()));
+    let not_agreed = Err("that was not agreed".into());
+    ada.send(Input::Offer(Some(fair)));
+    world.until("he hears the offer", || bo.events().contains(&Event::Offered(offered)));
+    assert_eq!(accept(world, bo, greedy), not_agreed);
+    assert_settles_at(world, bo, START);
+    assert_eq!(accept(world, bo, offered), Ok(()));
+    assert_eq!(accept(world, bo, offered), not_agreed);
+    assert_eq!(accept(world, ada, fair), not_agreed, "a failed acceptance is no consent");
+    assert_eq!(accept(world, bo, fair), Err("a trade takes two".into()));
+    assert_settles_at(world, ada, Goods { gold: 7, ore: 12 });
+    assert_settles_at(world, bo, Goods { gold: 13, ore: 8 });
 }
 
 #[test]
 fn in_one_chunk_only_what_both_agreed_and_have_is_swapped() {
-    play(
-        || Market,
-        async |world| {
-            let [mut ada, mut bo] = world.pair().await;
-            haggle(&mut ada, &mut bo).await;
-        },
-    );
+    TestWorld::each_seed(SEEDS, || Market, |world| haggle(world, &world.join("ada"), &world.join("bo")));
 }
 
 #[test]
 fn across_a_worker_border_it_is_the_same() {
-    play(
+    TestWorld::each_seed(
+        SEEDS,
         || Market,
-        async |world| {
-            let [mut ada, mut bo] = world.pair().await;
-            world.walk_to_border(8.0, [(&mut ada, -6.0), (&mut bo, 6.0)]).await;
-            haggle(&mut ada, &mut bo).await;
+        |world| {
+            let (ada, bo) = (world.join("ada"), world.join("bo"));
+            walk_to_border(world, 8.0, &[(&ada, -6.0), (&bo, 6.0)], Input::Walk);
+            haggle(world, &ada, &bo);
         },
     );
 }
 
 #[test]
 fn an_exchange_outlasts_a_logout_and_a_crash_of_all_workers() {
-    play(
+    TestWorld::each_seed(
+        SEEDS,
         || Market,
-        async |world| {
-            let [mut ada, mut bo] = world.pair().await;
-            world.walk_to_border(8.0, [(&mut ada, -6.0), (&mut bo, 6.0)]).await;
-            let (offer, ada_id) = (gold_for_ore(&bo, 3, 2), avatar(&ada));
-            commit(&mut ada, &Input::Offer(Some(offer))).await;
+        |world| {
+            let (ada, bo) = (world.join("ada"), world.join("bo"));
+            walk_to_border(world, 8.0, &[(&ada, -6.0), (&bo, 6.0)], Input::Walk);
+            let (offer, ada_id) = (gold_for_ore(&bo, 3, 2), ada.id());
+            ada.send(Input::Offer(Some(offer)));
             ada.leave();
-            bo.until("she has gone", |bo| !bo.scene.entities.contains_key(&ada_id)).await;
-            commit(&mut bo, &Input::Accept(offer.mirrored(ada_id))).await;
-            world.crash_and_replace_workers();
-            await_goods(&mut bo, Goods { gold: 13, ore: 8 }).await;
-            await_goods(&mut world.join(0, "ada").await, Goods { gold: 7, ore: 12 }).await;
+            assert!(bo.entity(ada_id).is_none());
+            bo.post(Input::Accept(offer.mirrored(ada_id)));
+            world.until("his goods are taken", || bo.private().goods != START);
+            world.crash();
+            assert_settles_at(world, &bo, Goods { gold: 13, ore: 8 });
+            assert_settles_at(world, &world.join("ada"), Goods { gold: 7, ore: 12 });
         },
     );
 }
