@@ -20,7 +20,7 @@ pub fn check(shell: &Shell) -> anyhow::Result<()> {
         .run()
         .context("the generated TypeScript is stale: run `npm run generate`, then `npm run build`")?;
     cmd!(shell, "npm run build --workspace clients/typescript").run()?;
-    for workspace in ["demo/web", "gateway/dashboard"] {
+    for workspace in ["demo/web", "gateway/dashboard", "sdk/leasehold/web"] {
         let fresh = scratch.path().join(workspace);
         cmd!(shell, "npm run build --workspace {workspace} -- --outdir={fresh}/dist").run()?;
         cmd!(shell, "diff --recursive --brief {fresh}/dist {workspace}/dist")

@@ -6,6 +6,7 @@ mod demand;
 mod entities;
 mod maps;
 mod moderation;
+mod new;
 mod output;
 mod regions;
 mod secret;
@@ -22,6 +23,7 @@ use leasehold_client::{
     Servers,
     token::{self, Clearance},
 };
+pub use new::NewGame;
 pub use output::{Output, ShownEntry, Wide, date, is_closed_pipe};
 pub use secret::Secret;
 #[doc(hidden)]

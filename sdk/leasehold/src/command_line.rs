@@ -16,6 +16,7 @@ use crate::{backup, credentials::TokenCommand, dev, world_file};
 enum Command {
     /// Run a whole world in this process
     Dev(dev::Options),
+    New(leasehold_cli::NewGame),
     #[cfg(feature = "etcd")]
     #[command(flatten)]
     Role(cluster_roles::Role),
@@ -64,6 +65,7 @@ fn run(command: Command, role: &str, rules: Arc<dyn Rules>) -> anyhow::Result<Ex
             Command::Backup(command) => command.run().await,
             Command::World(command) => command.run(&*rules),
             Command::Token(command) => command.run(),
+            Command::New(command) => command.run(),
             Command::Dev(options) => {
                 options.observing.clone().serve(role, |life| dev::run(options, rules, life)).await
             }

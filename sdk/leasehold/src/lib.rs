@@ -26,6 +26,16 @@
 //!     leasehold::main(Meadow)
 //! }
 //! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | Find the hook for something that happens | [`Game`] |
+//! | Send messages, set timers, spawn, query and make zones | [`Context`], which every step has |
+//! | Move an entity, change its state or answer its player | [`EntityContext`] |
+//! | Generate terrain, and change its objects | [`Site`], [`Op`] and [`Entry`] |
+//! | Test a game | `TestWorld`, in the `leasehold-testkit` crate |
+
+#![warn(missing_docs)]
 
 mod backup;
 #[cfg(feature = "etcd")]
@@ -54,18 +64,42 @@ pub use leasehold_game::{
 };
 pub use leasehold_living as living;
 pub use leasehold_plan::Plan;
+/// A read or a change of entries, for [`Context::apply`] and [`Context::request`].
+///
+/// | Call | Does |
+/// | --- | --- |
+/// | `Op::set(object, 5)` | Gives the object an entry, from a value or a [`Content`] |
+/// | `Op::clear(object)` | Makes it untouched again |
+/// | `Op::cas(object, Expect::Value(5), Some(4.into()))` | Sets it, or with `None` clears it, if it is as expected |
+/// | `Op::Get(object)`, `Op::List` | Reads one entry, or all |
+/// | `Op::Transact(transaction)` | Tests and changes several objects, all or nothing |
+///
+pub use leasehold_world::Op;
+/// One strike of the world clock in a [`Passage`].
+pub use leasehold_world::TimeStep;
+/// Which chunks of its region a [`Need`] is for.
+pub use leasehold_world::demand::Coverage;
+/// Where [`EntityContext::use_door`] leads.
+pub use leasehold_world::door::Door;
+/// A position, with its space.
+pub use leasehold_world::door::Spot;
+/// An entity's position, velocity and heading.
+pub use leasehold_world::entity::Motion;
 pub use leasehold_world::{
     Address, Bounds, Capabilities, ChunkId, Content, DVec2, DVec3, EntityId, Entry, EntryEvent, EntryRule,
-    ExchangeId, Expect, Grid, Instance, JobId, Name, ObjectId, Op, Outcome, Passage, Payload, RecordId,
-    Rejection, Shape, Space, TimeStep, Transaction, UnitId, UtcMillis, Version, WorldTime, Zone,
-    demand::{BadNeed, Coverage, Need, Readiness},
-    door::{Door, Doorway, Interior, Spot},
-    entity::{Audience, Motion, Presence, Refusal},
+    ExchangeId, Expect, Grid, Instance, JobId, Name, ObjectId, Outcome, Passage, Payload, RecordId,
+    Rejection, Shape, Space, Transaction, UnitId, UtcMillis, Version, WorldTime, Zone,
+    demand::{BadNeed, Need, Readiness},
+    door::{Doorway, Interior},
+    entity::{Audience, Presence, Refusal},
     escrow::Settlement,
     limits,
 };
 pub use rand::RngExt;
 use tokio::{sync::Semaphore, task::spawn_blocking};
+
+/// The TypeScript client as one ES module, so that a page needs no bundler. Put it in [`Game::PAGE`].
+pub const BROWSER_CLIENT: &[u8] = include_bytes!("../web/dist/leasehold.js");
 
 /// Runs slow work that does not await, such as pathfinding, on another thread. It is for [`Game::job`] and
 /// [`Participant::prepare`]. A panic comes back as an error. Work that has started cannot be stopped.
