@@ -1,7 +1,8 @@
 //! `cargo xtask TASK`.
 
+mod archive;
+mod install;
 mod mutants;
-mod packages;
 mod python;
 mod tools;
 mod web;
@@ -22,7 +23,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   seeds [ARGS]     run seeded simulations of the whole cluster; see `cargo xtask seeds --help`
   mutants          check that the seeded simulation fails without each of five safeguards
   check-web        lint the TypeScript, and check that its generated code and bundles are fresh
-  check-packages   check that the crates build from what would be published
+  check-install    install from git, the packaged crates and an archive, and follow the tutorial; run it after `test`
+  archive          build the release archive for this machine, into target/dist
   bench [ARGS]     run the benchmarks; see `cargo xtask bench --help`";
 
 fn main() -> anyhow::Result<()> {
@@ -58,7 +60,8 @@ fn main() -> anyhow::Result<()> {
             cmd!(shell, "cargo run {trials...} -- seeds {rest...}").run()?;
         }
         Some(("mutants", [])) => mutants::check(&shell)?,
-        Some(("check-packages", [])) => packages::check(&shell)?,
+        Some(("check-install", [])) => install::check(&shell)?,
+        Some(("archive", [])) => archive::release(&shell)?,
         Some(("check-web", [])) => {
             web::install(&shell)?;
             web::check(&shell)?;
