@@ -69,11 +69,12 @@ fn main() -> anyhow::Result<()> {
         Some(("bench", rest)) => {
             tools::provide_etcd(&shell)?;
             tools::provide_postgres(&shell)?;
-            cmd!(shell, "cargo build --release --locked").run()?;
-            let binary = tools::target(&shell).join("release/leasehold");
-            let benchmark =
-                "--release --locked --package leasehold-tests --bin leasehold-benchmark".split(' ');
-            cmd!(shell, "cargo run {benchmark...} -- --binary {binary} {rest...}").run()?;
+            // In one build, so that the dependencies are not built twice with other features.
+            let programs =
+                "-p leasehold-demo -p leasehold-tests --bin leasehold --bin leasehold-benchmark".split(' ');
+            cmd!(shell, "cargo build --release --locked {programs...}").run()?;
+            let built = tools::target(&shell).join("release");
+            cmd!(shell, "{built}/leasehold-benchmark --binary {built}/leasehold {rest...}").run()?;
         }
         _ => bail!(USAGE),
     }
