@@ -25,7 +25,7 @@ mod watch;
 
 pub use client::Client;
 pub use leasehold_proto::{
-    DEFAULT_TIMEOUT, LinkError, Pipeline,
+    DEFAULT_TIMEOUT, LinkError, Pipeline, close_code,
     grpc::BadUrl,
     scene::{Pose, Scene, SceneEvent, SeenChunk, SeenEntity},
     scope::{Barrier, Demand, Revision, Scope, ScopeError},
@@ -42,7 +42,7 @@ pub use leasehold_world::{
     demand::{Coverage, Need, Readiness},
     limits,
 };
-pub use player::{Login, PlayError, Player};
+pub use player::{Login, PlayError, Player, Progress};
 pub use regions::RegionSnapshot;
 pub use servers::Servers;
 pub use watch::{Area, Watch, WatchError, WatchEvent};

@@ -1,19 +1,21 @@
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, pin::Pin, time::Duration};
 
 use futures::{SinkExt, StreamExt};
 use leasehold_proto::{
     BadMessage, close_code,
     scene::{Scene, SceneEvent},
+    tls,
     v1::{self, hello::Identity, player_message::Kind},
 };
 use leasehold_world::{
+    ChunkId,
     limits::{PENDING_INPUTS, SMALL_VALUE_BYTES},
     player::RESUME_WINDOW,
 };
 use prost::Message as _;
 use tokio::{
     net::TcpStream,
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep_until, timeout, timeout_at},
 };
 use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream, connect_async_with_config,
@@ -31,6 +33,9 @@ const LOGIN_LIMIT: Duration = Duration::from_secs(30);
 /// While gateways answer that the world is busy, its sessions may be waiting too.
 const BUSY_LIMIT: Duration = Duration::from_secs(300);
 const READ_BUFFER_BYTES: usize = 8 << 10;
+
+type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+type Dialing = Pin<Box<dyn Future<Output = Result<Socket, PlayError>> + Send + Sync>>;
 
 #[derive(Clone, Debug)]
 pub struct Login(v1::Hello);
@@ -80,14 +85,30 @@ impl From<tungstenite::Error> for PlayError {
     }
 }
 
+/// What [`Player::advance`] came to.
+#[derive(Debug)]
+pub enum Progress {
+    /// A frame was applied to the scene. `chunks` are those that came, changed or went with it.
+    Frame { events: Vec<SceneEvent>, chunks: Vec<ChunkId> },
+    /// A connection ended or could not be made. The next call tries again.
+    Interrupted(PlayError),
+}
+
 /// One session of one player. It resumes by itself when its connection drops, and sends again the inputs
 /// that were not committed. It works only while one of its methods is awaited.
 pub struct Player {
     urls: Vec<String>,
     connections: usize,
     hello: v1::Hello,
-    socket: Option<WebSocketStream<MaybeTlsStream<TcpStream>>>,
+    /// These three outlast a call that is cancelled, as a game's loop does with each input.
+    dial_at: Instant,
+    dialing: Option<Dialing>,
+    silent_at: Instant,
+    socket: Option<Socket>,
     has_joined: bool,
+    is_leaving: bool,
+    /// On the present connection.
+    has_said_leave: bool,
     heard_at: Instant,
     /// How long after that it gives up.
     patience: Duration,
@@ -105,12 +126,25 @@ pub struct Player {
 impl Player {
     /// `urls` are gateways' player ports, such as `ws://127.0.0.1:7700`, with commas between.
     pub async fn join(urls: &str, login: Login) -> Result<Self, PlayError> {
-        let mut player = Self {
+        let mut player = Self::new(urls, login);
+        player.next().await?;
+        Ok(player)
+    }
+
+    /// As [`join`](Self::join), but the login is left to the first [`next`](Self::next) or
+    /// [`advance`](Self::advance).
+    pub fn new(urls: &str, login: Login) -> Self {
+        Self {
             urls: urls.split(',').map(|url| format!("{}/play", url.trim().trim_end_matches('/'))).collect(),
             connections: 0,
             hello: v1::Hello { protocol: Some(v1::Protocol::Current as u32), ..login.0 },
+            dial_at: Instant::now(),
+            dialing: None,
+            silent_at: Instant::now(),
             socket: None,
             has_joined: false,
+            is_leaving: false,
+            has_said_leave: false,
             heard_at: Instant::now(),
             patience: RESUME_WINDOW,
             scene: Scene::default(),
@@ -120,9 +154,12 @@ impl Player {
             last_sent: 0,
             status: None,
             bytes_received: 0,
-        };
-        player.next().await?;
-        Ok(player)
+        }
+    }
+
+    /// For the connections that are made from now on, since a resume needs a token that has not expired.
+    pub fn renew_token(&mut self, token: impl Into<String>) {
+        self.hello.identity = Some(Identity::Token(token.into()));
     }
 
     pub fn scene(&self) -> &Scene {
@@ -142,6 +179,14 @@ impl Player {
     /// Gives the input's number, to compare with the scene's `applied` and `committed`.
     pub async fn send(&mut self, input: &impl serde::Serialize) -> Result<u64, PlayError> {
         let json = serde_json::to_string(input).map_err(|error| PlayError::Input(error.to_string()))?;
+        let number = self.queue(json)?;
+        // If this fails, the next read does too, and resumes.
+        self.flush().await.ok();
+        Ok(number)
+    }
+
+    /// As [`send`](Self::send), for an input that is JSON already. It goes out with the next call that is awaited.
+    pub fn queue(&mut self, json: String) -> Result<u64, PlayError> {
         if json.len() > SMALL_VALUE_BYTES || self.uncommitted.len() >= PENDING_INPUTS {
             return Err(PlayError::Input(format!(
                 "the limits are {SMALL_VALUE_BYTES} bytes, and {PENDING_INPUTS} uncommitted"
@@ -149,8 +194,6 @@ impl Player {
         }
         self.uncommitted.push_back(json);
         self.last_input += 1;
-        // If this fails, the next read does too, and resumes.
-        self.send_inputs().await.ok();
         Ok(self.last_input)
     }
 
@@ -180,54 +223,60 @@ impl Player {
 
     async fn receive(&mut self) -> Result<Vec<SceneEvent>, PlayError> {
         loop {
-            let error = match self.next_frame().await {
-                Ok(frame) => return self.on_frame(frame),
-                Err(error) => error,
-            };
-            let had_joined = self.has_joined;
-            (self.socket, self.has_joined) = (None, false);
-            match error {
-                PlayError::Closed { code, .. }
-                    if had_joined && CloseCode::from(code) == CloseCode::Restart =>
-                {
-                    continue;
-                }
-                PlayError::Closed { code, .. }
-                    if self.hello.resume.is_some() && CloseCode::from(code) == CloseCode::Again =>
-                {
-                    self.patience = BUSY_LIMIT;
-                }
-                _ => {}
+            if let Progress::Frame { events, .. } = self.advance().await? {
+                return Ok(events);
             }
-            let is_final = match error {
-                PlayError::Closed { code, .. } => {
-                    [close_code::REFUSED, close_code::REPLACED, close_code::ENDED].contains(&code)
-                }
-                PlayError::Unreachable(_) => {
-                    self.hello.resume.is_none() && self.connections >= self.urls.len()
-                }
-                _ => true,
-            };
-            if is_final || self.heard_at.elapsed() > self.patience {
-                return Err(error);
-            }
-            sleep(RECONNECT_DELAY).await;
         }
+    }
+
+    /// As [`next`](Self::next), but it also tells of each interruption. An error ends the session. Cancel safe.
+    pub async fn advance(&mut self) -> Result<Progress, PlayError> {
+        let error = match self.next_frame().await {
+            Ok(frame) => return self.on_frame(frame),
+            Err(error) => error,
+        };
+        let had_joined = self.has_joined;
+        (self.socket, self.has_joined, self.has_said_leave) = (None, false, false);
+        match error {
+            PlayError::Closed { code, .. } if had_joined && CloseCode::from(code) == CloseCode::Restart => {
+                return Ok(Progress::Interrupted(error));
+            }
+            PlayError::Closed { code, .. }
+                if self.hello.resume.is_some() && CloseCode::from(code) == CloseCode::Again =>
+            {
+                self.patience = BUSY_LIMIT;
+            }
+            _ => {}
+        }
+        let is_final = match error {
+            PlayError::Closed { code, .. } => {
+                [close_code::REFUSED, close_code::REPLACED, close_code::ENDED].contains(&code)
+            }
+            PlayError::Unreachable(_) => self.hello.resume.is_none() && self.connections >= self.urls.len(),
+            _ => true,
+        };
+        if is_final || self.heard_at.elapsed() > self.patience {
+            return Err(error);
+        }
+        self.dial_at = Instant::now() + RECONNECT_DELAY;
+        Ok(Progress::Interrupted(error))
     }
 
     /// Stores the avatar now. Inputs that were sent before apply first.
     pub async fn leave(mut self) -> Result<(), PlayError> {
-        let mut asked_on = None;
+        self.start_leaving();
         loop {
-            if self.has_joined && asked_on.replace(self.connections) != Some(self.connections) {
-                self.send_inputs().await.and(self.say(Kind::Leave(v1::Nothing {})).await).ok();
-            }
-            match self.next().await {
+            match self.advance().await {
                 Ok(_) => {}
                 Err(PlayError::Closed { code: close_code::ENDED, .. }) => return Ok(()),
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// As [`leave`](Self::leave), for a caller that goes on reading until the session ends with code 4002.
+    pub fn start_leaving(&mut self) {
+        self.is_leaving = true;
     }
 
     /// The cluster's status, for a player in a scratch space. Frames that come meanwhile are applied.
@@ -249,36 +298,46 @@ impl Player {
         Ok(timeout(SILENCE_LIMIT, sent).await.map_err(|_| tungstenite::Error::AlreadyClosed)??)
     }
 
-    async fn send_inputs(&mut self) -> Result<(), PlayError> {
+    async fn flush(&mut self) -> Result<(), PlayError> {
         while self.has_joined && self.last_sent < self.last_input {
             let json = self.uncommitted[self.uncommitted.len() - (self.last_input - self.last_sent) as usize]
                 .clone();
             self.say(Kind::Inputs(v1::Inputs { first: self.last_sent + 1, json: vec![json] })).await?;
             self.last_sent += 1;
         }
+        if self.has_joined && self.is_leaving && !self.has_said_leave {
+            // The gateway may have ended the session already, which only the next read tells.
+            self.say(Kind::Leave(v1::Nothing {})).await.ok();
+            self.has_said_leave = true;
+        }
+        Ok(())
+    }
+
+    async fn connect(&mut self) -> Result<(), PlayError> {
+        if self.dialing.is_none() && self.dial_at > Instant::now() {
+            sleep_until(self.dial_at).await;
+        }
+        let dialing = self.dialing.get_or_insert_with(|| {
+            let url = self.urls[self.connections % self.urls.len()].clone();
+            self.connections += 1;
+            Box::pin(dial(url, self.hello.clone()))
+        });
+        let dialed = dialing.await;
+        (self.dialing, self.silent_at) = (None, Instant::now() + LOGIN_LIMIT);
+        self.socket = Some(dialed?);
         Ok(())
     }
 
     async fn next_frame(&mut self) -> Result<v1::PlayerFrame, PlayError> {
-        let silent = |_| PlayError::Unreachable("it does not answer".into());
         if self.socket.is_none() {
-            let url = &self.urls[self.connections % self.urls.len()];
-            self.connections += 1;
-            let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
-            let (mut socket, _) = timeout(CONNECT_LIMIT, connect_async_with_config(url, Some(config), true))
-                .await
-                .map_err(silent)??;
-            let hello = v1::PlayerMessage { kind: Some(Kind::Hello(self.hello.clone())) };
-            socket.send(Message::binary(hello.encode_to_vec())).await?;
-            self.socket = Some(socket);
+            self.connect().await?;
         }
-        self.send_inputs().await?;
-        let limit = if self.has_joined { SILENCE_LIMIT } else { LOGIN_LIMIT };
+        self.flush().await?;
         let socket = self.socket.as_mut().expect("it was connected above");
         loop {
-            match timeout(limit, socket.next())
+            match timeout_at(self.silent_at, socket.next())
                 .await
-                .map_err(silent)?
+                .map_err(|_| silent())?
                 .ok_or(tungstenite::Error::ConnectionClosed)??
             {
                 Message::Binary(bytes) => {
@@ -296,17 +355,35 @@ impl Player {
         }
     }
 
-    fn on_frame(&mut self, mut frame: v1::PlayerFrame) -> Result<Vec<SceneEvent>, PlayError> {
+    fn on_frame(&mut self, mut frame: v1::PlayerFrame) -> Result<Progress, PlayError> {
         (self.heard_at, self.patience) = (Instant::now(), RESUME_WINDOW);
+        self.silent_at = self.heard_at + SILENCE_LIMIT;
         self.status = frame.status.take().or(self.status.take());
         if let Some(joined) = &frame.joined {
             (self.hello.resume, self.has_joined, self.last_sent) = (Some(joined.session), true, 0);
         }
+        let named = frame.chunks.iter().map(|update| &update.chunk);
+        let named = named.chain(frame.scenery.iter().map(|scenery| &scenery.chunk));
+        let chunks = named.filter_map(|chunk| chunk.parse().ok()).collect();
         let events = self.scene.apply(frame)?;
         let committed = self.scene.committed.min(self.last_input);
         self.uncommitted
             .drain(..self.uncommitted.len().saturating_sub((self.last_input - committed) as usize));
         self.last_sent = self.last_sent.max(self.last_input - self.uncommitted.len() as u64);
-        Ok(events)
+        Ok(Progress::Frame { events, chunks })
     }
+}
+
+fn silent() -> PlayError {
+    PlayError::Unreachable("it does not answer".into())
+}
+
+async fn dial(url: String, hello: v1::Hello) -> Result<Socket, PlayError> {
+    tls::provider();
+    let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
+    let connecting = timeout(CONNECT_LIMIT, connect_async_with_config(url, Some(config), true));
+    let (mut socket, _) = connecting.await.map_err(|_| silent())??;
+    let hello = v1::PlayerMessage { kind: Some(Kind::Hello(hello)) };
+    socket.send(Message::binary(hello.encode_to_vec())).await?;
+    Ok(socket)
 }
