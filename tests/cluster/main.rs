@@ -9,6 +9,7 @@ mod chaos;
 mod collector;
 mod command_line;
 mod directory;
+mod engines;
 mod entities;
 mod failover;
 mod faults;

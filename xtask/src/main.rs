@@ -37,6 +37,7 @@ fn main() -> anyhow::Result<()> {
             tools::provide_etcd(&shell)?;
             tools::provide_postgres(&shell)?;
             tools::provide_chromium(&shell)?;
+            tools::provide_dotnet(&shell)?;
             web::install(&shell)?;
             python::install(&shell)?;
             if rest.is_empty() {

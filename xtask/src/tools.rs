@@ -7,6 +7,8 @@ use anyhow::{bail, ensure};
 use xshell::{Shell, cmd};
 
 const OLDEST_NODE: u32 = 26;
+/// What the C# test targets.
+const DOTNET: u32 = 10;
 
 pub fn target(shell: &Shell) -> PathBuf {
     shell.current_dir().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
@@ -117,6 +119,25 @@ pub fn provide_chromium(shell: &Shell) -> anyhow::Result<()> {
         "install Chromium (`sudo apt-get install chromium`), or set CHROMIUM to the path of it or of Chrome"
     );
     Ok(())
+}
+
+/// Puts `dotnet`, with an SDK, on the shell's path. Debian has none.
+pub fn provide_dotnet(shell: &Shell) -> anyhow::Result<()> {
+    let folder = target(shell).join("tools/dotnet");
+    // In front, since the system's may be too old.
+    put_first_on_path(shell, folder.join("lib/dotnet"))?;
+    if !has_dotnet(shell) && runs(shell, "micromamba") {
+        let package = format!("dotnet-sdk={DOTNET}");
+        cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge {package}")
+            .run()?;
+    }
+    ensure!(has_dotnet(shell), "install the .NET SDK {DOTNET}, or micromamba to fetch it");
+    Ok(())
+}
+
+fn has_dotnet(shell: &Shell) -> bool {
+    let listed = cmd!(shell, "dotnet --list-sdks").quiet().ignore_stderr().read().unwrap_or_default();
+    listed.lines().any(|sdk| sdk.starts_with(&format!("{DOTNET}.")))
 }
 
 fn can_install_from_debian(shell: &Shell) -> bool {

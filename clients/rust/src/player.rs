@@ -157,7 +157,7 @@ impl Player {
         }
     }
 
-    /// For the connections that are made from now on, since a resume needs a token that has not expired.
+    /// For the connections that are made from now on, since a resume needs a token that is not a day past its expiry.
     pub fn renew_token(&mut self, token: impl Into<String>) {
         self.hello.identity = Some(Identity::Token(token.into()));
     }
