@@ -1,6 +1,6 @@
 use std::process::Stdio;
 
-use leasehold_tests::Cluster;
+use leasehold_tests::{Cluster, free_address, until};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
@@ -118,8 +118,8 @@ async fn a_role_that_cannot_start_says_why() {
     let (data, taken) = (dev.path("data"), &dev.gateways[0].address);
     for (listen, cause) in [
         ("0.0.0.0:0", "needs credentials"),
-        (taken, "choose another --listen"),
-        ("127.0.0.1:0", "another process"),
+        (taken, "the port is taken; stop the process that has it, or choose another --listen"),
+        ("127.0.0.1:0", "another process is using it; stop that process, or choose another --data folder"),
     ] {
         let output = std::process::Command::new(BINARY)
             .args(["store", "--data", &data, "--listen", listen])
@@ -128,4 +128,64 @@ async fn a_role_that_cannot_start_says_why() {
         let message = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.code() == Some(1) && message.contains(cause), "{message}");
     }
+}
+
+#[tokio::test]
+async fn a_role_that_cannot_reach_etcd_says_what_to_do_and_waits() {
+    let (dev, etcd) = (dev().await, format!("http://{}", free_address()));
+    let arguments = ["gateway", "--etcd", &etcd, "--listen", "127.0.0.1:0", "--api-listen", "127.0.0.1:0"];
+    let mut gateway = dev.spawn("lonely", "", &arguments);
+    let advice =
+        format!("etcd does not answer at {etcd}, and this role waits for it; start it, or correct --etcd");
+    until("it says what to do", async || gateway.log().contains(&advice)).await;
+    assert!(gateway.terminate().await.success());
+}
+
+#[tokio::test]
+async fn a_command_says_what_to_do_only_if_no_world_answers() {
+    let dev = dev().await;
+    let is_advised = async |line: &str, server: &str| {
+        let mut command = tokio::process::Command::new(BINARY);
+        command.args(line.split(' ')).args(["--server", server]).current_dir(dev.path(""));
+        let output = command.output().await.unwrap();
+        assert_eq!(output.status.code(), Some(1), "{line}");
+        let advice = format!("no world answers at {server}; start one with `dev`, or set --server");
+        String::from_utf8(output.stderr).unwrap().contains(&advice)
+    };
+    let nowhere = format!("http://{}", free_address());
+    let lines = ["status", "state get 0,0 1", "state list 0,0", "state watch 0,0", "backup file", "export"];
+    assert_eq!(futures::future::join_all(lines.map(|line| is_advised(line, &nowhere))).await, [true; 6]);
+    assert!(is_advised("status", &dev.player_urls[0].replace("ws:", "http:")).await);
+    assert!(!is_advised("drain nobody", &dev.urls()).await);
+    assert!(!is_advised(&format!("state set 0,0 1 1 --payload {}", "x".repeat(4097)), &dev.urls()).await);
+}
+
+#[tokio::test]
+async fn entries_are_listed_for_people_as_a_table() {
+    let dev = dev().await;
+    run(&dev, "state set 9,9 3 5 --payload \u{1b}[2J").await;
+    run(&dev, "state set 9,9 40 6").await;
+    let listed = dev.command(&["state", "list", "9,9"]).output().await.unwrap().stdout;
+    let listed = String::from_utf8(listed).unwrap();
+    let rows = Vec::from_iter(listed.lines().map(|row| Vec::from_iter(row.split_whitespace())));
+    assert_eq!(rows[0], ["OBJECT", "VALUE", "VERSION", "EXPIRES", "PAYLOAD"]);
+    assert_eq!(
+        (&rows[1][..2], rows[1][3], &rows[2][..2]),
+        (&["3", "5"][..], r#""\u{1b}[2J""#, &["40", "6"][..])
+    );
+}
+
+#[test]
+fn help_and_completions_go_by_the_name_of_the_games_binary() {
+    let script = r#"
+        "$0" state cas --help
+        source <("$0" completions bash)
+        read -ra registered <<< "$(complete -p leasehold-under-test)"
+        COMP_WORDS=(leasehold-under-test state wa) COMP_CWORD=2
+        "${registered[-2]}" leasehold-under-test wa state
+        echo "completed: ${COMPREPLY[*]}""#;
+    let output = std::process::Command::new("bash").args(["-ec", script, BINARY]).output().unwrap();
+    let said = String::from_utf8(output.stdout).unwrap();
+    assert!(said.contains("Examples:\n  leasehold-under-test state cas -3,4 9 --expect none"), "{said}");
+    assert!(said.ends_with("completed: watch\n"), "{said}");
 }

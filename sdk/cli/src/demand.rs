@@ -7,7 +7,10 @@ use clap::{ArgGroup, Args};
 use leasehold_client::{Capabilities, ChunkId, Name, Need, Readiness, Servers};
 use serde_json::json;
 
-use crate::output::{Output, plain};
+use crate::{
+    output::{Output, plain},
+    progress,
+};
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("what").required(true).multiple(true))]
@@ -70,11 +73,13 @@ pub async fn hold(servers: &Servers, options: Options, output: Output) -> anyhow
     let mut patience = pin!(tokio::time::sleep(options.timeout.unwrap_or(Duration::MAX)));
     let mut was_ready = false;
     loop {
+        let spinner = (!was_ready).then(|| progress::spinner("loading"));
         known = tokio::select! {
             readiness = revision.change_from(&known) => readiness,
             () = &mut interrupted => break,
             () = &mut patience, if !was_ready => break,
         };
+        drop(spinner);
         was_ready |= known == Readiness::Ready;
         say(&known, output)?;
         if known == Readiness::Disposed {

@@ -1,6 +1,7 @@
 //! `audit`, `entities`, `zone` and `unpark`.
 
 use std::{
+    collections::BTreeSet,
     io::{self, Write},
     process::ExitCode,
 };
@@ -10,7 +11,10 @@ use futures::TryStreamExt;
 use leasehold_client::{AuditReport, ChunkId, EntityFilter, Name, Servers, StoredEntity};
 use serde_json::{Value, json};
 
-use crate::output::{Output, Wide, table};
+use crate::{
+    output::{Output, Wide, table},
+    progress,
+};
 
 #[derive(Debug, Args)]
 pub struct Filter {
@@ -36,7 +40,8 @@ fn presence(entity: &StoredEntity) -> String {
 }
 
 pub async fn audit(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
-    let AuditReport { entities, in_transit, in_escrow, parked, problems } = servers.audit().await?;
+    let AuditReport { entities, in_transit, in_escrow, parked, problems } =
+        progress::during("auditing", servers.audit()).await?;
     let verdict =
         if problems.is_empty() { "ok: each exists exactly once".into() } else { problems.join("\n") };
     output.say(
@@ -66,12 +71,17 @@ pub async fn list(servers: &Servers, filter: Filter, output: Output) -> anyhow::
         group,
         unit: chunk.map(|chunk| chunk.to_string()),
     };
+    let spinner = progress::spinner("{human_pos} entities found");
     let (mut entities, mut rows) = (servers.find_entities(&filter).await?, Vec::new());
+    if output.json {
+        spinner.finish_and_clear();
+    }
     let mut stdout = io::BufWriter::new(io::stdout());
     while let Some(entity) = entities.try_next().await? {
         if output.json {
             writeln!(stdout, "{}", entity_json(&entity)?)?;
         } else {
+            spinner.inc(1);
             let position = format!("{:.1}, {:.1}, {:.1}", entity.x, entity.y, entity.z);
             rows.push([
                 entity.id.to_string(),
@@ -83,6 +93,7 @@ pub async fn list(servers: &Servers, filter: Filter, output: Output) -> anyhow::
             ]);
         }
     }
+    drop(spinner);
     if !output.json {
         writeln!(stdout, "{}", table(["ID", "PRESENCE", "KIND", "UNIT", "POSITION", "PLAYER"], rows))?;
     }
@@ -94,9 +105,14 @@ pub async fn zone(servers: &Servers, name: &str, output: Output) -> anyhow::Resu
     let census = servers.zone(name).await?;
     let (present, members, wide) =
         (&census.present, &census.members, |ids: &[u64]| Vec::from_iter(ids.iter().copied().map(Wide)));
+    let [is_present, is_member] = [present, members].map(BTreeSet::from_iter);
+    let rows = is_present.union(&is_member).map(|id| {
+        let among = |ids: &BTreeSet<&u64>| if ids.contains(id) { "yes" } else { "no" }.into();
+        [id.to_string(), among(&is_present), among(&is_member)]
+    });
     output.say(
         &json!({ "present": wide(present), "members": wide(members) }),
-        &format!("{} present: {present:?}\n{} members: {members:?}", present.len(), members.len()),
+        &table(["ENTITY", "PRESENT", "MEMBER"], rows),
     )?;
     Ok(ExitCode::SUCCESS)
 }

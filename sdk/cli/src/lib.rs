@@ -8,6 +8,7 @@ mod maps;
 mod moderation;
 mod new;
 mod output;
+mod progress;
 mod regions;
 mod secret;
 mod send;
@@ -16,11 +17,11 @@ mod time;
 
 use std::{process::ExitCode, time::Duration};
 
-use anyhow::Context;
+use anyhow::anyhow;
 use clap::{Args, Subcommand};
 pub use demand::interruption;
 use leasehold_client::{
-    Servers,
+    LinkError, Servers,
     token::{self, Clearance},
 };
 pub use new::NewGame;
@@ -31,6 +32,8 @@ pub use state::read_lines as read_apply_lines;
 
 /// As long as a command that watches or holds a demand is likely to run, and so to connect again.
 const OWN_TOKEN_LIFETIME: Duration = Duration::from_hours(24);
+/// How long a command that has failed looks for the world, before it says that there is none.
+const LAST_LOOK: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -106,6 +109,7 @@ pub enum Command {
     },
     /// Lift a player's ban
     Unban {
+        /// As `bans` lists them
         player: String,
         #[command(flatten)]
         connection: Connection,
@@ -114,6 +118,7 @@ pub enum Command {
     Bans(Connection),
     /// Show who is in a zone, in the chunks that are loaded
     Zone {
+        /// As the world file or the game named it
         name: String,
         #[command(flatten)]
         connection: Connection,
@@ -136,7 +141,7 @@ pub enum Command {
     },
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub struct Connection {
     /// A gateway's API port, or several with commas between
     #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7701")]
@@ -170,6 +175,24 @@ impl Connection {
     pub fn output(&self) -> Output {
         Output { json: self.json }
     }
+
+    /// What to do, if no world answers at all. The error of a request cannot tell that: a gateway passes on its own.
+    async fn advice(&self) -> Option<String> {
+        let answer = self.servers().ok()?.with_timeout(LAST_LOOK).status().await;
+        matches!(answer, Err(LinkError::Unsent(_) | LinkError::Broken(_))).then(|| {
+            format!(
+                "hint: no world answers at {}; start one with `dev`, or set --server to a gateway's --api-listen port",
+                self.server
+            )
+        })
+    }
+
+    pub async fn with_advice(&self, error: anyhow::Error) -> anyhow::Error {
+        match self.advice().await {
+            Some(advice) => anyhow!("{error:#}\n{advice}"),
+            None => error,
+        }
+    }
 }
 
 impl Command {
@@ -192,7 +215,7 @@ impl Command {
         | Self::Zone { connection, .. }
         | Self::State { connection, .. }
         | Self::Bench { connection, .. }) = &self;
-        let url = connection.server.clone();
+        let (connection, is_state) = (connection.clone(), matches!(self, Self::State { .. }));
         let (servers, output) = (connection.servers()?, connection.output());
         let ended = match self {
             Self::Status(_) => cluster::status(&servers, output).await,
@@ -216,8 +239,14 @@ impl Command {
         };
         match ended {
             Err(error) if output::is_closed_pipe(&error) => Ok(ExitCode::FAILURE),
-            Err(error) if error.is::<leasehold_client::LinkError>() => {
-                Err(error).context(format!("asking the world at {url} (--server) failed"))
+            Err(error) if error.is::<LinkError>() => {
+                let failed = format!("asking the world at {} (--server) failed", connection.server);
+                Err(connection.with_advice(error.context(failed)).await)
+            }
+            // Its failures are outcomes, which have been printed.
+            Ok(status) if is_state && status == ExitCode::FAILURE => {
+                connection.advice().await.inspect(|advice| eprintln!("{advice}"));
+                Ok(ExitCode::FAILURE)
             }
             ended => ended,
         }

@@ -9,7 +9,10 @@ use futures::TryStreamExt;
 use leasehold_client::{MapState, Servers, WorldTime};
 use serde_json::{Value, json};
 
-use crate::output::{Output, Wide, plain, table};
+use crate::{
+    output::{Output, Wide, plain, table},
+    progress,
+};
 
 fn map_json(state: MapState) -> serde_json::Result<Value> {
     let map = state.map.unwrap_or_default();
@@ -37,7 +40,8 @@ fn row(state: MapState) -> [String; 8] {
 }
 
 pub async fn list(servers: &Servers, output: Output) -> anyhow::Result<ExitCode> {
-    let maps: Vec<MapState> = servers.maps().await?.try_collect().await?;
+    let reading = async { servers.maps().await?.try_collect().await };
+    let maps: Vec<MapState> = progress::during("reading the maps", reading).await?;
     let mut stdout = io::BufWriter::new(io::stdout().lock());
     if output.json {
         for map in maps {

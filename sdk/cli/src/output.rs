@@ -105,11 +105,17 @@ impl fmt::Display for ShownEntry<'_> {
         if let Some(time) = entry.expires_at {
             write!(f, ", expires {}", date(time))?;
         }
-        // Escaped, so that a payload cannot steer the terminal.
-        match std::str::from_utf8(&entry.payload) {
-            Ok("") => Ok(()),
-            Ok(text) => write!(f, ", payload {text:?}"),
-            Err(_) => write!(f, ", payload \"{}\"", entry.payload.escape_ascii()),
+        self.payload().map_or(Ok(()), |payload| write!(f, ", payload {payload}"))
+    }
+}
+
+impl ShownEntry<'_> {
+    /// Escaped, so that it cannot steer the terminal.
+    pub fn payload(&self) -> Option<String> {
+        match std::str::from_utf8(&self.0.payload) {
+            Ok("") => None,
+            Ok(text) => Some(format!("{text:?}")),
+            Err(_) => Some(format!("\"{}\"", self.0.payload.escape_ascii())),
         }
     }
 }

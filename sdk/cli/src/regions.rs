@@ -26,9 +26,15 @@ pub struct Options {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Try the failed and degraded units of a region again
-    Retry { region: String },
+    Retry {
+        /// As `regions` lists it
+        region: String,
+    },
     /// Keep a region as it is loaded now, until interrupted
-    Barrier { region: String },
+    Barrier {
+        /// As `regions` lists it
+        region: String,
+    },
 }
 
 pub async fn run(servers: &Servers, options: Options, output: Output) -> anyhow::Result<ExitCode> {

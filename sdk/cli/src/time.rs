@@ -22,6 +22,7 @@ pub enum Command {
     Show,
     /// Pause the world, and move its clock to the start of a later hour. Ctrl-C aborts
     Skip {
+        /// Game hours
         #[arg(value_parser = value_parser!(u32).range(1..=i64::from(SKIP_HOURS)))]
         hours: u32,
         /// Put every player to sleep. Without it, all who are connected must be asleep already
@@ -32,6 +33,7 @@ pub enum Command {
     Abort,
     /// Set how many game seconds pass in a real one. 0 stops the clock
     Speed {
+        /// Such as 60, for a game minute in each second
         #[arg(value_parser = read_speed)]
         speed: f64,
     },

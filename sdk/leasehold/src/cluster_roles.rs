@@ -8,7 +8,7 @@ use futures::FutureExt;
 use leasehold_cli::Secret;
 use leasehold_cluster::{
     Health,
-    directory::Etcd,
+    directory::{Directory, Etcd, SessionId},
     links::{CoordinatorService, GrpcLinks, WorkerService},
     server::{self, Door},
     table::Contact,
@@ -21,7 +21,10 @@ use leasehold_proto::{
 };
 use leasehold_store::{Store, StoreService};
 use leasehold_worker::{Errands, Worker};
-use tokio::net::TcpListener;
+use tokio::{
+    net::TcpListener,
+    time::{sleep, timeout},
+};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
@@ -36,6 +39,8 @@ use crate::{
 };
 
 const ETCD_HISTORY: Duration = Duration::from_secs(30);
+/// After this long without an answer from etcd, a role that is starting says what to do.
+const ETCD_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Subcommand)]
 pub enum Role {
@@ -107,7 +112,23 @@ impl ClusterOptions {
         if self.etcd_cert.is_some() || self.etcd_ca.is_some() {
             tls.check().context("the --etcd files cannot be used")?;
         }
-        Ok(Arc::new(Etcd::new(&self.etcd, &self.etcd_prefix, &Dialer::with_tls(tls)).await?))
+        let etcd = Arc::new(Etcd::new(&self.etcd, &self.etcd_prefix, &Dialer::with_tls(tls)).await?);
+        tokio::spawn(advise_if_silent(etcd.clone(), self.etcd.join(",")));
+        Ok(etcd)
+    }
+}
+
+async fn advise_if_silent(etcd: Arc<Etcd>, urls: String) {
+    // Renewing a session that does not exist changes nothing, and each failure moves on to the next member.
+    let answer = async {
+        while etcd.renew(SessionId(1)).await.is_err() {
+            sleep(ETCD_PATIENCE / 10).await;
+        }
+    };
+    if timeout(ETCD_PATIENCE, answer).await.is_err() {
+        tracing::warn!(
+            "etcd does not answer at {urls}, and this role waits for it; start it, or correct --etcd. `dev` needs no etcd"
+        );
     }
 }
 

@@ -1,11 +1,18 @@
-use std::{process::ExitCode, sync::Arc, time::Duration};
+use std::{
+    env,
+    io::{self, Write},
+    path::Path,
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use leasehold_game::erased::Rules;
 
 #[cfg(feature = "etcd")]
 use crate::cluster_roles;
-use crate::{backup, credentials::TokenCommand, dev, world_file};
+use crate::{backup, credentials::TokenCommand, dev, help, world_file};
 
 /// A server for persistent game worlds too big for one process
 #[derive(Debug, Parser)]
@@ -13,7 +20,7 @@ use crate::{backup, credentials::TokenCommand, dev, world_file};
 #[command(
     after_help = "Each option also reads LEASEHOLD_<OPTION>. Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict."
 )]
-enum Command {
+pub enum Command {
     /// Run a whole world in this process
     Dev(dev::Options),
     New(leasehold_cli::NewGame),
@@ -25,6 +32,11 @@ enum Command {
     World(world_file::Command),
     /// Make a token for a player, or for the API and the dashboard. Needs no server
     Token(TokenCommand),
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
     #[command(flatten)]
     Backup(backup::Command),
     #[command(flatten)]
@@ -41,8 +53,23 @@ fn with_environment(command: clap::Command) -> clap::Command {
     })
 }
 
+/// A game's own binary has a name of its own.
+fn program() -> String {
+    let path = env::args_os().next().unwrap_or_default();
+    Path::new(&path).file_stem().and_then(|name| name.to_str()).unwrap_or("leasehold").into()
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    // clap_complete's script for bash completes no subcommand of a program that has a hyphen in its name.
+    let name = if shell == clap_complete::Shell::Bash { "NAMEOFPROGRAM".into() } else { program() };
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), &name, &mut script);
+    io::stdout().write_all(String::from_utf8(script)?.replace(&name, &program()).as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
 pub fn main(rules: Arc<dyn Rules>) -> ExitCode {
-    let matches = with_environment(Command::command()).get_matches();
+    let matches = with_environment(help::with_examples(Command::command(), &program())).get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let role = matches.subcommand_name().unwrap_or_default();
     run(command, role, rules).unwrap_or_else(|error| {
@@ -62,6 +89,7 @@ fn run(command: Command, role: &str, rules: Arc<dyn Rules>) -> anyhow::Result<Ex
     let ended = runtime.block_on(async {
         match command {
             Command::Client(command) => command.run().await,
+            Command::Completions { shell } => print_completions(shell),
             Command::Backup(command) => command.run().await,
             Command::World(command) => command.run(&*rules),
             Command::Token(command) => command.run(),

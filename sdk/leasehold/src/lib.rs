@@ -45,6 +45,7 @@ mod credentials;
 mod dev;
 mod gateway;
 mod guard;
+mod help;
 mod listening;
 mod mutual_tls;
 mod serving;

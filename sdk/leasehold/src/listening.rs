@@ -1,6 +1,6 @@
-use std::net::SocketAddr;
+use std::{io::ErrorKind, net::SocketAddr};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use tokio::net::{TcpListener, lookup_host};
 
 /// `lacking` is what is missing for listening beyond loopback.
@@ -11,7 +11,10 @@ pub async fn bind(option: &str, address: &str, lacking: Option<&str>) -> anyhow:
     if let Some(lacking) = lacking.filter(|_| !resolved.iter().all(|address| address.ip().is_loopback())) {
         bail!("{option} {address} is not a loopback address. Any other needs {lacking}");
     }
-    TcpListener::bind(&*resolved)
-        .await
-        .with_context(|| format!("cannot listen on {address}; choose another {option}"))
+    TcpListener::bind(&*resolved).await.map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => anyhow!(
+            "cannot listen on {address}: the port is taken; stop the process that has it, or choose another {option}"
+        ),
+        _ => anyhow!("cannot listen on {address}: {error}; choose another {option}"),
+    })
 }

@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     fs::File,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, IsTerminal, Read, Write},
     path::PathBuf,
     process::ExitCode,
     thread,
@@ -15,7 +15,10 @@ use leasehold_client::{Outcome, Servers};
 use tokio::sync::mpsc;
 
 use super::{Order, line};
-use crate::output::{Output, ShownResult};
+use crate::{
+    output::{Output, ShownResult},
+    progress,
+};
 
 const LINES_IN_FLIGHT: usize = 8192;
 const LINE_BYTES: usize = 64 << 10;
@@ -107,6 +110,8 @@ pub fn read_lines(source: impl Read, mut take: impl FnMut(Result<Order, String>)
 fn print_results(mut results: mpsc::Receiver<Vec<Ended>>, output: Output) -> io::Result<bool> {
     let mut stdout = io::BufWriter::new(io::stdout().lock());
     let mut all_ended_well = true;
+    // On a terminal the results themselves show progress.
+    let spinner = (!io::stdout().is_terminal()).then(|| progress::spinner("{human_pos} lines done"));
     while let Some(known) = results.blocking_recv() {
         for ended in &known {
             let result =
@@ -115,6 +120,7 @@ fn print_results(mut results: mpsc::Receiver<Vec<Ended>>, output: Output) -> io:
             output.write(&mut stdout, &result)?;
         }
         stdout.flush()?;
+        spinner.as_ref().inspect(|spinner| spinner.inc(known.len() as u64));
     }
     Ok(all_ended_well)
 }

@@ -3,18 +3,25 @@
 mod apply;
 mod line;
 
-use std::{fmt, io, path::PathBuf, process::ExitCode, str::FromStr, time::Duration};
+use std::{
+    fmt,
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+    str::FromStr,
+    time::Duration,
+};
 
 use anyhow::bail;
 pub use apply::read_lines;
 use clap::{ArgGroup, Args, Subcommand};
 use leasehold_client::{
-    Area, ChunkId, Content, Entry, EntryEvent, Expect, ObjectId, Op, Outcome, Pipeline, Servers, Version,
-    WatchError, WatchEvent,
+    Area, ChunkId, Content, Entry, EntryEvent, Expect, LinkError, ObjectId, Op, Outcome, Pipeline, Servers,
+    Version, WatchError, WatchEvent,
 };
 use serde::Serialize;
 
-use crate::output::{Output, ShownEntry, ShownResult, Wide, wrong_usage};
+use crate::output::{Output, ShownEntry, ShownResult, Wide, date, table, wrong_usage};
 
 const CONFLICT: u8 = 3;
 
@@ -172,14 +179,20 @@ impl Command {
         };
         let is_list = order.op == Op::List;
         match order.run(servers).await {
+            Outcome::Listed(entries) if !output.json => {
+                let header = ["OBJECT", "VALUE", "VERSION", "EXPIRES", "PAYLOAD"];
+                writeln!(io::stdout(), "{}", table(header, entries.iter().map(columns)))?;
+                Ok(ExitCode::SUCCESS)
+            }
             Outcome::Listed(entries) => {
                 let mut stdout = io::BufWriter::new(io::stdout().lock());
                 for (object, entry) in &entries {
                     output.write(&mut stdout, &Row::new(None, Some(*object), Some(entry)))?;
                 }
-                io::Write::flush(&mut stdout)?;
+                stdout.flush()?;
                 Ok(ExitCode::SUCCESS)
             }
+            Outcome::Unavailable(reason) if is_list => bail!(LinkError::Unsent(reason)),
             failed if is_list => bail!("{}", ShownResult::of(&failed)),
             outcome => {
                 let result = ShownResult::of(&outcome);
@@ -192,6 +205,17 @@ impl Command {
             }
         }
     }
+}
+
+fn columns((object, entry): &(ObjectId, Entry)) -> [String; 5] {
+    let (expiry, payload) = (entry.expires_at.map(date), ShownEntry(entry).payload());
+    [
+        object.0.to_string(),
+        entry.value.to_string(),
+        entry.version.to_string(),
+        expiry.unwrap_or_default(),
+        payload.unwrap_or_default(),
+    ]
 }
 
 /// A line of `list` or `watch`.

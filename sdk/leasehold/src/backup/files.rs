@@ -64,7 +64,10 @@ pub fn read<'a>(mut file: &'a File, doing: &'static str) -> Result<Reader<impl R
 
 pub async fn download(connection: &Connection, file: &File) -> anyhow::Result<()> {
     let failed = "the world at --server gave no whole backup";
-    let parts = connection.servers()?.backup().await.context(failed)?;
+    let parts = match connection.servers()?.backup().await.context(failed) {
+        Ok(parts) => parts,
+        Err(error) => return Err(connection.with_advice(error).await),
+    };
     copy(parts.map(|part| Ok(part.context(failed)?.body)), file).await
 }
 
