@@ -222,3 +222,15 @@ async fn a_flood_is_refused_and_a_players_text_forges_no_log_line() {
     .await;
     assert!(log().contains("FORGED") && !log().contains("\nFORGED") && !log().contains('\x1b'), "{}", log());
 }
+
+#[tokio::test]
+async fn a_rush_of_sockets_queues_for_a_gateway_that_is_too_busy_to_accept() {
+    let mut dev = crate::dev().await;
+    dev.gateways[0].freeze();
+    let address = dev.player_urls[0].trim_start_matches("ws://");
+    let mut sockets = Vec::new();
+    for _ in 0..300 {
+        sockets
+            .push(timeout(PATIENCE, TcpStream::connect(address)).await.expect("the queue has room").unwrap());
+    }
+}
