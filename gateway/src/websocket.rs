@@ -313,6 +313,8 @@ async fn converse<M, F>(
     );
     let reason = reason[..reason.floor_char_boundary(REASON_BYTES)].into();
     control.send(Message::Close(Some(CloseFrame { code, reason }))).await.ok();
+    // If the client has closed first, that was refused, and the answer to its close is still queued.
+    control.flush().await.ok();
     timeout(CLOSE_LIMIT, wire.drain()).await.ok();
     wire.finish();
     accept::linger(Reader(wire)).await;

@@ -21,7 +21,7 @@ use tokio::{
 };
 use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream, connect_async,
-    tungstenite::{self, Message, client::IntoClientRequest},
+    tungstenite::{self, Message, client::IntoClientRequest, protocol::CloseFrame},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -233,4 +233,12 @@ async fn a_rush_of_sockets_queues_for_a_gateway_that_is_too_busy_to_accept() {
         sockets
             .push(timeout(PATIENCE, TcpStream::connect(address)).await.expect("the queue has room").unwrap());
     }
+}
+
+#[tokio::test]
+async fn a_client_that_closes_first_is_answered() {
+    let port = Port::open(10).await;
+    let mut socket = port.connect().await;
+    socket.close(Some(CloseFrame { code: 1000.into(), reason: "bye".into() })).await.unwrap();
+    assert_eq!(farewell(&mut socket).await, "1000 bye");
 }
