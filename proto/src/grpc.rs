@@ -2,9 +2,10 @@
 
 use std::{error::Error, sync::Arc};
 
-use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryFutureExt, TryStreamExt, stream};
 use opentelemetry::propagation::Injector;
 use serde::{Serialize, de::DeserializeOwned};
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::{
     Code, Request, Response, Status, Streaming,
     metadata::{MetadataKey, MetadataMap},
@@ -92,6 +93,25 @@ pub fn replies<T: Send + 'static>(
     call: impl Future<Output = Result<Response<Streaming<T>>, Status>> + Send + 'static,
 ) -> Replies<T> {
     call.map_ok(Response::into_inner).try_flatten_stream().map_err(LinkError::from).boxed()
+}
+
+/// Ends a call that streams both ways. hyper keeps one open for as long as its requests last, even if nobody reads
+/// the replies, and the server would keep all that belongs to it.
+pub struct HangUp(DropGuard);
+
+impl HangUp {
+    /// Gives the requests to send, which end when this is dropped.
+    pub fn of<T>(requests: impl Stream<Item = T>) -> (impl Stream<Item = T>, Self) {
+        let hung_up = CancellationToken::new();
+        (requests.take_until(hung_up.clone().cancelled_owned()), Self(hung_up.drop_guard()))
+    }
+
+    /// Hangs up when the replies are dropped.
+    pub fn with<T>(self, replies: impl Stream<Item = T>) -> impl Stream<Item = T> {
+        replies.inspect(move |_| {
+            let _held = &self.0;
+        })
+    }
 }
 
 /// Waits for the first message, so that the server's deadline and load shedding cover that wait.

@@ -4,7 +4,7 @@ use futures::{StreamExt, TryStreamExt};
 use leasehold_proto::{
     BadMessage, LinkError, ServerClock,
     frame::{ChunkUpdate, News},
-    grpc::{Channel, ResponseStream},
+    grpc::{Channel, HangUp, ResponseStream},
     v1::{self, world_client::WorldClient},
 };
 use leasehold_world::{
@@ -149,12 +149,13 @@ impl Watch {
         self.connections += 1;
         self.unconfirmed = self.views.keys().copied().collect();
         self.forget_unconfirmed_outside();
-        let interests = WatchStream::new(self.area.subscribe()).map(v1::Interest::from);
+        let (interests, hang_up) =
+            HangUp::of(WatchStream::new(self.area.subscribe()).map(v1::Interest::from));
         let call = async move {
             sleep(delay).await;
             server.watch(interests).await.map(Response::into_inner)
         };
-        futures::stream::once(call).try_flatten().boxed()
+        hang_up.with(futures::stream::once(call).try_flatten()).boxed()
     }
 
     /// A new connection knows nothing of these, so it would never say that they are forgotten.

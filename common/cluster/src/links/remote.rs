@@ -8,7 +8,7 @@ use futures::{
 use leasehold_proto::{
     LinkError, Replies,
     exchange::{Answers, Batch, Exchange},
-    grpc::{self, BadUrl, Channel, Dialer, MAX_MESSAGE_BYTES, RemoteExchange},
+    grpc::{self, BadUrl, Channel, Dialer, HangUp, MAX_MESSAGE_BYTES, RemoteExchange},
     v1::{
         self, LeasePage, Nothing, Packed, WorkerStatus, coordinator_client::CoordinatorClient,
         worker_client::WorkerClient,
@@ -19,7 +19,6 @@ use leasehold_world::{
     demand::{Answer, AskId},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{CoordinatorLink, Feed, Links, Nobody, Report, Survey, Uplink, Whereabouts, WorkerLink};
 use crate::Delta;
@@ -182,23 +181,12 @@ impl CoordinatorLink for RemoteCoordinator {
     }
 }
 
-/// The requests of a call that streams both ways. They end when the guard is dropped.
 fn pack_all<T: Serialize + 'static>(
     values: BoxStream<'static, T>,
-) -> (impl futures::Stream<Item = Packed> + Send + 'static, DropGuard) {
-    let hung_up = CancellationToken::new();
-    (
-        values.map(|value| Packed::of(&value)).take_until(hung_up.clone().cancelled_owned()),
-        hung_up.drop_guard(),
-    )
+) -> (impl futures::Stream<Item = Packed> + Send + 'static, HangUp) {
+    HangUp::of(values.map(|value| Packed::of(&value)))
 }
 
-/// Dropping the replies hangs up. hyper keeps a call open for as long as its requests last, and the server
-/// would keep all that belongs to it.
-fn open_all<T: DeserializeOwned>(replies: Replies<Packed>, hang_up: DropGuard) -> Replies<T> {
-    let open = move |reply: Result<Packed, LinkError>| {
-        let _held = &hang_up;
-        reply?.open()
-    };
-    replies.map(open).boxed()
+fn open_all<T: DeserializeOwned>(replies: Replies<Packed>, hang_up: HangUp) -> Replies<T> {
+    hang_up.with(replies).map(|reply| reply?.open()).boxed()
 }
