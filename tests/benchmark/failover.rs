@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use futures::FutureExt;
 use leasehold_client::{ChunkId, Content, ObjectId, Op, Pipeline};
 use leasehold_tests::{Cluster, Proxies, Shape, Way};
 use tokio::time::sleep;
@@ -44,27 +45,30 @@ impl Load {
         Ok((chunk, sent))
     }
 
-    /// Runs until every chunk has taken a write that was sent after `since`.
-    async fn await_all_written(&mut self, since: Instant) -> anyhow::Result<()> {
-        let mut written = HashSet::new();
+    /// Runs until every chunk has taken a write that was sent after `since`, and gives the longest wait.
+    async fn await_all_written(&mut self, since: Instant) -> anyhow::Result<Duration> {
+        let (mut written, mut longest) = (HashSet::new(), Duration::ZERO);
         while written.len() < CHUNKS as usize {
             let (chunk, sent) = self.next().await?;
             written.extend((sent > since).then_some(chunk));
+            longest = sent.elapsed().max(longest);
         }
-        Ok(())
+        Ok(longest)
     }
 
-    async fn longest_wait_during<T>(
+    /// Of all writes that were sent before the event's end, which it gives too.
+    async fn longest_wait_during(
         &mut self,
-        event: impl Future<Output = T>,
-    ) -> anyhow::Result<(Duration, T)> {
+        event: impl Future<Output = anyhow::Result<()>>,
+    ) -> anyhow::Result<(Duration, Instant)> {
         let (mut event, mut longest) = (pin!(event), Duration::ZERO);
-        loop {
+        let end = loop {
             tokio::select! {
                 written = self.next() => longest = written?.1.elapsed().max(longest),
-                output = &mut event => return Ok((longest, output)),
+                ended = &mut event => break ended.map(|()| Instant::now())?,
             }
-        }
+        };
+        Ok((self.await_all_written(end).await?.max(longest), end))
     }
 }
 
@@ -101,13 +105,16 @@ async fn lose_leader(options: &Options) -> anyhow::Result<[Duration; 3]> {
     let mut cluster = Cluster::start(&options.binary, Shape { coordinators: 2, ..Shape::default() }).await;
     let (leader, client) = (cluster.leader().await, cluster.client());
     let mut load = warm_load(&cluster).await?;
-    let usual = load.longest_wait_during(sleep(Duration::from_secs(2))).await?.0;
+    let usual = load.longest_wait_during(sleep(Duration::from_secs(2)).map(Ok)).await?.0;
     let start = Instant::now();
     cluster.coordinators[leader].kill();
-    let (longest, outcome) =
-        load.longest_wait_during(client.set(ChunkId::overworld(-99, -99), ObjectId(1), 1)).await?;
-    ensure!(outcome.is_applied(), "the cold chunk's write failed: {outcome:?}");
-    Ok([usual, longest, start.elapsed()])
+    let write_cold = async {
+        let outcome = client.set(ChunkId::overworld(-99, -99), ObjectId(1), 1).await;
+        ensure!(outcome.is_applied(), "the cold chunk's write failed: {outcome:?}");
+        Ok(())
+    };
+    let (longest, end) = load.longest_wait_during(write_cold).await?;
+    Ok([usual, longest, end - start])
 }
 
 /// Gives the longest, in milliseconds.

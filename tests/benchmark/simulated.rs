@@ -52,7 +52,7 @@ async fn row(cluster: &Cluster, count: usize) -> anyhow::Result<()> {
 }
 
 pub fn run() -> anyhow::Result<()> {
-    println!("\nSimulated workers. CPU is a share of one core\n");
+    println!("\nSimulated workers. Busy time is a share of one core\n");
     println!("| Workers | Held chunks | New leases a second | Each worker | Coordinator | Gateway |");
     println!("|{}", " --: |".repeat(6));
     [10, 100, 1000]
