@@ -41,7 +41,7 @@ pub struct Player {
     lent: Batch,
 }
 
-/// So that the library can be unloaded once its players are freed.
+/// So that a freed player leaves no connection behind.
 struct JoinedOnDrop(Option<JoinHandle<()>>);
 
 impl Drop for JoinedOnDrop {

@@ -42,9 +42,13 @@ try {
   await page.getByText("A tree costs two berries.").waitFor();
 
   for (const bush of [0, 1]) {
-    await page.waitForFunction(reach, bush, { polling: 50 });
-    await page.keyboard.press("Space");
-    await page.waitForFunction((count) => client.view.avatar?.public.berries === count, bush + 1);
+    // The view lags, so on a slow server the avatar may have walked past the bush.
+    const deadline = performance.now() + PATIENCE_MS;
+    while (await page.evaluate((count) => client.view.avatar?.public.berries !== count, bush + 1)) {
+      assert.ok(performance.now() < deadline, "no berry was picked");
+      await page.waitForFunction(reach, bush, { polling: 50 });
+      await page.keyboard.press("Space", { delay: 100 });
+    }
   }
   await page.keyboard.press("KeyT");
   await page.waitForFunction(() => [...client.view.entities.values()].some(({ kind }) => kind === "tree"));

@@ -1,4 +1,4 @@
-# docker build --tag {{name}}:0.1.0 .
+# Once Cargo has written Cargo.lock: docker build --tag {{name}}:0.1.0 .
 #
 # If Cargo.toml names a checkout of Leasehold by its path, add:
 #   --build-context checkout=THAT_PATH --build-arg CHECKOUT=THAT_PATH

@@ -68,7 +68,7 @@ function drawChunk(chunk) {
 function drawEntity(entity) {
   const { x, z } = smooth.pose(entity);
   disc(x, z, 0.6, entity === client.view.avatar ? "gold" : "white");
-  pen.fillText(`${entity.player.replace("guest:", "")}: ${entity.public.berries}`, x, z - 1);
+  if (entity.player) pen.fillText(`${entity.player.replace("guest:", "")}: ${entity.public.berries}`, x, z - 1);
 }
 
 function draw() {
