@@ -10,6 +10,7 @@ mod tutorial;
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use anyhow::ensure;
@@ -24,7 +25,7 @@ const GAME: &str = "orchard";
 pub fn check(shell: &Shell) -> anyhow::Result<()> {
     tools::provide_chromium(shell)?;
     web::install(shell)?;
-    // Always the same, so that the next run replaces what this one leaves in `target`.
+    // Always the same, so that the next run replaces this one's builds of the packages in `target`.
     let scratch = env::temp_dir().join("leasehold-check-install");
     shell.remove_path(&scratch)?;
     fs::create_dir(&scratch)?;
@@ -68,6 +69,10 @@ fn commit_a_copy(shell: &Shell, scratch: &Path, reuse: &Reuse) -> anyhow::Result
     }
     reuse.add_features(shell, &copy.join("demo"))?;
     let _inside = shell.push_dir(&copy);
+    // Cargo takes its git checkouts for unchanging, so under one version it would reuse the last run's crates.
+    let version = concat!("\nversion = \"", env!("CARGO_PKG_VERSION"));
+    let of_this_run = format!("{version}+{}", UNIX_EPOCH.elapsed()?.as_secs());
+    shell.write_file("Cargo.toml", shell.read_file("Cargo.toml")?.replacen(version, &of_this_run, 1))?;
     cmd!(shell, "cargo update --workspace --offline --quiet").run()?;
     cmd!(shell, "git init --quiet").run()?;
     cmd!(shell, "git add --all").run()?;
