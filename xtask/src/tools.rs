@@ -1,7 +1,10 @@
 //! Programs that the tests need. What is missing is unpacked under `target/` where that works, which needs
 //! no root. Otherwise root gets Debian's package, and others are told what to install.
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{bail, ensure};
 use xshell::{Shell, cmd};
@@ -41,7 +44,7 @@ pub fn provide_etcd(shell: &Shell) -> anyhow::Result<()> {
             cmd!(shell, "dpkg --extract {package} .").run()?;
         }
     } else if runs(shell, "micromamba") {
-        cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge etcd").run()?;
+        install_from_conda(shell, &folder, "etcd")?;
     } else {
         bail!("the tests need etcd 3.4 or newer on the path, or apt-get or micromamba to fetch it");
     }
@@ -61,8 +64,7 @@ pub fn provide_postgres(shell: &Shell) -> anyhow::Result<()> {
     if can_install_from_debian(shell) {
         install_from_debian(shell, &["postgresql"])?;
     } else if runs(shell, "micromamba") {
-        cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge postgresql")
-            .run()?;
+        install_from_conda(shell, &folder, "postgresql")?;
     }
     ensure!(
         has_postgres(shell),
@@ -92,8 +94,7 @@ pub fn provide_node(shell: &Shell) -> anyhow::Result<()> {
     }
     if runs(shell, "micromamba") {
         let package = format!("nodejs>={OLDEST_NODE}");
-        cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge {package}")
-            .run()?;
+        install_from_conda(shell, &folder, &package)?;
     }
     ensure!(has_node(shell), "install Node {OLDEST_NODE} or newer with npm, or micromamba to fetch it");
     Ok(())
@@ -128,8 +129,7 @@ pub fn provide_dotnet(shell: &Shell) -> anyhow::Result<()> {
     put_first_on_path(shell, folder.join("lib/dotnet"))?;
     if !has_dotnet(shell) && runs(shell, "micromamba") {
         let package = format!("dotnet-sdk={DOTNET}");
-        cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge {package}")
-            .run()?;
+        install_from_conda(shell, &folder, &package)?;
     }
     ensure!(has_dotnet(shell), "install the .NET SDK {DOTNET}, or micromamba to fetch it");
     Ok(())
@@ -149,4 +149,8 @@ fn install_from_debian(shell: &Shell, packages: &[&str]) -> xshell::Result<()> {
     cmd!(shell, "apt-get -qq install --no-install-recommends {packages...}")
         .env("DEBIAN_FRONTEND", "noninteractive")
         .run()
+}
+
+fn install_from_conda(shell: &Shell, folder: &Path, package: &str) -> xshell::Result<()> {
+    cmd!(shell, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge {package}").run()
 }
