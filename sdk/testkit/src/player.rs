@@ -79,6 +79,11 @@ impl Player {
         self.messages.try_send(Kind::Inputs(v1::Inputs { first: self.last_input, json })).ok();
     }
 
+    /// What is sent now would be dropped.
+    pub fn is_backed_up(&self) -> bool {
+        self.messages.capacity() == 0
+    }
+
     pub fn leave(&mut self) {
         self.messages.try_send(Kind::Leave(v1::Nothing {})).ok();
     }

@@ -73,6 +73,11 @@ impl<G: Game> TestPlayer<G> {
         if let Some(reason) = &line.closed {
             panic!("{} is no longer connected: {reason}", line.name);
         }
+        assert!(
+            !line.connection.is_backed_up(),
+            "{} has posted too many inputs at once; let time pass",
+            line.name
+        );
         line.connection.send(&input);
     }
 

@@ -26,7 +26,7 @@ impl Default for Setup {
 
 /// A new, empty world of the game `G`.
 ///
-/// Time passes only inside calls of the world and its players, and one seed replays exactly. A call that waits
+/// Time passes only inside calls of the world and its players, and one seed replays exactly. A wait for a condition
 /// panics after two simulated minutes. Use it in a plain `#[test]`, and not in an async one.
 pub struct TestWorld<G> {
     pub(super) stage: Rc<Stage>,
