@@ -46,6 +46,9 @@ async function administer(operator: Operator): Promise<void> {
   await operator.page.getByLabel("Token").waitFor();
   assert.equal(await operator.page.evaluate(() => sessionStorage.length + localStorage.length), 0);
   await signIn(operator, administrator);
+  // Until the killed worker is sealed, it is listed beside the new one of its name.
+  await operator.worker("worker-1").first().waitFor();
+  await operator.worker("worker-1").nth(1).waitFor({ state: "detached" });
   await operator.presses("Drain worker-1");
   await operator.worker("worker-1").getByText("drained").waitFor();
 }
