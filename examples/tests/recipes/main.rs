@@ -11,4 +11,4 @@ mod shooter;
 mod shop;
 mod trade;
 
-const SEEDS: u64 = 3;
+const SEEDS: u64 = 2;

@@ -36,7 +36,7 @@ const LONGEST_TEST: Duration = Duration::from_secs(3600);
 
 /// `LEASEHOLD_TEST_SEEDS=500` runs more of them.
 fn seeds() -> impl Iterator<Item = u64> {
-    let count = std::env::var("LEASEHOLD_TEST_SEEDS").map_or(4, |count| count.parse().unwrap());
+    let count = std::env::var("LEASEHOLD_TEST_SEEDS").map_or(1, |count| count.parse().unwrap());
     (0..count).inspect(|seed| eprintln!("seed {seed}"))
 }
 

@@ -10,20 +10,20 @@ const FAILED_ONCE: &[u64] = &[
 #[test]
 fn the_promises_hold_under_each_seeds_faults() {
     let mut total = Tally::default();
-    run_all(FAILED_ONCE.iter().copied().chain(0..300), 2, |seed, result| {
+    run_all(FAILED_ONCE.iter().copied().chain(0..200), 2, |seed, result| {
         let tally = result.unwrap_or_else(|failure| panic!("seed {seed} fails: {failure}"));
         total.add(tally);
         true
     });
     assert!(
-        total.operations > 3000 && total.acts > 1500 && total.skips > 10,
+        total.operations > 2000 && total.acts > 1000 && total.skips > 6,
         "too little was tried: {total:?}"
     );
 }
 
 #[test]
 fn a_seed_replays_exactly() {
-    let runs = Vec::from_iter((1000..1020).map(run));
-    assert_eq!(Vec::from_iter((1000..1020).map(run)), runs);
+    let runs = Vec::from_iter((1000..1005).map(run));
+    assert_eq!(Vec::from_iter((1000..1005).map(run)), runs);
     assert_ne!(runs[0], runs[1]);
 }

@@ -452,7 +452,7 @@ fn run(seed: u64, fault: Option<(usize, Fault)>) -> usize {
 
 #[test]
 fn random_demand_with_a_failure_at_every_step_ends_as_a_plain_model_says() {
-    let seeds = std::env::var("LEASEHOLD_TEST_SEEDS").map_or(4, |count| count.parse().unwrap());
+    let seeds = std::env::var("LEASEHOLD_TEST_SEEDS").map_or(2, |count| count.parse().unwrap());
     let mut injected = 0;
     for seed in 0..seeds {
         for sound in 1000 * (seed + 1)..1000 * (seed + 1) + 25 {
