@@ -38,7 +38,7 @@ impl Row {
             Self::Grpc => ("Changes, 64 calls at a time", "gRPC", 5000),
             Self::CommandLine => ("Lines for `state apply`", "Command line", 100_000),
             Self::Logins => ("Logins at once, until each sees its avatar", "WebSocket", 300),
-            Self::Zones => ("Chunks loaded, each with its own zone of the world file", "Rust", 1000),
+            Self::Zones => ("Chunks loaded, each with its own zone of the world file", "Rust", 500),
             Self::Dashboard => ("Live chunks in one overview", "Dashboard's API", 5000),
         }
     }
